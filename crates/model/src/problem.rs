@@ -1,0 +1,70 @@
+//! Faults in a user's file, with the places to point at.
+
+use std::ops::Range;
+
+/// One fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// What is wrong, as a lower-case fragment.
+    pub message: String,
+    /// The bytes of the file's text that it is about.
+    pub span: Option<Range<usize>>,
+    /// How to fix it.
+    pub help: Option<String>,
+}
+
+impl Problem {
+    /// A fault at `span`.
+    pub fn new(message: impl Into<String>, span: impl Into<Option<Range<usize>>>) -> Self {
+        Self { message: message.into(), span: span.into(), help: None }
+    }
+
+    /// Adds the fix.
+    #[must_use]
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Adds the nearest of `known` as the fix for the unknown name `typed`, or else lists them.
+    #[must_use]
+    pub fn suggest<S: AsRef<str>>(self, typed: &str, known: impl IntoIterator<Item = S>) -> Self {
+        match suggestion(typed, known) {
+            Some(help) => self.help(help),
+            None => self,
+        }
+    }
+}
+
+/// All the faults found in one file.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{path}: {}", .problems.iter().map(|p| p.message.as_str()).collect::<Vec<_>>().join("; "))]
+pub struct BadFile {
+    /// The file's name as the user knows it.
+    pub path: String,
+    /// The decoded text that the spans point into.
+    pub text: String,
+    /// At least one.
+    pub problems: Vec<Problem>,
+}
+
+/// Words for someone who typed an unknown name: the nearest known one, or a short list.
+pub fn suggestion<S: AsRef<str>>(
+    typed: &str,
+    known: impl IntoIterator<Item = S>,
+) -> Option<String> {
+    let known: Vec<S> = known.into_iter().collect();
+    let nearest = known
+        .iter()
+        .map(|name| (strsim::damerau_levenshtein(typed, name.as_ref()), name.as_ref()))
+        .min_by_key(|(distance, _)| *distance)
+        .filter(|(distance, _)| *distance <= (typed.len() / 3).max(1));
+    match nearest {
+        Some((_, name)) => Some(format!("did you mean `{name}`?")),
+        None if known.is_empty() || known.len() > 16 => None,
+        None => {
+            let names: Vec<String> = known.iter().map(|n| format!("`{}`", n.as_ref())).collect();
+            Some(format!("use one of {}", names.join(", ")))
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Shortening and tidying text that people and agents will read.
+
+/// Keeps about `limit` bytes of `text`: the first third and the end, where failures are summed up.
+pub fn trim_middle(text: &str, limit: usize) -> String {
+    let text = text.trim_end();
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    let head = &text[..text.floor_char_boundary(limit / 3)];
+    let tail = &text[text.ceil_char_boundary(text.len() - limit * 2 / 3)..];
+    let head = head.rsplit_once('\n').map_or(head, |(lines, _)| lines);
+    let tail = tail.split_once('\n').map_or(tail, |(_, lines)| lines);
+    let left_out = text.len() - head.len() - tail.len();
+    format!("{head}\n[... {left_out} bytes left out ...]\n{tail}")
+}
+
+/// Makes `text` one line of at most `limit` characters, with no control characters.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= limit {
+        return line;
+    }
+    let kept: String = line.chars().take(limit.saturating_sub(1)).collect();
+    format!("{}…", kept.trim_end())
+}
+
+/// Drops the control characters that could steer a terminal, keeping lines and tabs.
+pub fn printable(text: &str) -> String {
+    text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+}
+
+/// "1 item", "2 items", "2 tries".
+pub fn count(n: usize, noun: &str) -> String {
+    match (n, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{n} {stem}ies"),
+        (_, None) => format!("{n} {noun}s"),
+    }
+}
+
+/// The first `limit` of `names` joined by commas, and how many more there are.
+pub fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, limit: usize) -> String {
+    let mut names = names.into_iter();
+    let shown: Vec<String> = names.by_ref().take(limit).map(|n| n.as_ref().to_owned()).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// A short name made of `text`'s letters and digits, safe in a ref or a path.
+pub fn slug(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut slug = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    if slug.len() > limit {
+        slug.truncate(slug[..=limit].rfind('-').unwrap_or(limit));
+    }
+    slug
+}
