@@ -1,0 +1,12 @@
+//! Codex, driven through `codex exec`.
+
+mod config;
+mod launch;
+mod login;
+mod reset;
+mod stream;
+
+pub(crate) use config::config_folder;
+pub(crate) use launch::launch;
+pub(crate) use login::login_probe;
+pub(crate) use stream::Stream;

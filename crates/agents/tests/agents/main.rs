@@ -1,0 +1,8 @@
+//! The adapters, through the crate's public interface.
+
+mod claude;
+mod codex;
+mod command;
+mod conventions;
+mod login;
+mod support;
