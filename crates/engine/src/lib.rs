@@ -1,1 +1,42 @@
-//! engine
+//! autoland's engine: it opens a project, starts or finds a run, and carries out the model's
+//! decisions. It never prints, prompts or reads the environment; front ends give it a [`Machine`].
+
+mod changes;
+pub mod clean;
+mod confinement;
+mod dispatcher;
+pub mod doctor;
+mod jobs;
+mod lane;
+pub mod launch;
+pub mod library;
+mod machine;
+mod project;
+mod prompt;
+mod readiness;
+pub mod runs;
+mod settings;
+mod trees;
+mod work_file;
+
+pub use autoland_steps::{SUPERVISOR_COMMAND, supervise};
+pub use dispatcher::{Controls, Engine, Observer};
+pub use machine::Machine;
+pub use project::{CONFIG_FILE, Project};
+
+/// A request that cannot be met as it stands, through no fault of autoland's.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    /// What is wrong, as a lower-case fragment.
+    pub message: String,
+    /// What to do about it.
+    pub hint: String,
+}
+
+impl Refusal {
+    /// A refusal, as an error.
+    pub fn error(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+        Self { message: message.into(), hint: hint.into() }.into()
+    }
+}

@@ -1,1 +1,6 @@
-//! host
+//! What autoland needs from the machine: git, workspaces, child processes and the sandbox.
+
+pub mod git;
+pub mod process;
+pub mod sandbox;
+pub mod workspace;

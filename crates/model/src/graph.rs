@@ -51,6 +51,7 @@ const MAX_ID: usize = 200;
 
 /// Finds every fault in `items`, in time linear in their size.
 pub fn faults(items: &[ItemSpec]) -> Vec<GraphFault> {
+    let items = &items.iter().collect::<Vec<_>>();
     let mut found = Vec::new();
     let index = positions(items);
     for (item, spec) in items.iter().enumerate() {
@@ -79,7 +80,7 @@ pub fn faults(items: &[ItemSpec]) -> Vec<GraphFault> {
 }
 
 /// For each item, how many unfinished items lie on the longest chain that starts with it.
-pub fn chain_lengths(items: &[ItemSpec]) -> Vec<usize> {
+pub fn chain_lengths(items: &[&ItemSpec]) -> Vec<usize> {
     let edges = edges(items);
     let mut lengths = vec![1; items.len()];
     for item in dependencies_first(&edges).into_iter().rev().filter(|&item| !items[item].done) {
@@ -91,14 +92,14 @@ pub fn chain_lengths(items: &[ItemSpec]) -> Vec<usize> {
 }
 
 /// The position of the first item with each id.
-fn positions(items: &[ItemSpec]) -> HashMap<&str, usize> {
+fn positions<'a>(items: &[&'a ItemSpec]) -> HashMap<&'a str, usize> {
     items.iter().enumerate().rev().map(|(at, spec)| (spec.id.as_str(), at)).collect()
 }
 
 /// Each item's known dependencies other than itself.
-fn edges(items: &[ItemSpec]) -> Vec<Vec<usize>> {
+fn edges(items: &[&ItemSpec]) -> Vec<Vec<usize>> {
     let index = positions(items);
-    let of = |spec: &ItemSpec| {
+    let of = |spec: &&ItemSpec| {
         let others = spec.depends_on.iter().filter(|id| **id != spec.id);
         others.filter_map(|id| index.get(id.as_str()).copied()).collect()
     };
@@ -130,7 +131,7 @@ fn dependencies_first(edges: &[Vec<usize>]) -> Vec<usize> {
 
 /// Every item that a topological order leaves out has a dependency that is left out too, so
 /// following those must end in a cycle.
-fn cycles(items: &[ItemSpec], edges: &[Vec<usize>]) -> Vec<GraphFault> {
+fn cycles(items: &[&ItemSpec], edges: &[Vec<usize>]) -> Vec<GraphFault> {
     let mut stuck = vec![true; items.len()];
     for item in dependencies_first(edges) {
         stuck[item] = false;

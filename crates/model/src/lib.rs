@@ -1,7 +1,27 @@
 //! autoland's decisions, with no I/O.
+//!
+//! A [`run::Run`] is the fold of its [`event::Event`]s. [`decide::decide`] takes one input and
+//! returns the events that follow from it; the engine stores them and then starts the
+//! [`job::Job`]s that they name.
 
 pub mod agent;
+pub mod answer;
+pub mod board;
 pub mod check;
+pub mod config;
+pub mod decide;
+pub mod event;
+pub mod flow;
 pub mod graph;
+pub mod guard;
+pub mod ids;
+pub mod job;
+pub mod ledger;
+pub mod message;
 pub mod problem;
+pub mod run;
+pub mod settings;
+pub mod task;
+pub mod template;
 pub mod text;
+pub mod workflow;

@@ -48,23 +48,40 @@ pub struct BadFile {
     pub problems: Vec<Problem>,
 }
 
-/// Words for someone who typed an unknown name: the nearest known one, or a short list.
-pub fn suggestion<S: AsRef<str>>(
-    typed: &str,
-    known: impl IntoIterator<Item = S>,
-) -> Option<String> {
-    let known: Vec<S> = known.into_iter().collect();
-    let nearest = known
+/// The name in `known` that `typed` is most likely a slip for.
+pub fn nearest<'a, S: AsRef<str>>(typed: &str, known: &'a [S]) -> Option<&'a str> {
+    known
         .iter()
         .map(|name| (strsim::damerau_levenshtein(typed, name.as_ref()), name.as_ref()))
         .min_by_key(|(distance, _)| *distance)
-        .filter(|(distance, _)| *distance <= (typed.len() / 3).max(1));
-    match nearest {
-        Some((_, name)) => Some(format!("did you mean `{name}`?")),
+        .filter(|(distance, _)| *distance <= (typed.len() / 3).max(1))
+        .map(|(_, name)| name)
+}
+
+/// Words for someone who typed an unknown name: the nearest known one, or a short list.
+pub fn suggestion<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
+    let known: Vec<S> = known.into_iter().collect();
+    match nearest(typed, &known) {
+        Some(name) => Some(format!("did you mean `{name}`?")),
         None if known.is_empty() || known.len() > 16 => None,
         None => {
             let names: Vec<String> = known.iter().map(|n| format!("`{}`", n.as_ref())).collect();
             Some(format!("use one of {}", names.join(", ")))
         }
+    }
+}
+
+/// Rewords a TOML error, turning its list of expected keys into a suggestion.
+pub(crate) fn from_toml(error: &toml::de::Error) -> Problem {
+    let message = error.message().trim();
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let noun = [("unknown field", "key"), ("unknown variant", "value")]
+        .into_iter()
+        .find(|(start, _)| message.starts_with(start));
+    match (noun, quoted.next()) {
+        (Some((_, noun)), Some(typed)) => {
+            Problem::new(format!("unknown {noun} `{typed}`"), error.span()).suggest(typed, quoted)
+        }
+        _ => Problem::new(message, error.span()),
     }
 }

@@ -1,1 +1,60 @@
-//! steps
+//! Executes one step, an agent call or a check, under a supervisor process. It knows no journal.
+//! See "Steps" in the design notes.
+
+mod executor;
+mod spool;
+mod supervisor;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use autoland_agents::Call;
+use autoland_host::sandbox::Sandbox;
+use autoland_model::agent::Reply;
+use autoland_model::check::{Check, Exit, Suite};
+pub use executor::{Cancel, SUPERVISOR_COMMAND, execute};
+use serde::{Deserialize, Serialize};
+pub use spool::{Remains, Spool};
+pub use supervisor::supervise;
+
+/// Everything that a step needs, as plain data.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    /// What to do.
+    pub work: Work,
+    /// The checkout to do it in.
+    pub workspace: PathBuf,
+    /// The step's own temporary folder.
+    pub scratch: PathBuf,
+    /// Variables to set, on top of the supervisor's own.
+    pub env: Vec<(String, OsString)>,
+    /// What it may touch, unless the user has turned the sandbox off.
+    pub sandbox: Option<Sandbox>,
+    /// How long it may take.
+    pub time_limit: Duration,
+}
+
+/// The kinds of step.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Work {
+    /// Call an agent.
+    Agent(Box<Call>),
+    /// Run a check and read its results.
+    Check(Check),
+    /// Run a shell command.
+    Command(String),
+}
+
+/// What a step gave, by its kind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Finished {
+    /// The agent's reply.
+    Agent(Reply),
+    /// The check's results.
+    Check(Suite),
+    /// How the command ended, and the end of what it printed.
+    Command(Exit, String),
+}

@@ -1,0 +1,65 @@
+//! Describes the files that differ between two trees, for the guard to judge.
+
+use anyhow::Result;
+use autoland_checks::Material;
+use autoland_host::git::{Difference, Repo};
+use autoland_model::check::Check;
+use autoland_model::guard::Change;
+use autoland_model::ids::Oid;
+
+use crate::project::{CONFIG_FILE, OWN_FOLDER};
+
+/// Knows what is test material and what is protected, in one run.
+pub(crate) struct Inspector<'a> {
+    repo: &'a Repo,
+    material: Material,
+    work_file: Option<&'a str>,
+}
+
+impl<'a> Inspector<'a> {
+    pub(crate) fn new(repo: &'a Repo, checks: &[Check], test_paths: &[String], work_file: Option<&'a str>) -> Result<Self> {
+        Ok(Self { repo, material: Material::new(checks, test_paths)?, work_file })
+    }
+
+    pub(crate) fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
+        let differences = self.repo.differences(old, new)?;
+        if differences.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut blobs = self.repo.blobs()?;
+        let describe = |difference: &Difference| {
+            let mut read = |entry: &Option<_>| entry.as_ref().map(|entry| blobs.read(entry)).transpose();
+            let (old, new, path) = (read(&difference.old)?, read(&difference.new)?, difference.name());
+            let markers = |content: &Option<Vec<u8>>| content.as_deref().map_or(0, conflict_markers);
+            Ok(Change {
+                touch: self.material.touch(&path, old.as_deref(), new.as_deref()),
+                protected: self.is_protected(&path),
+                adds_markers: markers(&new) > markers(&old),
+                may_add_check: autoland_checks::may_add_check(&path),
+                path,
+            })
+        };
+        differences.iter().map(describe).collect()
+    }
+
+    /// Letter case is ignored, as it is by the file system of a Mac.
+    fn is_protected(&self, path: &str) -> bool {
+        let top = path.split('/').next().unwrap_or(path);
+        [CONFIG_FILE, OWN_FOLDER].iter().any(|name| top.eq_ignore_ascii_case(name))
+            || self.work_file.is_some_and(|file| path.eq_ignore_ascii_case(file))
+    }
+}
+
+fn conflict_markers(content: &[u8]) -> usize {
+    let lines = content.split(|byte| *byte == b'\n');
+    lines.filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ")).count()
+}
+
+/// `tree`, with the files at `paths` as `source` has them.
+pub(crate) fn take_files(repo: &Repo, tree: &Oid, source: &Oid, paths: &[&str]) -> Result<Oid> {
+    let differences = repo.differences(tree, source)?;
+    let wanted: std::collections::HashSet<_> = paths.iter().copied().collect();
+    let edits = differences.iter().filter(|difference| wanted.contains(difference.name().as_str()));
+    let edits: Vec<_> = edits.map(|difference| (&difference.path[..], difference.new.clone())).collect();
+    repo.edit_tree(tree, &edits)
+}

@@ -1,0 +1,131 @@
+//! One agent call: set the workspace up, call, and take what the agent left.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use autoland_agents::Call;
+use autoland_checks::KEPT;
+use autoland_host::workspace::{Keep, Workspace};
+use autoland_model::agent::{Conversation, Fault, Reply};
+use autoland_model::answer::{self, Verdict, WorkAnswer};
+use autoland_model::check::Check;
+use autoland_model::ids::{Oid, Owner};
+use autoland_model::job::{AgentJob, Outcome, Step};
+use autoland_model::run::Run;
+use autoland_model::task::Draft;
+use autoland_model::workflow::Action;
+use autoland_steps::{Finished, Remains, Work};
+use serde_json::Value;
+
+use super::edits::Collector;
+use super::{Assignment, Errand, Hand, locked};
+use crate::prompt::Brief;
+
+struct AgentCall {
+    job: AgentJob,
+    brief: Brief,
+    schema: Value,
+    resume: Option<Conversation>,
+    /// Takes the edits of a step that may write.
+    collector: Option<Collector>,
+    draft: Draft,
+    in_view: Oid,
+    checks: Vec<Check>,
+    max_cost_usd: Option<f64>,
+}
+
+pub(super) fn prepare(run: &Run, job: &AgentJob) -> Errand {
+    let task = run.task(&job.owner);
+    let schema = match (&job.step, &run.stage(run.visit_of(&job.owner)).action) {
+        (Step::Review(_), _) => Verdict::schema(),
+        (_, Action::Write { answer, .. }) => answer::fields_schema(answer),
+        _ => WorkAnswer::schema(),
+    };
+    // A reviewer always starts afresh.
+    let held = task.conversation.as_ref().filter(|_| !matches!(job.step, Step::Review(_)));
+    let call = AgentCall {
+        job: job.clone(),
+        brief: Brief::of(run, job),
+        schema,
+        resume: held.filter(|(agent, _)| *agent == job.agent.name).map(|(_, conversation)| conversation.clone()),
+        collector: Collector::of(run, job),
+        draft: task.draft().clone(),
+        in_view: task.commit_in_view().clone(),
+        checks: run.checks.clone(),
+        max_cost_usd: run.settings().max_cost.map(|limit| limit - run.spend.known_usd),
+    };
+    Box::new(move |hand| call.carry_out(hand))
+}
+
+impl AgentCall {
+    fn carry_out(self, hand: &Hand) -> Result<Outcome> {
+        let workspace = hand.shop.lane.agent_workspace(self.job.workspace);
+        let reply = match hand.spool(1).remains()? {
+            Remains::Finished(Finished::Agent(reply)) if workspace.exists() => reply,
+            Remains::Interrupted(conversation) if workspace.exists() => self.carry_on(hand, &workspace, conversation)?,
+            _ => {
+                self.set_up(hand, &workspace)?;
+                self.call(hand, &workspace, self.resume.clone(), false)?
+            }
+        };
+        let collect = |collector: Collector| collector.collect(hand.shop, &workspace, reply.answer.is_ok());
+        let edits = self.collector.map(collect).transpose()?;
+        Ok(Outcome::Replied { reply, edits })
+    }
+
+    /// The workspace is left as the interruption left it.
+    fn carry_on(&self, hand: &Hand, workspace: &Workspace, conversation: Option<Conversation>) -> Result<Reply> {
+        if conversation.is_some() {
+            let reply = self.call(hand, workspace, conversation, true)?;
+            // An agent that is killed early has named a conversation that it never saved.
+            if !matches!(reply.answer, Err(Fault::ConversationLost { .. })) {
+                return Ok(reply);
+            }
+        }
+        self.call(hand, workspace, self.resume.clone(), true)
+    }
+
+    fn set_up(&self, hand: &Hand, workspace: &Workspace) -> Result<()> {
+        let slot = Arc::clone(locked(&hand.shop.on_show).entry(self.job.workspace).or_default());
+        let mut on_show = locked(&slot);
+        let is_reviewer = matches!(self.job.step, Step::Review(_));
+        if is_reviewer && on_show.as_ref() == Some(&self.in_view) && self.draft.base != self.in_view {
+            return Ok(());
+        }
+        // What another task left would mislead; what this one built can stay.
+        let keep = if self.in_view == self.draft.base { Keep::Only(KEPT) } else { Keep::AlsoIgnored(KEPT) };
+        let frozen = if self.job.step == Step::Red { &self.draft.base } else { &self.draft.frozen };
+        workspace.check_out(&self.in_view, &[("base", &self.draft.base), ("frozen", frozen)], keep)?;
+        *on_show = is_reviewer.then(|| self.in_view.clone());
+        Ok(())
+    }
+
+    fn call(&self, hand: &Hand, workspace: &Workspace, resume: Option<Conversation>, interrupted: bool) -> Result<Reply> {
+        let (shop, job) = (hand.shop, &self.job);
+        let may_write = self.collector.is_some();
+        let call = Call {
+            agent: job.agent.clone(),
+            prompt: self.brief.render(shop, self.resume.is_some(), interrupted && may_write)?,
+            schema: self.schema.clone(),
+            resume,
+            may_write,
+            sandboxed: shop.sandbox.is_some(),
+            conventions: shop.conventions.clone(),
+            max_cost_usd: self.max_cost_usd,
+        };
+        let mut writable = crate::confinement::agent_folders(&shop.machine, &job.agent)?;
+        writable.extend(may_write.then(|| workspace.path().to_owned()));
+        let mut env = vec![("AUTOLAND_STEP".to_owned(), job.step.name().into())];
+        if let Owner::Item(id) = &job.owner {
+            env.push(("AUTOLAND_ITEM".into(), id.into()));
+        }
+        if let Step::Review(reviewer) = &job.step {
+            env.push(("AUTOLAND_REVIEWER".into(), reviewer.into()));
+        }
+        let step = Assignment { work: Work::Agent(Box::new(call)), workspace, writable, checks: &self.checks, env };
+        match hand.execute(&hand.spool(1), step)? {
+            Finished::Agent(reply) => Ok(reply),
+            other => bail!("BUG: an agent call gave {other:?}"),
+        }
+    }
+}

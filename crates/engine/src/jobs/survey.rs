@@ -1,0 +1,108 @@
+//! Looks at the ground before any agent is paid: the user's branch, the checks, and how they stand.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use autoland_model::check::{Check, Exit};
+use autoland_model::ids::Oid;
+use autoland_model::job::{Landing, Outcome, Survey, UserBranch};
+use autoland_model::ledger::{self, Baseline, Demands};
+use autoland_model::message::Message;
+use autoland_model::run::Run;
+use autoland_model::text::{some_of, trim_middle};
+
+use super::checker::Subject;
+use super::{Errand, Hand};
+use crate::trees::CommitTree;
+use crate::{Refusal, readiness};
+
+struct Ground {
+    tip: Oid,
+    /// The run's branch, if the user's lacks some of it.
+    undelivered: Option<Oid>,
+    checks: Vec<Check>,
+    message: Message,
+}
+
+pub(super) fn prepare(run: &Run) -> Errand {
+    let ground = Ground {
+        tip: run.queue.tip.clone(),
+        undelivered: run.queue.branch.clone().filter(|_| run.queue.undelivered).map(|(commit, _)| commit),
+        checks: run.checks.clone(),
+        message: Message::of_merge(run),
+    };
+    Box::new(move |hand| ground.survey(hand).map(Outcome::Surveyed))
+}
+
+impl Ground {
+    fn survey(self, hand: &Hand) -> Result<Survey> {
+        let (shop, repo) = (hand.shop, &hand.shop.repo);
+        let user_branch = match (repo.branch_tip(&shop.charter.branch)?, &self.undelivered) {
+            (None, _) => UserBranch::Contained,
+            (Some(head), _) if head == self.tip => UserBranch::Contained,
+            (Some(head), None) => UserBranch::Ahead(head),
+            (Some(head), Some(landed)) if repo.is_ancestor(landed, &head)? => UserBranch::Ahead(head),
+            (Some(head), Some(landed)) if repo.is_ancestor(&head, landed)? => UserBranch::Contained,
+            (Some(head), Some(landed)) => self.merge(hand, &head, landed)?,
+        };
+        let ground = hand.subject(match &user_branch {
+            UserBranch::Ahead(commit) | UserBranch::Merged(Landing { commit, .. }) => commit,
+            UserBranch::Contained | UserBranch::Diverged(_) => &self.tip,
+        })?;
+        let tree = CommitTree::read(repo, &ground.commit)?;
+        let mut new_checks = readiness::checks_for(&shop.machine, repo.root(), &shop.session.settings, &tree);
+        new_checks.retain(|check| self.checks.iter().all(|known| known.name != check.name));
+        let has_tests = autoland_checks::has_tests(&tree);
+        let mut baseline = Baseline::default();
+        for check in self.checks.iter().chain(&new_checks) {
+            let suite = &hand.runs(check, &ground, 1)?[0];
+            let output = trim_middle(&suite.output, 1500);
+            if suite.exit == Exit::TimedOut {
+                let message = format!("the check `{}` runs out of time before any change", check.name);
+                return Err(Refusal::error(message, "raise `step_time` under [limits] in autoland.toml"));
+            }
+            // In a project with no tests yet, the first item may bring the script that a check names.
+            let brings_script = !has_tests && suite.tests.as_ref().is_none_or(|t| t.is_empty()) && names_absent_file(&output);
+            if let Some(missing) = autoland_checks::broken_environment(check, suite).filter(|_| !brings_script) {
+                let message = format!("the check `{}` cannot run here: {}", check.name, missing.what);
+                return Err(Refusal::error(message, format!("{}\n`{}` printed:\n{output}", missing.fix, check.by_hand)));
+            }
+            baseline.add(check, suite);
+        }
+        Ok(Survey { new_checks, baseline, user_branch })
+    }
+
+    /// Merges the user's commits with what has landed, and checks that like any other landing.
+    fn merge(&self, hand: &Hand, head: &Oid, landed: &Oid) -> Result<UserBranch> {
+        let (repo, branch) = (&hand.shop.repo, &hand.shop.charter.branch);
+        let merge = repo.merge(head, landed)?;
+        if !merge.conflicts.is_empty() {
+            let files = some_of(&merge.conflicts, 5);
+            return Ok(UserBranch::Diverged(format!("new commits on {branch} conflict with it in {files}")));
+        }
+        let merged = Subject { commit: repo.commit(&merge.tree, &[head, landed], "A merge to check")?, tree: merge.tree };
+        let mut comparisons = hand.compare([&self.checks, &[]], [&hand.subject(landed)?, &merged], &BTreeSet::new())?;
+        let demands = Demands { only_documents: true, ..Demands::default() };
+        if ledger::judge(&merged.tree, &comparisons, &demands).is_err() {
+            let theirs = hand.subject(head)?;
+            for comparison in &mut comparisons {
+                comparison.allow_for(&hand.runs(&comparison.check, &theirs, 1)?[0]);
+            }
+        }
+        let passed = match ledger::judge(&merged.tree, &comparisons, &demands) {
+            Ok(passed) => passed,
+            Err(rejection) => {
+                return Ok(UserBranch::Diverged(format!("merged with the new commits on {branch}, {}", rejection.headline)));
+            }
+        };
+        let names: Vec<&str> = self.checks.iter().map(|check| check.name.as_str()).collect();
+        let commit = repo.authored_commit(&merged.tree, &[head, landed], &self.message.finish(&names, &merged.tree, true))?;
+        let flaky = passed.flaky.iter().map(ToString::to_string).collect();
+        Ok(UserBranch::Merged(Landing { commit, tested: passed.tested, tasks: Vec::new(), new_checks: Vec::new(), flaky }))
+    }
+}
+
+/// Whether a shell's complaint is about a path, and not about a program on PATH.
+fn names_absent_file(output: &str) -> bool {
+    output.contains("No such file") || output.lines().any(|line| line.contains("./") && line.ends_with("not found"))
+}

@@ -1,0 +1,123 @@
+//! Proves one task: its tests fail without its change, and every check passes with it.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use autoland_model::check::{Check, CheckKind};
+use autoland_model::guard::Footprint;
+use autoland_model::ids::Owner;
+use autoland_model::job::Outcome;
+use autoland_model::ledger::{self, Blame, Demands, RedSeen, Rejection, TestId};
+use autoland_model::run::Run;
+use autoland_model::task::{Draft, Proof};
+
+use super::{Errand, Hand};
+use crate::changes::take_files;
+use crate::trees::CommitTree;
+
+struct Trial {
+    draft: Draft,
+    footprint: Footprint,
+    /// All of the run's checks, of which the task's base had the first `draft.checks`.
+    checks: Vec<Check>,
+    red: Option<RedSeen>,
+    has_claim: bool,
+    excused: BTreeSet<TestId>,
+}
+
+impl Trial {
+    fn of(run: &Run, owner: &Owner) -> Self {
+        let task = run.task(owner);
+        Self {
+            draft: task.draft().clone(),
+            footprint: task.footprint.clone(),
+            checks: run.checks.clone(),
+            red: task.red.clone(),
+            has_claim: task.claim.is_some(),
+            excused: task.excused.clone(),
+        }
+    }
+
+    fn known(&self) -> &[Check] {
+        &self.checks[..self.draft.checks]
+    }
+
+    /// Runs the tests without the change, but under whatever the change does to the checks.
+    fn run_red(&self, hand: &Hand, new: &[Check]) -> Result<RedSeen> {
+        let (repo, draft) = (&hand.shop.repo, &self.draft);
+        let mut red = hand.subject(&draft.red)?;
+        if !self.footprint.harness.is_empty() {
+            let harness: Vec<&str> = self.footprint.harness.iter().map(String::as_str).collect();
+            let tree = take_files(repo, &red.tree, &draft.work, &harness)?;
+            red = hand.subject(&repo.commit(&tree, &[&draft.red], "Tests, under the new checks")?)?;
+        }
+        let tests = |checks: &[Check]| checks.iter().filter(|c| c.kind == CheckKind::Test).cloned().collect::<Vec<_>>();
+        let (known, new) = (tests(self.known()), tests(new));
+        // A check that gives only an exit code is meant to fail here, so a rerun would tell nothing.
+        let comparisons = hand.compare([&known, &new], [&hand.subject(&draft.base)?, &red], &BTreeSet::new())?;
+        Ok(ledger::see_red(&comparisons, !self.footprint.altered_tests.is_empty()))
+    }
+
+    /// The checks that the work brings. The user's own list of checks turns detection off.
+    fn new_checks(&self, hand: &Hand) -> Result<Vec<Check>> {
+        let shop = hand.shop;
+        let is_worth_a_look = self.footprint.may_add_check || self.checks.is_empty();
+        if shop.session.settings.names_tests() || !is_worth_a_look {
+            return Ok(Vec::new());
+        }
+        let tree = CommitTree::read(&shop.repo, &self.draft.work)?;
+        let mut found = autoland_checks::detect(&tree, shop.repo.root(), &shop.machine.env);
+        found.retain(|check| self.checks.iter().all(|known| known.name != check.name));
+        Ok(found)
+    }
+
+    fn verify(self, hand: &Hand) -> Result<Result<Proof, Rejection>> {
+        let (shop, draft) = (hand.shop, &self.draft);
+        let new_checks = self.new_checks(hand)?;
+        let missing = |check| autoland_checks::missing_tool(check, shop.repo.root(), &shop.machine.env);
+        if let Some(missing) = new_checks.iter().find_map(missing) {
+            return Ok(Err(Rejection::new(Blame::Tests, missing.what, "Use a test runner that this machine has.")));
+        }
+        let can_test = self.known().iter().chain(&new_checks).any(|check| check.kind == CheckKind::Test);
+        if !can_test && !self.footprint.only_documents {
+            let evidence = autoland_checks::available_runners(shop.repo.root(), &shop.machine.env).join("\n");
+            let blame = if self.has_claim { Blame::Source } else { Blame::Tests };
+            return Ok(Err(Rejection::new(blame, "the project has no test runner that autoland can find", evidence)));
+        }
+        let mut red = match &self.red {
+            Some(red) if self.footprint.harness.is_empty() && new_checks.is_empty() => red.clone(),
+            _ if !self.footprint.tests || (self.has_claim && self.known().is_empty()) => RedSeen::default(),
+            _ => self.run_red(hand, &new_checks)?,
+        };
+        if !red.is_red() && !self.has_claim {
+            return Ok(Err(red.rejection()));
+        }
+        red.removed.extend(self.excused.iter().cloned());
+        let struck_words = self.struck_words(hand, &red)?;
+        let (base, work) = (hand.subject(&draft.base)?, hand.subject(&draft.work)?);
+        let comparisons = hand.compare([self.known(), &new_checks], [&base, &work], &red.failing)?;
+        let demands = Demands { red, struck_words, only_documents: self.footprint.only_documents };
+        let judged = ledger::judge(&work.tree, &comparisons, &demands);
+        Ok(judged.map(|passed| Proof { commit: work.commit, red: demands.red, passed, new_checks }))
+    }
+
+    fn struck_words(&self, hand: &Hand, red: &RedSeen) -> Result<BTreeSet<String>> {
+        if red.unloaded.is_empty() || self.footprint.altered_tests.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let patch = hand.shop.repo.patch(&self.draft.base, &self.draft.red, 0)?;
+        let struck = patch.lines().filter(|line| line.starts_with('-') || line.starts_with("rename from "));
+        let words = struck.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        Ok(words.filter(|word| !word.is_empty()).map(str::to_owned).collect())
+    }
+}
+
+pub(super) fn prepare_red(run: &Run, owner: &Owner) -> Errand {
+    let trial = Trial::of(run, owner);
+    Box::new(move |hand| trial.run_red(hand, &[]).map(Outcome::RedRun))
+}
+
+pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
+    let trial = Trial::of(run, owner);
+    Box::new(move |hand| trial.verify(hand).map(Outcome::Verified))
+}

@@ -1,0 +1,173 @@
+//! The workflows and prompts that a project has: the built-in ones, and the user's own over them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use autoland_model::problem::{BadFile, Problem, suggestion};
+use autoland_model::template;
+use autoland_model::workflow::{self, Action, Known, Names, Workflow};
+
+use crate::project::{OWN_FOLDER, read_text};
+use crate::{Refusal, prompt};
+
+const WORKFLOWS: [(&str, &str); 1] = [("build", include_str!("../workflows/build.toml"))];
+const PROMPTS: [(&str, &str); 11] = [
+    ("plan", include_str!("../prompts/plan.md")),
+    ("red", include_str!("../prompts/red.md")),
+    ("green", include_str!("../prompts/green.md")),
+    ("resolve", include_str!("../prompts/resolve.md")),
+    ("review", include_str!("../prompts/review.md")),
+    ("item", include_str!("../prompts/item.md")),
+    ("checks", include_str!("../prompts/checks.md")),
+    ("feedback", include_str!("../prompts/feedback.md")),
+    ("verdict", include_str!("../prompts/verdict.md")),
+    ("deliverable", include_str!("../prompts/deliverable.md")),
+    ("protocol", include_str!("../prompts/protocol.md")),
+];
+
+/// A workflow's or a prompt's text.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// The user's file, from the project's root. `None` for a built-in one.
+    pub path: Option<String>,
+    /// What it holds.
+    pub text: String,
+}
+
+impl Source {
+    fn bad(&self, name: &str, problems: Vec<Problem>) -> BadFile {
+        let path = self.path.clone().unwrap_or_else(|| format!("the built-in `{name}`"));
+        BadFile { path, text: self.text.clone(), problems }
+    }
+}
+
+/// Workflows and prompts by name.
+#[derive(Clone, Debug)]
+pub struct Library {
+    /// The workflows.
+    pub workflows: BTreeMap<String, Source>,
+    /// The prompts.
+    pub prompts: BTreeMap<String, Source>,
+    agents: Vec<String>,
+}
+
+impl Library {
+    pub(crate) fn read(root: &Path, agents: Vec<String>) -> Result<Self> {
+        let workflows = sources(root, "workflows", "toml", &WORKFLOWS)?;
+        Ok(Self { workflows, prompts: sources(root, "prompts", "md", &PROMPTS)?, agents })
+    }
+
+    /// The workflows' names.
+    pub fn names(&self) -> Vec<String> {
+        self.workflows.keys().cloned().collect()
+    }
+
+    pub(crate) fn prompt_names(&self) -> Vec<String> {
+        self.prompts.keys().cloned().collect()
+    }
+
+    /// The roles that the workflows name.
+    pub(crate) fn roles(&self) -> Vec<String> {
+        let mut loaded = Loaded::default();
+        for name in self.workflows.keys() {
+            // One that does not load has no roles.
+            let _ = self.load_into(name, &[], &mut loaded);
+        }
+        roles_of(&loaded)
+    }
+
+    /// The workflow `name`, and every workflow that it runs.
+    pub fn load(&self, name: &str) -> Result<BTreeMap<String, Workflow>> {
+        if !self.workflows.contains_key(name) {
+            let hint = suggestion(name, self.names()).unwrap_or_default();
+            return Err(Refusal::error(format!("there is no workflow `{name}`"), hint));
+        }
+        let mut loaded = Loaded::default();
+        self.load_into(name, &[], &mut loaded)?;
+        self.check_prompts(&loaded)?;
+        Ok(loaded)
+    }
+
+    fn load_into(&self, name: &str, within: &[&str], loaded: &mut Loaded) -> Result<Workflow, BadFile> {
+        if let Some(workflow) = loaded.get(name) {
+            return Ok(workflow.clone());
+        }
+        let within = [within, &[name]].concat();
+        let state = RefCell::new((&mut *loaded, None));
+        let inner = |inner: &str| {
+            if within.contains(&inner) {
+                return Err(Problem::new(format!("workflows may not recurse: {} -> {inner}", within.join(" -> ")), None));
+            }
+            if !self.workflows.contains_key(inner) {
+                return Err(Problem::new(format!("there is no workflow `{inner}`"), None).suggest(inner, self.names()));
+            }
+            let (loaded, first_bad) = &mut *state.borrow_mut();
+            self.load_into(inner, &within, loaded).map_err(|bad| {
+                first_bad.get_or_insert(bad);
+                Problem::new(format!("`{inner}` does not load"), None)
+            })
+        };
+        let source = &self.workflows[name];
+        let known = Known { prompts: &self.prompt_names(), agents: &self.agents, workflow: &inner };
+        let result = workflow::load(&source.text, &known);
+        let inner_fault = state.into_inner().1;
+        let workflow = result.map_err(|problems| inner_fault.unwrap_or_else(|| source.bad(name, problems)))?;
+        loaded.insert(name.to_owned(), workflow.clone());
+        Ok(workflow)
+    }
+
+    /// Finds a slip in the user's prompts now, and not an hour into the run.
+    fn check_prompts(&self, loaded: &Loaded) -> Result<(), BadFile> {
+        for (name, source) in self.prompts.iter().filter(|(_, source)| source.path.is_some()) {
+            let reads = template::template_names(&source.text)
+                .map_err(|error| source.bad(name, vec![Problem::new(template::cause(&error), error.range())]))?;
+            let uses = |workflow: &&Workflow| workflow.stages.iter().any(|stage| prompts_of(&stage.action).contains(&name.as_str()));
+            for workflow in loaded.values().filter(uses) {
+                let names = Names::of(workflow);
+                let place = |path: &str| source.text.find(path).map(|at| at..at + path.len());
+                let problems: Vec<_> = reads.iter().filter_map(|path| names.check(path, prompt::NAMES, place(path))).collect();
+                if !problems.is_empty() {
+                    return Err(source.bad(name, problems));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+type Loaded = BTreeMap<String, Workflow>;
+
+/// The roles that `workflows` name: their writers' and their reviewers'.
+pub(crate) fn roles_of(workflows: &Loaded) -> Vec<String> {
+    let stages = workflows.values().flat_map(|workflow| &workflow.stages);
+    let roles = stages.flat_map(|stage| match &stage.action {
+        Action::Write { role, .. } => vec![role.as_str()],
+        action => action.reviewers(),
+    });
+    roles.map(str::to_owned).collect()
+}
+
+fn prompts_of(action: &Action) -> Vec<&str> {
+    let own = match action {
+        Action::Write { prompt, .. } => vec![prompt.as_str()],
+        Action::Build(build) => vec![build.red.as_str(), &build.green, &build.resolve],
+        _ => Vec::new(),
+    };
+    [own, action.reviewers()].concat()
+}
+
+fn sources(root: &Path, kind: &str, extension: &str, built_in: &[(&str, &str)]) -> Result<BTreeMap<String, Source>> {
+    let source = |(name, text): &(&str, &str)| ((*name).to_owned(), Source { path: None, text: (*text).to_owned() });
+    let mut found: BTreeMap<_, _> = built_in.iter().map(source).collect();
+    for entry in std::fs::read_dir(root.join(OWN_FOLDER).join(kind)).into_iter().flatten() {
+        let path = entry?.path();
+        let file = path.file_name().unwrap_or_default().to_string_lossy();
+        if let Some(name) = file.strip_suffix(&format!(".{extension}")).filter(|name| !name.starts_with('.')) {
+            let text = read_text(&path)?.replace("\r\n", "\n");
+            found.insert(name.to_owned(), Source { path: Some(format!("{OWN_FOLDER}/{kind}/{file}")), text });
+        }
+    }
+    Ok(found)
+}

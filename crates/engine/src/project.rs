@@ -1,0 +1,79 @@
+//! The user's project: its repository, settings, workflows and prompts.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use autoland_host::git::{self, Repo};
+use autoland_model::config::Config;
+use autoland_model::problem::{BadFile, Problem};
+
+use crate::library::Library;
+use crate::{Machine, Refusal};
+
+/// The settings file, at the top of the checkout.
+pub const CONFIG_FILE: &str = "autoland.toml";
+/// The folder of the user's own workflows and prompts.
+pub(crate) const OWN_FOLDER: &str = ".autoland";
+/// The size of the largest settings, workflow or prompt file.
+const LARGEST_TEXT: u64 = 1 << 20;
+
+/// A project as it is on disk now.
+pub struct Project {
+    /// The machine that it is on.
+    pub machine: Machine,
+    /// The top of the checkout, or the plain folder.
+    pub root: PathBuf,
+    /// Its workflows and prompts.
+    pub library: Library,
+    pub(crate) repo: Option<Repo>,
+    pub(crate) config: Config,
+}
+
+impl Project {
+    /// Reads the project that the machine's folder is in. It writes nothing.
+    pub fn open(machine: Machine) -> Result<Self> {
+        let repo = find_repo(&machine)?;
+        let root = repo.as_ref().map_or(machine.cwd.as_path(), Repo::root).to_owned();
+        let text = match root.join(CONFIG_FILE) {
+            path if path.exists() => read_text(&path)?,
+            _ => String::new(),
+        };
+        let bad = |problems: Vec<Problem>| BadFile { path: CONFIG_FILE.into(), text: text.clone(), problems };
+        let config = Config::parse(&text).map_err(bad)?;
+        let library = Library::read(&root, config.agent_names())?;
+        // A role may belong to a workflow that does not load, and that is the error to show.
+        let problems = config.problems(&library.prompt_names(), &library.roles());
+        if !problems.is_empty() {
+            library.names().iter().try_for_each(|name| library.load(name).map(drop))?;
+            return Err(bad(problems).into());
+        }
+        Ok(Self { machine, root, library, repo, config })
+    }
+}
+
+/// The repository that the machine's folder is in.
+pub(crate) fn find_repo(machine: &Machine) -> Result<Option<Repo>> {
+    git::version().map_err(|error| Refusal::error(format!("{error:#}"), "install a current git"))?;
+    Repo::discover(&machine.cwd).map_err(|error| Refusal::error(error.to_string(), "run autoland in a checkout"))
+}
+
+/// The bytes of one of the user's files, if there are at most `limit`.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let unreadable = |error: std::io::Error| Refusal::error(format!("cannot read {}: {error}", path.display()), "");
+    let meta = path.metadata().map_err(unreadable)?;
+    if !meta.is_file() {
+        return Err(Refusal::error(format!("{} is not a file", path.display()), ""));
+    }
+    if meta.len() > limit {
+        return Err(Refusal::error(format!("{} is larger than the limit of {} MB", path.display(), limit >> 20), ""));
+    }
+    std::fs::read(path).map_err(unreadable)
+}
+
+/// One of the user's text files.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    match encoding_rs::UTF_8.decode(&read_bytes(path, LARGEST_TEXT)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(Refusal::error(format!("{} is not UTF-8 text", path.display()), "save it as UTF-8")),
+    }
+}

@@ -1,0 +1,250 @@
+//! Fills in the prompt for one agent call. `docs/workflows.md` lists what a template can read.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use autoland_model::agent::AgentKind;
+use autoland_model::ids::{Oid, Owner};
+use autoland_model::job::{AgentJob, Step};
+use autoland_model::run::Run;
+use autoland_model::settings::REVIEW;
+use autoland_model::task::{Claim, Draft, Failure, Item, Phase, Review, Task};
+use autoland_model::template;
+use autoland_model::text::{one_line, some_of, trim_middle};
+use autoland_model::workflow::Action;
+use minijinja::value::Serde;
+use serde_json::{Map, Value, json};
+
+use crate::jobs::Workshop;
+use crate::project::CONFIG_FILE;
+
+/// The names that every prompt can read, besides its workflow's inputs and outputs.
+pub(crate) const NAMES: &[&str] = &[
+    "answer_file", "checks", "claim", "conflicts", "dependencies", "diff", "dispute", "earlier", "failures",
+    "feedback", "fields", "files", "goal", "hints", "interrupted", "item", "landed", "layout", "marks",
+    "objections", "old_failures", "others", "proof", "protected", "red", "resumed", "runners", "scaffold",
+    "sent_back", "set_aside", "summary", "test_files", "tests_only", "tries_left",
+];
+/// Beyond this a reviewer gets the list of files and the start of the diff, and reads the rest itself.
+const LONGEST_DIFF: usize = 60_000;
+const LONGEST_LAYOUT: usize = 80;
+
+/// What a prompt needs from the run, copied while the dispatcher holds still.
+pub(crate) struct Brief {
+    /// The step's own template, and then the engine's closing ones.
+    templates: Vec<String>,
+    context: Map<String, Value>,
+    /// The workflow's inputs and outputs, for the first template, if it reads any.
+    scope: Map<String, Value>,
+    step: Step,
+    draft: Draft,
+    in_view: Oid,
+    /// For a reviewer's later round: the commit that it judged last time.
+    last_judged: Option<Oid>,
+}
+
+impl Brief {
+    pub(crate) fn of(run: &Run, job: &AgentJob) -> Self {
+        let (task, key) = (run.task(&job.owner), run.visit_of(&job.owner));
+        let templates = match (&job.step, &run.stage(key).action) {
+            (Step::Review(name), _) if run.charter.prompts.contains_key(name) => vec![name.as_str(), "verdict"],
+            (Step::Review(_), _) => vec![REVIEW, "verdict"],
+            (_, Action::Write { prompt, .. }) => vec![prompt.as_str(), "deliverable"],
+            (Step::Red, Action::Build(build)) => vec![build.red.as_str()],
+            (Step::Green, Action::Build(build)) => vec![build.green.as_str()],
+            (_, Action::Build(build)) => vec![build.resolve.as_str()],
+            (step, action) => panic!("BUG: {step:?} in a `{}` stage", action.verb()),
+        };
+        let earlier = earlier_review(run, job);
+        let mut context: Map<_, _> = NAMES.iter().map(|name| ((*name).to_owned(), Value::Null)).collect();
+        for part in [about_run(run, job), about_item(run, &job.owner), about_task(run, task)] {
+            context.extend(part.as_object().cloned().unwrap_or_default());
+        }
+        context["earlier"] = json!(earlier.map(|review| review.verdict.objections()));
+
+        let reads = template::template_names(&run.charter.prompts[templates[0]]).unwrap_or_default();
+        let heads: Vec<&str> = reads.iter().filter_map(|path| path.split('.').next()).collect();
+        // A stage's name hides the engine's only in a stage's prompt. The inputs can hold a whole
+        // work file, so they are copied only for a template that asks.
+        let is_workflows = |name: &str| {
+            !NAMES.contains(&name) || (matches!(job.owner, Owner::Stage(_)) && templates[0] != REVIEW)
+        };
+        let mut scope = Map::new();
+        if heads.iter().any(|head| is_workflows(head)) {
+            scope = run.scope(&run.visits[key].frame).as_object().cloned().unwrap_or_default();
+            scope.retain(|name, _| is_workflows(name));
+        }
+        Self {
+            templates: templates.into_iter().chain(["protocol"]).map(str::to_owned).collect(),
+            context,
+            scope,
+            step: job.step.clone(),
+            draft: task.draft().clone(),
+            in_view: task.commit_in_view().clone(),
+            last_judged: earlier.filter(|review| review.base == task.draft().base).map(|review| review.commit.clone()),
+        }
+    }
+
+    /// `resumed` says whether the agent has this task's earlier prompts in its conversation.
+    pub(crate) fn render(&self, shop: &Workshop, resumed: bool, interrupted: bool) -> Result<String> {
+        let mut context = self.context.clone();
+        context["resumed"] = json!(resumed);
+        context["interrupted"] = json!(interrupted);
+        self.add_from_git(shop, resumed, &mut context)?;
+        let mut env = template::environment();
+        let prompts = std::sync::Arc::clone(&shop.charter);
+        env.set_loader(move |name: &str| Ok(prompts.prompts.get(name).cloned()));
+        let mut parts = Vec::new();
+        for (position, name) in self.templates.iter().enumerate() {
+            let mut context = context.clone();
+            if position == 0 {
+                context.extend(self.scope.clone());
+            }
+            let rendered = env.get_template(name).and_then(|template| template.render(Serde(context)));
+            parts.push(rendered.with_context(|| format!("cannot fill in the prompt `{name}`"))?.trim().to_owned());
+        }
+        parts.retain(|part| !part.is_empty());
+        Ok(parts.join("\n\n") + "\n")
+    }
+
+    fn add_from_git(&self, shop: &Workshop, resumed: bool, context: &mut Map<String, Value>) -> Result<()> {
+        let (repo, draft) = (&shop.repo, &self.draft);
+        if context["scaffold"] == true {
+            context["runners"] = json!(autoland_checks::available_runners(repo.root(), &shop.machine.env));
+        }
+        match self.step {
+            Step::Red | Step::Write(_) if !resumed => {
+                let files = repo.files(&self.in_view)?;
+                context["layout"] = json!(layout(files.keys().map(|path| String::from_utf8_lossy(path).into_owned()).collect()));
+            }
+            Step::Green if !resumed => {
+                context["test_files"] = json!(some_of(repo.differences(&draft.base, &draft.red)?.iter().map(|d| d.name()), 10));
+            }
+            Step::Resolve => context["landed"] = json!(repo.subjects(&draft.base, 8)?),
+            Step::Review(_) => {
+                let from = self.last_judged.as_ref().unwrap_or(&draft.base);
+                let mut diff = repo.patch(from, &self.in_view, 3)?;
+                if diff.len() > LONGEST_DIFF {
+                    diff = format!("{}\n\n{}", repo.diffstat(from, &self.in_view)?, trim_middle(&diff, LONGEST_DIFF));
+                }
+                context["diff"] = json!(diff);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// This reviewer's last verdict on the same work, if it was a fail.
+fn earlier_review<'a>(run: &'a Run, job: &AgentJob) -> Option<&'a Review> {
+    let Step::Review(reviewer) = &job.step else { return None };
+    let task = match &job.owner {
+        Owner::Item(_) => run.task(&job.owner),
+        Owner::Stage(key) => {
+            let visit = &run.visits[key];
+            let before = run.frames[&visit.frame].visits[&visit.stage] - 1;
+            &run.visits.get(&visit.frame.stage(&visit.stage, before))?.task
+        }
+    };
+    let phase = run.task(&job.owner).phase;
+    task.reviews.get(reviewer).filter(|review| !review.verdict.pass && review.phase == phase && phase != Phase::Dispute)
+}
+
+fn about_run(run: &Run, job: &AgentJob) -> Value {
+    let (key, draft) = (run.visit_of(&job.owner), run.task(&job.owner).draft());
+    let checks = run.checks[..draft.checks].iter().map(|check| json!({ "command": check.by_hand, "dir": check.dir }));
+    let old_failures = run.baseline.iter().flat_map(|baseline| &baseline.failing).map(ToString::to_string);
+    let work_file = run.charter.work_file.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
+    let quoted = |name: &str| format!("`{name}`");
+    let fields = match &run.stage(key).action {
+        Action::Write { answer, .. } => answer.iter().map(|(name, kind)| format!("`{name}` ({kind})")).collect(),
+        _ => Vec::new(),
+    };
+    json!({
+        "goal": run.charter.goal.as_deref().map(|goal| match job.owner {
+            Owner::Item(_) => trim_middle(goal, 3000),
+            Owner::Stage(_) => goal.to_owned(),
+        }),
+        "checks": checks.collect::<Vec<_>>(),
+        "old_failures": some_of(old_failures, 10),
+        "scaffold": !run.has_test_check(draft.checks),
+        "protected": work_file.chain([CONFIG_FILE]).map(quoted).collect::<Vec<_>>().join(" and "),
+        "sent_back": run.visits[key].feedback,
+        "files": some_of(run.files_to_write(key).unwrap_or_default().iter().map(|file| quoted(file)), 50),
+        "fields": fields.join(", "),
+        "answer_file": job.agent.kind == AgentKind::Command,
+    })
+}
+
+/// Bounded, so that a prompt is no longer for the thousandth item than for the tenth.
+fn about_item(run: &Run, owner: &Owner) -> Value {
+    let Some(item) = run.item_of(owner) else { return Value::Null };
+    let delivered = |done: &Item| {
+        let (files, summary) = (some_of(&done.task.footprint.files, 6), one_line(&done.task.summary, 600));
+        json!({ "id": done.spec.id, "title": done.spec.title, "files": files, "summary": summary })
+    };
+    let dependencies = item.spec.depends_on.iter().filter_map(|id| run.board.get(id)).take(12).map(delivered);
+    let position = run.board.rank(&item.spec.id).map_or(0, |(_, position)| position);
+    let nearby = run.board.items().iter().skip(position.saturating_sub(4)).take(12);
+    let others = nearby.filter(|other| other.spec.id != item.spec.id && other.task.phase != Phase::Landed);
+    json!({
+        "item": item.spec,
+        "dependencies": dependencies.collect::<Vec<_>>(),
+        "others": others.take(8).map(|other| one_line(&other.spec.title, 80)).collect::<Vec<_>>(),
+    })
+}
+
+fn about_task(run: &Run, task: &Task) -> Value {
+    let latest = |failures: &[Failure], count: usize| json!(failures[failures.len().saturating_sub(count)..]);
+    let open = task.reviews.values().filter(|review| !review.verdict.pass && review.phase == Phase::Review);
+    let objections = open.map(|review| review.verdict.objections()).collect::<Vec<_>>().join("\n");
+    let is_told = task.feedback().iter().any(|failure| failure.evidence == objections);
+    let names = |tests: &mut dyn Iterator<Item = &autoland_model::ledger::TestId>| some_of(tests.map(ToString::to_string), 25);
+    json!({
+        "feedback": latest(task.feedback(), 2),
+        "failures": latest(&task.failures, 1),
+        "objections": if is_told { "" } else { &objections },
+        "tries_left": run.settings().tries.saturating_sub(task.tries_spent),
+        "hints": task.hints,
+        "summary": task.summary,
+        "claim": task.claim.as_ref().map(|(Claim::NoTest(reason) | Claim::AlreadyDone(reason))| match reason.as_str() {
+            "" => "(none given)",
+            reason => reason,
+        }),
+        "dispute": task.dispute.as_deref().filter(|_| task.phase == Phase::Dispute).map(|case| match case {
+            "" => "(no reason given)",
+            case => case,
+        }),
+        "tests_only": task.phase == Phase::ReviewTests,
+        "set_aside": task.draft().work != task.draft().red,
+        "conflicts": some_of(&task.draft().conflicts, 30),
+        "marks": task.marks(),
+        "red": task.red.as_ref().filter(|red| red.is_red()).map(|red| json!({ "evidence": red.evidence, "unloaded": !red.unloaded.is_empty() })),
+        "proof": task.proof.as_ref().map(|proof| json!({
+            "own": names(&mut proof.passed.own.iter()),
+            "fixed": names(&mut proof.passed.fixed.iter()),
+            "passing": proof.passed.passing,
+            "exit_only": proof.passed.exit_only.join(", "),
+        })),
+    })
+}
+
+/// The files, or for a large project its folders, as deep as fits.
+fn layout(paths: Vec<String>) -> String {
+    for depth in [usize::MAX, 3, 2, 1] {
+        let mut counts = BTreeMap::<&str, usize>::new();
+        for path in &paths {
+            let cut = path.match_indices('/').nth(depth - 1).map_or(path.len(), |(at, _)| at + 1);
+            *counts.entry(&path[..cut]).or_default() += 1;
+        }
+        if counts.len() <= LONGEST_LAYOUT || depth == 1 {
+            let line = |(name, count): (&&str, &usize)| match name.ends_with('/') {
+                true => format!("{name} ({})", autoland_model::text::count(*count, "file")),
+                false => (*name).to_owned(),
+            };
+            let more = (counts.len() > LONGEST_LAYOUT).then(|| "...".to_owned());
+            return counts.iter().take(LONGEST_LAYOUT).map(line).chain(more).collect::<Vec<_>>().join("\n");
+        }
+    }
+    unreachable!("the last depth always returns")
+}

@@ -1,0 +1,140 @@
+//! The one function that moves a branch.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use autoland_model::ids::Oid;
+use autoland_model::ledger::Tested;
+
+use super::{Git, Repo, records};
+
+/// What came of an attempt to move a branch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Moved {
+    /// The branch is at the new commit, and so is its checkout if it has one.
+    Done,
+    /// The branch was not where the caller thought. Nothing was changed.
+    Stale,
+    /// Nothing was changed, because of this.
+    Obstructed(Obstruction),
+}
+
+/// What keeps a checked-out branch from moving.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstruction {
+    /// These files have uncommitted edits, and would change.
+    Edits(Vec<String>),
+    /// These untracked or ignored files would be overwritten.
+    Untracked(Vec<String>),
+    /// A merge, a rebase or another git command is under way.
+    Busy(String),
+}
+
+impl Repo {
+    /// Moves `branch` from `from` (`None` if it must not exist yet) to `to`, whose tree must be
+    /// the one that was tested. If the branch is checked out, the files follow, and uncommitted
+    /// edits stay. It can be repeated after a kill at any point.
+    pub fn move_branch(&self, branch: &str, from: Option<&Oid>, to: &Oid, tested: &Tested) -> Result<Moved> {
+        ensure!(self.tree_of(to)? == *tested.tree(), "BUG: {to} is not the tree that was tested");
+        let name = format!("refs/heads/{branch}");
+        if self.is_being_rebased(&name) {
+            return Ok(Moved::Obstructed(Obstruction::Busy(format!("a rebase of {branch} is under way"))));
+        }
+        let order = match from {
+            Some(from) => format!("update {name} {to} {from}"),
+            None => format!("create {name} {to}"),
+        };
+        // The prepared transaction holds the ref's lock while the files change, so that no commit
+        // of the user's can come in between. If we die, git sees the pipe close and lets go.
+        let mut update = self.git(["update-ref", "-m", "autoland: land", "--stdin"]).spawn()?;
+        let mut orders = update.stdin.take().expect("it is piped");
+        let mut replies = BufReader::new(update.stdout.take().expect("it is piped")).lines();
+        orders.write_all(format!("start\n{order}\nprepare\n").as_bytes())?;
+        let is_prepared = replies.by_ref().map_while(Result::ok).any(|reply| reply == "prepare: ok");
+        let obstruction = match from.filter(|_| is_prepared) {
+            Some(from) => self.update_checkout(&name, from, to),
+            None => Ok(None),
+        };
+        if is_prepared && matches!(obstruction, Ok(None)) {
+            orders.write_all(b"commit\n")?;
+        }
+        drop(orders);
+        let ended = update.wait_with_output()?;
+        if let Some(obstruction) = obstruction? {
+            return Ok(Moved::Obstructed(obstruction));
+        }
+        if ended.status.success() {
+            return Ok(Moved::Done);
+        }
+        match self.branch_tip(branch)? {
+            Some(now) if now == *to => Ok(Moved::Done),
+            now if now.as_ref() != from => Ok(Moved::Stale),
+            _ => bail!("cannot move {branch}: {}", String::from_utf8_lossy(&ended.stderr).trim()),
+        }
+    }
+
+    fn is_being_rebased(&self, name: &str) -> bool {
+        let linked = std::fs::read_dir(self.git_dir.join("worktrees")).into_iter().flatten().flatten();
+        let mut git_dirs = linked.map(|entry| entry.path()).chain([self.git_dir.clone()]);
+        git_dirs.any(|git_dir| {
+            let head_name = |kind: &str| std::fs::read_to_string(git_dir.join(kind).join("head-name"));
+            ["rebase-merge", "rebase-apply"].into_iter().any(|kind| head_name(kind).is_ok_and(|n| n.trim() == name))
+        })
+    }
+
+    fn checkout_of(&self, name: &str) -> Result<Option<PathBuf>> {
+        let listed = self.git(["worktree", "list", "--porcelain", "-z"]).bytes()?;
+        let mut folder = None;
+        for record in records(&listed) {
+            if let Some(path) = record.strip_prefix(b"worktree ") {
+                folder = Some(PathBuf::from(OsStr::from_bytes(path)));
+            } else if record.strip_prefix(b"branch ") == Some(name.as_bytes()) {
+                // With a separate git directory, git lists that in place of the main checkout.
+                let folder = folder.map(|folder| if folder == self.git_dir { self.root.clone() } else { folder });
+                return Ok(folder.filter(|folder| folder.exists()));
+            }
+        }
+        Ok(None)
+    }
+
+    fn update_checkout(&self, name: &str, from: &Oid, to: &Oid) -> Result<Option<Obstruction>> {
+        let Some(checkout) = self.checkout_of(name)? else { return Ok(None) };
+        let git = |args: &[&str]| Git::at(&checkout).args(args);
+        for (head, what) in [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
+            if git(&["rev-parse", "--quiet", "--verify", head]).text_if_any()?.is_some() {
+                return Ok(Some(Obstruction::Busy(format!("a {what} is under way"))));
+            }
+        }
+        let changes = self.differences(from, to)?;
+        // git would overwrite an ignored file without a word.
+        let is_file = |path: &[u8]| {
+            checkout.join(Path::new(OsStr::from_bytes(path))).symlink_metadata().is_ok_and(|meta| !meta.is_dir())
+        };
+        let mut present: Vec<_> = changes.iter().filter(|c| c.old.is_none() && is_file(&c.path)).collect();
+        if !present.is_empty() {
+            let tracked = git(&["ls-files", "-z"]).bytes()?;
+            let tracked: HashSet<&[u8]> = records(&tracked).collect();
+            present.retain(|change| !tracked.contains(&change.path[..]));
+        }
+        if !present.is_empty() {
+            return Ok(Some(Obstruction::Untracked(present.iter().map(|change| change.name()).collect())));
+        }
+        // The second command checks every file before it changes any.
+        let updated = git(&["update-index", "-q", "--refresh"]).output(1).map(drop);
+        let Err(error) = updated.and_then(|()| git(&["read-tree", "-m", "-u", &from.0, &to.0]).bytes()) else {
+            return Ok(None);
+        };
+        let edited = git(&["diff", "--name-only", "--no-renames", "-z", &from.0, "--"]).bytes();
+        let edited = edited.context("cannot tell why the checkout did not move")?;
+        let edited: HashSet<&[u8]> = records(&edited).collect();
+        let in_the_way: Vec<_> = changes.iter().filter(|c| edited.contains(&c.path[..])).map(|c| c.name()).collect();
+        Ok(Some(match in_the_way.is_empty() {
+            true => Obstruction::Busy(error.to_string()),
+            false => Obstruction::Edits(in_the_way),
+        }))
+    }
+}

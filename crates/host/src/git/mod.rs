@@ -1,0 +1,147 @@
+//! The user's repository, through the git program, so that their filters and signing apply.
+
+mod branch;
+mod command;
+mod objects;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, bail};
+use autoland_model::ids::Oid;
+pub use branch::{Moved, Obstruction};
+pub(crate) use command::{Git, records};
+pub use objects::{Blobs, Difference, Entry, Merge};
+
+/// The first git with `merge-tree --write-tree`.
+pub const OLDEST_GIT: (u32, u32) = (2, 38);
+
+/// The installed git's version, if it is new enough.
+pub fn version() -> Result<String> {
+    let printed = Git::at(Path::new("/")).args(["--version"]).text()?;
+    let version = printed.split_whitespace().nth(2).unwrap_or_default().to_owned();
+    let mut parts = version.split('.').map(|part| part.parse().unwrap_or(0));
+    if (parts.next().unwrap_or(0), parts.next().unwrap_or(0)) < OLDEST_GIT {
+        bail!("autoland needs git {}.{} or newer, and this is {version}", OLDEST_GIT.0, OLDEST_GIT.1);
+    }
+    Ok(version)
+}
+
+/// A repository, and the checkout of it that the user works in.
+#[derive(Clone, Debug)]
+pub struct Repo {
+    root: PathBuf,
+    git_dir: PathBuf,
+    author: Arc<OnceLock<objects::Author>>,
+}
+
+impl Repo {
+    /// The repository that `folder` is in, if there is one.
+    pub fn discover(folder: &Path) -> Result<Option<Self>> {
+        let args = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"];
+        let printed = match Git::at(folder).args(args).bytes() {
+            Err(error) if error.to_string().contains("not a git repository (or any") => return Ok(None),
+            printed => printed?,
+        };
+        let mut lines = printed.split(|byte| *byte == b'\n').map(|line| PathBuf::from(OsStr::from_bytes(line)));
+        let (root, git_dir) = lines.next().zip(lines.next()).context("git named no repository")?;
+        Ok(Some(Self { root, git_dir, author: Arc::default() }))
+    }
+
+    /// Makes a repository in `folder`.
+    pub fn init(folder: &Path) -> Result<Self> {
+        let branch = Git::at(folder).args(["config", "init.defaultBranch"]).text_if_any()?;
+        let branch = format!("--initial-branch={}", branch.as_deref().unwrap_or("main"));
+        Git::at(folder).args(["init", "--quiet", &branch]).bytes()?;
+        Self::discover(folder)?.context("git made no repository")
+    }
+
+    /// The top of the user's checkout.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The git directory that all of the repository's checkouts share.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    pub(crate) fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
+        Git::at(&self.root).args(args)
+    }
+
+    /// The branch that is checked out, even if it has no commit yet.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        let head = self.git(["symbolic-ref", "--quiet", "HEAD"]).text_if_any()?;
+        Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    /// The object that `name` stands for, if any.
+    pub fn resolve(&self, name: &str) -> Result<Option<Oid>> {
+        Ok(self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", name]).text_if_any()?.map(Oid))
+    }
+
+    /// Where `branch` is, if it exists.
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
+        self.resolve(&format!("refs/heads/{branch}"))
+    }
+
+    /// Whether a branch could be called `name`.
+    pub fn is_branch_name(name: &str) -> bool {
+        let check = Git::at(Path::new("/")).args(["check-ref-format", &format!("refs/heads/{name}")]);
+        !name.starts_with('-') && name != "HEAD" && check.bytes().is_ok()
+    }
+
+    /// Whether `later` holds `earlier`.
+    pub fn is_ancestor(&self, earlier: &Oid, later: &Oid) -> Result<bool> {
+        let ask = || self.git(["merge-base", "--is-ancestor", &earlier.0, &later.0]).text_if_any();
+        Ok(earlier == later || ask()?.is_some())
+    }
+
+    /// The files that differ from `HEAD` or are untracked, below `path` if one is given.
+    pub fn uncommitted(&self, path: Option<&str>) -> Result<Vec<String>> {
+        let status = self.git(["status", "--porcelain", "-z", "--no-renames", "--untracked-files", "--"]);
+        let status = status.args(path).bytes()?;
+        Ok(records(&status).map(|entry| String::from_utf8_lossy(&entry[3..]).into_owned()).collect())
+    }
+
+    /// Points the ref `name`, which is no branch, at `commit`, to keep it from git's garbage collection.
+    pub fn keep(&self, name: &str, commit: &Oid) -> Result<()> {
+        assert!(name.starts_with("refs/autoland/"), "BUG: only `move_branch` moves branches");
+        self.git(["update-ref", name, &commit.0]).bytes().map(drop)
+    }
+
+    /// Deletes refs that [`Self::keep`] made.
+    pub fn release(&self, names: &[String]) -> Result<()> {
+        let orders: String = names.iter().map(|name| format!("delete {name}\n")).collect();
+        self.git(["update-ref", "--stdin"]).input(orders).bytes().map(drop)
+    }
+
+    /// Deletes `branch`, unless it has left `tip` or is checked out. Returns whether it did.
+    pub fn delete_branch(&self, branch: &str, tip: &Oid) -> Result<bool> {
+        let is_there = self.branch_tip(branch)?.as_ref() == Some(tip);
+        Ok(is_there && self.git(["branch", "--delete", "--force", branch]).bytes().is_ok())
+    }
+
+    /// The untracked files that are neither ignored nor matched by `leave_out`.
+    pub fn untracked(&self, leave_out: &[&str]) -> Result<Vec<Vec<u8>>> {
+        let list = self.git(["ls-files", "-z", "--others", "--exclude-standard"]);
+        let list = list.args(leave_out.iter().map(|pattern| format!("--exclude={pattern}"))).bytes()?;
+        Ok(records(&list).map(<[u8]>::to_vec).collect())
+    }
+
+    /// Gives a branch with no commit its first one, which holds `files` and nothing that is staged.
+    pub fn first_commit(&self, files: &[Vec<u8>], message: &str) -> Result<Oid> {
+        let tree = if files.is_empty() {
+            self.git(["mktree"]).oid()?
+        } else {
+            self.git(["update-index", "--add", "-z", "--stdin"]).input(files.join(&0)).bytes()?;
+            self.git(["write-tree"]).oid()?
+        };
+        let commit = self.authored_commit(&tree, &[], message)?;
+        self.git(["update-ref", "-m", "autoland: first commit", "HEAD", &commit.0, ""]).bytes()?;
+        Ok(commit)
+    }
+}

@@ -1,0 +1,29 @@
+//! Confines a step: Landlock on Linux, Seatbelt on macOS.
+
+#[cfg(target_os = "linux")]
+mod landlock;
+#[cfg(target_os = "macos")]
+mod seatbelt;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[cfg(target_os = "linux")]
+pub use self::landlock::availability;
+#[cfg(target_os = "macos")]
+pub use self::seatbelt::availability;
+
+/// What a step may touch. It may read everything else, and use the network.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sandbox {
+    /// The only files and folders that it may write.
+    pub writable: Vec<PathBuf>,
+    /// Files and folders that it may not read.
+    pub hidden: Vec<PathBuf>,
+}
+
+/// The real places of those `paths` that exist. Both kernels go by these, not by links.
+fn real(paths: &[PathBuf]) -> Vec<PathBuf> {
+    paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
+}

@@ -1,0 +1,50 @@
+//! The sandbox on macOS.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::{Child, Command};
+
+use anyhow::{Result, ensure};
+
+use super::{Sandbox, real};
+
+const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+
+/// The sandbox's name, or why there is none.
+pub fn availability() -> Result<&'static str> {
+    let trial = Command::new(SANDBOX_EXEC).args(["-p", "(version 1)(allow default)", "/usr/bin/true"]).output()?;
+    ensure!(trial.status.success(), "Seatbelt does not start inside another sandbox");
+    Ok("Seatbelt")
+}
+
+impl Sandbox {
+    /// Allows by default, so that the Keychain and the system's services keep working. Paths are
+    /// passed as parameters, which need no quoting.
+    pub(crate) fn wrap(&self, inner: Command) -> Command {
+        let mut command = Command::new(SANDBOX_EXEC);
+        let mut profile = String::from("(version 1)(allow default)(deny file-write*)");
+        let writable = real(&self.writable).into_iter().map(|path| ("allow file-write*", path));
+        let hidden = real(&self.hidden).into_iter().map(|path| ("deny file-read-data file-write*", path));
+        for (number, (rule, path)) in writable.chain(hidden).enumerate() {
+            profile += &format!("({rule} (subpath (param \"P{number}\")))");
+            let mut parameter = OsString::from(format!("P{number}="));
+            parameter.push(path);
+            command.arg("-D").arg(parameter);
+        }
+        command.args(["-p", &profile, "--"]).arg(inner.get_program()).args(inner.get_args());
+        for (name, value) in inner.get_envs() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        if let Some(folder) = inner.get_current_dir() {
+            command.current_dir(folder);
+        }
+        command
+    }
+
+    pub(crate) fn spawn(&self, mut command: Command) -> Result<io::Result<Child>> {
+        Ok(command.spawn())
+    }
+}

@@ -1,0 +1,194 @@
+//! A folder that a step works in: a private repository that borrows the user's objects.
+//! See "Workspaces" in the design notes.
+
+use std::ffi::OsStr;
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use autoland_model::ids::Oid;
+use fs_err as fs;
+
+use crate::git::{Git, Repo, records};
+
+/// The engine's index stands alone, and must cover every file, whatever the user's own does.
+const INDEX_SETTINGS: [&str; 7] = [
+    "core.sparseCheckout=false",
+    "index.sparse=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+];
+
+/// What a checkout leaves of the files that the commit lacks.
+#[derive(Clone, Copy, Debug)]
+pub enum Keep<'a> {
+    /// Only what matches these patterns.
+    Only(&'a [&'a str]),
+    /// Those, and whatever the project ignores.
+    AlsoIgnored(&'a [&'a str]),
+}
+
+/// One pooled workspace. Its `.git` is for the agent to look at; the engine never runs git in it.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    repo: Repo,
+    folder: PathBuf,
+    index: PathBuf,
+}
+
+impl Workspace {
+    /// The workspace in `folder`, which need not exist yet.
+    pub fn new(repo: &Repo, folder: PathBuf) -> Self {
+        Self { repo: repo.clone(), index: folder.with_extension("index"), folder }
+    }
+
+    /// Its folder.
+    pub fn path(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Whether it has been checked out, and is still there.
+    pub fn exists(&self) -> bool {
+        self.folder.is_dir() && self.index.is_file()
+    }
+
+    fn git(&self, args: &[&str]) -> Git {
+        let git = INDEX_SETTINGS.iter().fold(Git::at(&self.folder), |git, setting| git.setting(setting));
+        let git = git.env("GIT_DIR", self.repo.git_dir()).env("GIT_WORK_TREE", &self.folder);
+        git.env("GIT_INDEX_FILE", &self.index).args(args)
+    }
+
+    /// Runs `attempt` again after undoing what commonly makes it fail: a lock that a killed git
+    /// left behind, or files that a step made unreadable.
+    fn insist<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        attempt().or_else(|_| {
+            remove(&self.folder.with_extension("index.lock"))?;
+            make_accessible(&self.folder)?;
+            attempt()
+        })
+    }
+
+    /// Makes the files those of `commit`, touching only the ones that differ. `tags` name other
+    /// commits for whoever runs git there.
+    pub fn check_out(&self, commit: &Oid, tags: &[(&str, &Oid)], keep: Keep) -> Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        let (flags, patterns) = match keep {
+            Keep::Only(patterns) => ("-ffdxq", patterns),
+            Keep::AlsoIgnored(patterns) => ("-ffdq", patterns),
+        };
+        self.insist(|| {
+            self.git(&["read-tree", "--reset", "-u", &commit.0]).bytes()?;
+            self.git(&["clean", flags]).args(patterns.iter().flat_map(|pattern| ["-e", pattern])).bytes()?;
+            self.write_repository(commit, tags, patterns)
+        })
+    }
+
+    /// A handful of small files, written afresh so that nothing an earlier step put there survives.
+    fn write_repository(&self, head: &Oid, tags: &[(&str, &Oid)], ignored: &[&str]) -> Result<()> {
+        let git_dir = self.folder.join(".git");
+        remove(&git_dir)?;
+        for folder in ["objects/info", "refs/heads", "refs/tags", "info"] {
+            fs::create_dir_all(git_dir.join(folder))?;
+        }
+        let format = match head.0.len() {
+            64 => "repositoryformatversion = 1\n[extensions]\nobjectformat = sha256",
+            _ => "repositoryformatversion = 0",
+        };
+        let config = format!(
+            "[core]\n{format}\n[user]\nname = agent\nemail = agent@localhost\n[commit]\ngpgSign = false\n[gc]\nauto = 0\n"
+        );
+        fs::write(git_dir.join("config"), config)?;
+        fs::write(git_dir.join("HEAD"), "ref: refs/heads/work\n")?;
+        fs::write(git_dir.join("refs/heads/work"), format!("{head}\n"))?;
+        for (name, commit) in tags {
+            fs::write(git_dir.join("refs/tags").join(name), format!("{commit}\n"))?;
+        }
+        let objects = self.repo.git_dir().join("objects");
+        fs::write(git_dir.join("objects/info/alternates"), objects.as_os_str().as_bytes())?;
+        fs::write(git_dir.join("info/exclude"), ignored.join("\n"))?;
+        fs::copy(&self.index, git_dir.join("index"))?;
+        // git takes a file that is no older than the index for possibly changed; keep that true.
+        fs::File::open(git_dir.join("index"))?.file().set_modified(fs::metadata(&self.index)?.modified()?)?;
+        let shallow = self.repo.git_dir().join("shallow");
+        if shallow.exists() {
+            fs::copy(shallow, git_dir.join("shallow"))?;
+        }
+        Ok(())
+    }
+
+    /// The tree of what the folder holds now, committed or not, less ignored files and `litter`.
+    ///
+    /// `git add` would do, but it runs git inside any repository that it finds there, with that
+    /// repository's configuration.
+    pub fn snapshot(&self, litter: &[&str]) -> Result<Oid> {
+        self.insist(|| {
+            let listed = self.list_changes(litter)?;
+            let (present, absent): (Vec<&[u8]>, Vec<&[u8]>) = records(&listed)
+                .filter(|path| !self.at(path).join(".git").exists())
+                .partition(|path| self.holds_file(path));
+            for (paths, flags) in [(absent, &["--force-remove"][..]), (present, &["--add", "--replace"])] {
+                if !paths.is_empty() {
+                    self.git(&["update-index"]).args(flags).args(["-z", "--stdin"]).input(paths.join(&0)).bytes()?;
+                }
+            }
+            self.git(&["write-tree"]).oid()
+        })
+    }
+
+    fn list_changes(&self, litter: &[&str]) -> Result<Vec<u8>> {
+        loop {
+            let list = self.git(&["ls-files", "-z", "--others", "--modified", "--exclude-standard"]);
+            let listed = list.args(litter.iter().map(|pattern| format!("--exclude={pattern}"))).bytes()?;
+            // Project generators run `git init` in new folders. Their files are the work.
+            let nested: Vec<_> = records(&listed).filter(|path| path.ends_with(b"/")).collect();
+            let nested: Vec<_> = nested.iter().map(|path| self.at(path).join(".git")).filter(|p| p.exists()).collect();
+            if nested.is_empty() {
+                return Ok(listed);
+            }
+            nested.iter().try_for_each(|git_dir| remove(git_dir))?;
+        }
+    }
+
+    fn at(&self, path: &[u8]) -> PathBuf {
+        self.folder.join(OsStr::from_bytes(path))
+    }
+
+    fn holds_file(&self, path: &[u8]) -> bool {
+        let path = self.at(path);
+        let mut above = path.ancestors().skip(1).take_while(|folder| *folder != self.folder);
+        path.symlink_metadata().is_ok_and(|meta| meta.is_file() || meta.is_symlink())
+            && !above.any(Path::is_symlink)
+    }
+}
+
+/// Removes a file, a link or a whole folder, if it is there, even one that was made read-only.
+pub fn remove(path: &Path) -> Result<()> {
+    match path.symlink_metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Ok(meta) if meta.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            make_accessible(path)?;
+            Ok(fs::remove_dir_all(path)?)
+        }),
+        _ => Ok(fs::remove_file(path)?),
+    }
+}
+
+fn make_accessible(top: &Path) -> Result<()> {
+    let mut pending = vec![top.to_owned()];
+    while let Some(path) = pending.pop() {
+        let meta = fs::symlink_metadata(&path)?;
+        let (mode, wanted) = (meta.permissions().mode(), if meta.is_dir() { 0o700 } else { 0o400 });
+        if !meta.is_symlink() && mode & wanted != wanted {
+            fs::set_permissions(&path, PermissionsExt::from_mode(mode | wanted))?;
+        }
+        if meta.is_dir() {
+            pending.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,220 @@
+//! `autoland.toml` as it is typed.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use toml::Spanned;
+
+use crate::agent::AgentKind;
+use crate::check::CheckKind;
+use crate::problem::{Problem, from_toml};
+use crate::settings::{BUILD, REVIEW, WRITE};
+use crate::workflow::unknown_prompt;
+
+/// The most agents, or checks, that may run at once.
+pub const MAX_JOBS: usize = 256;
+/// The agents that need no `[agents]` table, in order of preference.
+pub const BUILT_IN_AGENTS: [(&str, AgentKind); 2] =
+    [("claude", AgentKind::Claude), ("codex", AgentKind::Codex)];
+const PIPELINE_ROLES: [&str; 6] = [BUILD, "red", "green", "resolve", REVIEW, WRITE];
+
+/// The whole file. `docs/configuration.md` describes each key.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub agent: Option<Spanned<String>>,
+    pub jobs: Option<Count>,
+    pub check_jobs: Option<Count>,
+    pub agents: BTreeMap<Spanned<String>, AgentTable>,
+    pub roles: BTreeMap<Spanned<String>, RoleTable>,
+    pub checks: BTreeMap<String, CheckTable>,
+    pub build: BuildTable,
+    pub limits: LimitsTable,
+    pub sandbox: SandboxTable,
+}
+
+/// `[agents.NAME]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentTable {
+    pub kind: Option<AgentKind>,
+    pub command: Option<Words>,
+    pub model: Option<String>,
+}
+
+/// `[roles.NAME]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RoleTable {
+    pub agent: Option<Spanned<String>>,
+    pub model: Option<String>,
+    pub skills: Option<bool>,
+    pub mcp: Option<bool>,
+    pub web_search: Option<bool>,
+}
+
+/// `[checks.NAME]`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with `run = \"command\"`")]
+pub struct CheckTable {
+    pub run: Spanned<String>,
+    pub dir: Option<Spanned<String>>,
+    pub kind: Option<CheckKind>,
+}
+
+/// `[build]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct BuildTable {
+    pub tries: Option<Count>,
+    pub reviewers: Option<Vec<Spanned<String>>>,
+    pub test_paths: Vec<Spanned<String>>,
+}
+
+/// `[limits]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LimitsTable {
+    pub step_time: Option<Span>,
+    pub max_time: Option<Span>,
+    pub max_cost: Option<Spanned<f64>>,
+}
+
+/// `[sandbox]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxTable {
+    pub enabled: Option<bool>,
+    pub writable: Vec<String>,
+    pub readable: Vec<String>,
+}
+
+/// A whole number from 1 to [`MAX_JOBS`].
+#[derive(Clone, Copy, Debug)]
+pub struct Count(pub usize);
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let count = usize::deserialize(deserializer).ok().filter(|n| (1..=MAX_JOBS).contains(n));
+        let wrong = || D::Error::custom(format!("this must be a whole number from 1 to {MAX_JOBS}"));
+        count.map(Self).ok_or_else(wrong)
+    }
+}
+
+/// A length of time.
+#[derive(Clone, Copy, Debug)]
+pub struct Span(pub Duration);
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer).unwrap_or_default();
+        parse_duration(&text).map(Self).map_err(D::Error::custom)
+    }
+}
+
+/// Reads "90s", "30m" or "1h 30m".
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    const YEAR: Duration = Duration::from_secs(366 * 24 * 3600);
+    let span = humantime::parse_duration(text).ok().filter(|span| !span.is_zero());
+    match span {
+        // "30M" reads as months, which nobody means.
+        Some(span) if span <= YEAR && !text.contains('M') => Ok(span),
+        _ => Err("this must be a time of up to a year, such as \"90s\", \"30m\" or \"2h\""),
+    }
+}
+
+/// A program and its arguments.
+#[derive(Clone, Debug)]
+pub struct Words(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Words {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let words = Vec::<String>::deserialize(deserializer).ok().filter(|words| !words.is_empty());
+        let wrong = "this must list the program and its arguments, such as [\"./agent.sh\", \"--fast\"]";
+        words.map(Self).ok_or_else(|| D::Error::custom(wrong))
+    }
+}
+
+impl Config {
+    /// Reads the file's keys and types.
+    pub fn parse(text: &str) -> Result<Self, Vec<Problem>> {
+        toml::from_str(text).map_err(|error| vec![from_toml(&error)])
+    }
+
+    /// The names that stand for an agent.
+    pub fn agent_names(&self) -> Vec<String> {
+        let built_in = BUILT_IN_AGENTS.map(|(name, _)| name.to_owned());
+        let mut names: Vec<_> = self.agents.keys().map(ToString::to_string).chain(built_in).collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// What is wrong with the file's names and values, given the prompts and workflows' roles.
+    pub fn problems(&self, prompts: &[String], workflow_roles: &[String]) -> Vec<Problem> {
+        let mut problems = self.agent_problems();
+        let agents = self.agent_names();
+        let reviewers = self.build.reviewers.iter().flatten();
+        for name in reviewers.clone() {
+            if !prompts.contains(name.get_ref()) && !agents.contains(name.get_ref()) {
+                problems.push(unknown_prompt(name, prompts));
+            }
+        }
+        let mut roles = PIPELINE_ROLES.to_vec();
+        roles.extend(workflow_roles.iter().chain(reviewers.map(Spanned::get_ref)).map(String::as_str));
+        roles.sort_unstable();
+        roles.dedup();
+        for role in self.roles.keys().filter(|role| !roles.contains(&role.get_ref().as_str())) {
+            let problem = Problem::new(format!("no workflow has the role `{role}`"), role.span());
+            problems.push(problem.suggest(role.get_ref(), &roles));
+        }
+        for check in self.checks.values() {
+            if check.run.get_ref().trim().is_empty() {
+                problems.push(Problem::new("a check needs a command", check.run.span()));
+            }
+            let outside = |dir: &str| dir.starts_with('/') || dir.split('/').any(|part| part == "..");
+            if let Some(dir) = check.dir.as_ref().filter(|dir| outside(dir.get_ref())) {
+                problems.push(Problem::new("`dir` must be a folder in the repository", dir.span()));
+            }
+        }
+        for glob in &self.build.test_paths {
+            if let Err(error) = globset::Glob::new(glob.get_ref()) {
+                problems.push(Problem::new(error.kind().to_string(), glob.span()));
+            }
+        }
+        if let Some(cost) = self.limits.max_cost.as_ref().filter(|cost| !is_budget(*cost.get_ref())) {
+            problems.push(Problem::new("this must be an amount of US dollars above 0", cost.span()));
+        }
+        problems.sort_by_key(|problem| problem.span.as_ref().map(|span| span.start));
+        problems
+    }
+
+    fn agent_problems(&self) -> Vec<Problem> {
+        let known = self.agent_names();
+        let named = self.agent.iter().chain(self.roles.values().filter_map(|role| role.agent.as_ref()));
+        let unknown = named.filter(|name| !known.contains(name.get_ref())).map(|name| {
+            Problem::new(format!("there is no agent `{name}`"), name.span()).suggest(name.get_ref(), &known)
+        });
+        let without_program = self.agents.iter().filter(|(name, table)| {
+            table.command.is_none() && self.kind_of(name.get_ref()) == AgentKind::Command
+        });
+        let without_program = without_program.map(|(name, _)| {
+            Problem::new(format!("the agent `{name}` has no program"), name.span())
+                .help("add `command = [\"./agent.sh\"]`, or `kind = \"claude\"`")
+        });
+        unknown.chain(without_program).collect()
+    }
+
+    /// The protocol of the agent `name`.
+    pub fn kind_of(&self, name: &str) -> AgentKind {
+        let built_in = BUILT_IN_AGENTS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
+        self.agents.get(name).and_then(|table| table.kind).or(built_in).unwrap_or(AgentKind::Command)
+    }
+}
+
+/// Whether `usd` can be a budget.
+pub fn is_budget(usd: f64) -> bool {
+    usd.is_finite() && usd > 0.0
+}

@@ -1,0 +1,110 @@
+//! Gives a `build` stage its items, and keeps them in step with the work file.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::json;
+
+use super::Decider;
+use crate::event::Event;
+use crate::flow::Fields;
+use crate::graph::ItemSpec;
+use crate::ids::{Owner, StageKey};
+use crate::task::{Item, Phase};
+use crate::workflow::{Action, outcome};
+use crate::{answer, template, text};
+
+impl Decider<'_> {
+    /// The items that the `build` stage `key` asks for now.
+    fn wanted_items(&self, key: &StageKey) -> Result<Vec<ItemSpec>, String> {
+        let Action::Build(build) = &self.run.stage(key).action else { return Ok(Vec::new()) };
+        let value = template::evaluate(&build.items, &self.run.scope(&self.run.visits[key].frame))?;
+        answer::read_items(&value).map_err(|errors| format!("`{}`: {}", build.items, errors.join("; ")))
+    }
+
+    pub(super) fn plan_items(&mut self, key: &StageKey) -> Result<(), String> {
+        let mut items = self.wanted_items(key)?;
+        items.retain(|item| !item.done);
+        self.tell_apart(key, &mut items);
+        let parked = self.owners_of(&items, |item, _| item.task.phase == Phase::Parked);
+        self.emit(Event::ItemsPlanned { key: key.clone(), items, dropped: Vec::new() });
+        for owner in parked {
+            self.revive(&owner, self.run.visits[key].feedback.clone(), true);
+        }
+        Ok(())
+    }
+
+    /// A new plan may use an old id for other work, which must not pass for done.
+    fn tell_apart(&self, key: &StageKey, items: &mut [ItemSpec]) {
+        let frame = &self.run.visits[key].frame;
+        let listed: HashSet<String> = items.iter().map(|item| item.id.clone()).collect();
+        let is_free_for = |id: &str, spec: &ItemSpec| {
+            self.run.board.get(id).is_none_or(|old| {
+                let words = |s: &ItemSpec| (s.title.clone(), s.description.clone(), s.criteria.clone());
+                self.run.visits[&old.stage].frame == *frame && words(&old.spec) == words(spec)
+            })
+        };
+        let mut renamed = HashMap::new();
+        for item in items.iter_mut().filter(|item| !is_free_for(&item.id, item)) {
+            let mut ids = (2..).map(|n| format!("{}~{n}", item.id));
+            let id = ids.find(|id| !listed.contains(id) && is_free_for(id, item)).expect("numbers do not run out");
+            renamed.insert(std::mem::replace(&mut item.id, id.clone()), id);
+        }
+        for dependency in items.iter_mut().flat_map(|item| &mut item.depends_on) {
+            if let Some(id) = renamed.get(dependency) {
+                dependency.clone_from(id);
+            }
+        }
+    }
+
+    fn owners_of(&self, specs: &[ItemSpec], wanted: impl Fn(&Item, &ItemSpec) -> bool) -> Vec<Owner> {
+        let known = specs.iter().filter(|spec| self.run.board.get(&spec.id).is_some_and(|i| wanted(i, spec)));
+        known.map(|spec| Owner::Item(spec.id.clone())).collect()
+    }
+
+    /// Follows the user's edits to the work file. Work that is under way or has landed stays.
+    pub(super) fn follow_edits(&mut self, key: &StageKey) {
+        let Ok(mut items) = self.wanted_items(key) else { return };
+        items.retain(|item| !item.done);
+        let listed: HashSet<&str> = items.iter().map(|item| item.id.as_str()).collect();
+        let unwanted = self.run.board.items().iter().filter(|item| {
+            let owner = Owner::Item(item.spec.id.clone());
+            item.stage == *key
+                && !listed.contains(item.spec.id.as_str())
+                && matches!(item.task.phase, Phase::Waiting | Phase::Parked | Phase::Blocked)
+                && self.run.jobs.values().all(|open| open.job.owner() != Some(&owner))
+        });
+        let dropped: Vec<String> = unwanted.map(|item| item.spec.id.clone()).collect();
+        items.retain(|spec| {
+            self.run.board.get(&spec.id).is_none_or(|old| old.spec != *spec && old.task.phase != Phase::Landed)
+        });
+        if items.is_empty() && dropped.is_empty() {
+            return;
+        }
+        let reworded = self.owners_of(&items, |old, _| old.task.phase == Phase::Parked);
+        self.reopen(key);
+        self.emit(Event::ItemsPlanned { key: key.clone(), items, dropped });
+        for owner in reworded {
+            self.revive(&owner, "The item has been reworded since the last try.".into(), true);
+        }
+    }
+
+    /// Ends the `build` stage `key` once none of its items can move. Returns whether it did.
+    pub(super) fn poll_build(&mut self, key: &StageKey) -> bool {
+        let is_busy = self.run.open.iter().any(|owner| self.run.visit_of(owner) == key)
+            || self.run.board.ready().any(|item| item.stage == *key);
+        if is_busy {
+            return false;
+        }
+        let items = self.run.board.items().iter().filter(|item| item.stage == *key);
+        let (landed, unfinished): (Vec<_>, Vec<_>) = items.partition(|item| item.task.phase == Phase::Landed);
+        let ids = |items: &[&Item]| items.iter().map(|item| item.spec.id.clone()).collect::<Vec<_>>();
+        let (landed, unfinished) = (ids(&landed), ids(&unfinished));
+        let (outcome, reason) = match unfinished.is_empty() {
+            true => (outcome::DONE, String::new()),
+            false => (outcome::INCOMPLETE, format!("not landed: {}", text::some_of(&unfinished, 10))),
+        };
+        let output = [("landed".into(), json!(landed)), ("unfinished".into(), json!(unfinished))];
+        self.end_stage(key, outcome, reason, Fields::from_iter(output));
+        true
+    }
+}

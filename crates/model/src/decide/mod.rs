@@ -1,0 +1,205 @@
+//! The run's decisions: one input in, the events that follow from it out.
+
+mod items;
+mod pipeline;
+mod queue;
+mod routes;
+mod schedule;
+mod stages;
+
+use std::mem::discriminant;
+
+use crate::event::{Ending, Event, Halt, Order, Record, Session};
+use crate::flow::{Asker, Fields};
+use crate::ids::{JobId, Millis, Owner};
+use crate::job::{Job, Outcome};
+use crate::run::Run;
+
+/// Something that the dispatcher has learnt.
+#[derive(Debug)]
+pub enum Input {
+    /// An engine takes the run.
+    Open(Box<Opening>),
+    /// A job came to an end.
+    Finished(JobId, Box<Outcome>),
+    /// Another process left this order, in this row of the journal.
+    Order(i64, Order),
+    /// The user pressed Ctrl-C.
+    Interrupt,
+    /// The time that [`next_deadline`] named has come.
+    Tick,
+}
+
+/// How a session begins.
+#[derive(Debug)]
+pub struct Opening {
+    /// What the engine brings.
+    pub session: Session,
+    /// The workflow's inputs, with the work file as it is now.
+    pub inputs: Fields,
+    /// The stage to go to, for `--from-stage`.
+    pub from_stage: Option<String>,
+    /// The orders that were left while no engine ran, with their rows.
+    pub orders: Vec<(i64, Order)>,
+}
+
+/// Applies `input` to `run`, and returns what happened. The caller stores these events, and only
+/// then starts the jobs that they name.
+#[must_use]
+pub fn decide(run: &mut Run, now: Millis, input: Input) -> Vec<Record> {
+    let mut decider = Decider { run, now, records: Vec::new() };
+    match input {
+        Input::Open(opening) => decider.open(*opening),
+        Input::Finished(id, outcome) => decider.finish(id, *outcome),
+        Input::Order(row, order) => decider.obey(row, order),
+        Input::Interrupt => decider.halt(Halt::Interrupted),
+        Input::Tick => {}
+    }
+    if decider.run.sitting.is_open {
+        decider.advance();
+    }
+    decider.records
+}
+
+/// Shows `run` as the next session will find it, once it has obeyed `orders`. For readers.
+pub fn foresee(run: &mut Run, orders: Vec<(i64, Order)>) {
+    let mut decider = Decider { now: run.updated_at, run, records: Vec::new() };
+    for (row, order) in orders.into_iter().filter(|(_, order)| *order != Order::Stop) {
+        decider.obey(row, order);
+    }
+}
+
+/// When the passing of time alone next changes anything.
+pub fn next_deadline(run: &Run, now: Millis) -> Option<Millis> {
+    let out_of_time = time_left(run, now).filter(|left| *left > 0).map(|left| now + left);
+    run.pauses.values().map(|pause| pause.until).filter(|until| *until > now).chain(out_of_time).min()
+}
+
+fn time_left(run: &Run, now: Millis) -> Option<Millis> {
+    let limit = Millis::try_from(run.settings().max_time?.as_millis()).unwrap_or(Millis::MAX);
+    Some(limit - run.elapsed - (now - run.updated_at))
+}
+
+struct Decider<'a> {
+    run: &'a mut Run,
+    now: Millis,
+    records: Vec<Record>,
+}
+
+impl Decider<'_> {
+    fn emit(&mut self, event: Event) {
+        let record = Record { at: self.now, event };
+        self.run.apply(&record);
+        self.records.push(record);
+    }
+
+    fn start(&mut self, job: Job) {
+        self.emit(Event::JobStarted { id: JobId(self.run.last_job.0 + 1), job });
+    }
+
+    fn open(&mut self, Opening { session, inputs, from_stage, orders }: Opening) {
+        self.emit(Event::SessionStarted(Box::new(session)));
+        let stale = self.run.jobs.iter().filter(|(_, open)| !open.job.is_resumed());
+        for id in stale.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.emit(Event::JobEnded { id });
+        }
+        for (row, order) in orders {
+            match order {
+                // It was meant for an engine that has gone.
+                Order::Stop => self.emit(Event::OrderTaken { row }),
+                order => self.obey(row, order),
+            }
+        }
+        self.open_workflow(inputs, from_stage);
+    }
+
+    fn obey(&mut self, row: i64, order: Order) {
+        self.emit(Event::OrderTaken { row });
+        match order {
+            Order::Stop => self.halt(Halt::Stopped),
+            Order::Answer { question, answer } => {
+                let Some(asked) = self.run.inbox().find(|asked| asked.id == question).cloned() else { return };
+                self.emit(Event::Answered { question, answer: answer.clone() });
+                if let Asker::Item(id) = asked.asker {
+                    let hint = format!("You asked: {}\nThe answer: {}", asked.text, answer.text);
+                    self.revive(&Owner::Item(id), hint, false);
+                }
+            }
+            Order::Retry { item, hint } => {
+                if self.run.cannot_retry(&item).is_none() {
+                    let owner = Owner::Item(item);
+                    self.reopen(&self.run.visit_of(&owner).clone());
+                    self.revive(&owner, hint, true);
+                }
+            }
+        }
+    }
+
+    /// The first reason stands, unless the new one must end steps that the first lets finish.
+    fn halt(&mut self, halt: Halt) {
+        let overrides = |first: &Halt| match halt {
+            Halt::Interrupted | Halt::Error { .. } => discriminant(first) != discriminant(&halt),
+            _ => halt.cancels_steps() && !first.cancels_steps(),
+        };
+        if self.run.sitting.halt.as_ref().is_none_or(overrides) {
+            self.emit(Event::Halted { halt });
+        }
+    }
+
+    fn finish(&mut self, id: JobId, outcome: Outcome) {
+        let job = self.run.jobs[&id].job.clone();
+        let unfinished = matches!(outcome, Outcome::Cancelled | Outcome::Unfit { .. } | Outcome::Error(_));
+        self.emit(match unfinished && job.is_resumed() {
+            true => Event::JobSuspended { id },
+            false => Event::JobEnded { id },
+        });
+        match (job, outcome) {
+            (_, Outcome::Cancelled) => {}
+            (job, Outcome::Unfit { message, hint }) => {
+                self.give_up_delivery(&job, &message);
+                self.halt(Halt::Unfit { message, hint });
+            }
+            (job, Outcome::Error(message)) => {
+                self.give_up_delivery(&job, &message);
+                self.halt(Halt::Error { message });
+            }
+            (Job::Agent(call), Outcome::Replied { reply, edits }) => self.replied(call, reply, edits),
+            (Job::ProveRed { owner }, Outcome::RedRun(red)) => self.red_ran(&owner, red),
+            (Job::Verify { owner }, Outcome::Verified(result)) => self.verified(&owner, result),
+            (Job::Refresh { owner }, Outcome::Refreshed(draft)) => {
+                let draft = draft.unwrap_or_else(|| self.run.task(&owner).draft().clone());
+                self.emit(Event::Drafted { owner, draft, footprint: None });
+            }
+            (Job::Command { stage }, Outcome::Ran { exit, output }) => self.command_ran(&stage, exit, output),
+            (job, outcome) if job.holds_queue() => self.queue_job_ended(outcome),
+            (job, outcome) => panic!("BUG: {job:?} ended with {outcome:?}"),
+        }
+    }
+
+    /// Does everything that can be done now, and ends the session if that is nothing.
+    fn advance(&mut self) {
+        if time_left(self.run, self.now).is_some_and(|left| left <= 0) && self.run.workflow_end().is_none() {
+            self.halt(Halt::OutOfTime);
+        }
+        if self.run.sitting.surveyed && self.run.queue.landing.is_none() {
+            self.settle_reviews();
+            while self.advance_stages() {}
+        }
+        self.drive_queue();
+        let waits_for_agent = self.schedule();
+        if self.run.running().next().is_none() && !waits_for_agent && !self.deliver() {
+            self.emit(Event::SessionEnded { ending: self.ending() });
+        }
+    }
+
+    fn ending(&self) -> Ending {
+        match (&self.run.sitting.halt, self.run.workflow_end()) {
+            _ if self.run.is_complete() => Ending::Done,
+            (Some(halt @ (Halt::Interrupted | Halt::Error { .. })), _) | (Some(halt), None) => {
+                Ending::Halted(halt.clone())
+            }
+            (None, None) if self.run.inbox().any(|question| question.blocking) => Ending::Waiting,
+            _ => Ending::Incomplete,
+        }
+    }
+}

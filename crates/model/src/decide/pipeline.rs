@@ -1,0 +1,283 @@
+//! Moves one task on, by what its last job showed.
+
+use serde_json::Value;
+
+use super::Decider;
+use crate::agent::{Fault, Reply};
+use crate::answer::{self, Status, Verdict, WorkAnswer};
+use crate::event::{Event, Halt, Report};
+use crate::flow::Asker;
+use crate::guard;
+use crate::ids::{Millis, Owner};
+use crate::job::{AgentJob, Edits, Step};
+use crate::ledger::{Blame, RedSeen, Rejection};
+use crate::task::{Claim, Failure, Phase, Proof, Review};
+use crate::text::{one_line, some_of};
+use crate::workflow::Action;
+
+const MINUTE: Millis = 60_000;
+/// With the waits doubling up to an hour, this is most of a day.
+const MOST_LIMITS_IN_A_ROW: u32 = 24;
+
+impl Decider<'_> {
+    pub(super) fn enter(&mut self, owner: &Owner, phase: Phase) {
+        self.emit(Event::Moved { owner: owner.clone(), phase });
+    }
+
+    /// Spends a try, and sends the task to `back_to` with the evidence, or parks it there.
+    pub(super) fn fail(&mut self, owner: &Owner, headline: &str, evidence: String, back_to: Phase) {
+        let phase = self.run.task(owner).phase;
+        let failure = Failure { phase, headline: one_line(headline, 300), evidence };
+        self.emit(Event::Failed { owner: owner.clone(), failure, spends_try: true });
+        if back_to != phase {
+            self.enter(owner, back_to);
+        }
+        if self.run.task(owner).tries_spent >= self.run.settings().tries {
+            self.enter(owner, Phase::Parked);
+        }
+    }
+
+    fn fail_in_place(&mut self, owner: &Owner, headline: &str, evidence: String) {
+        self.fail(owner, headline, evidence, self.run.task(owner).phase);
+    }
+
+    /// Lets a blocked or parked task carry on from where it was.
+    pub(super) fn revive(&mut self, owner: &Owner, hint: String, fresh_tries: bool) {
+        self.emit(Event::Revived { owner: owner.clone(), hint, fresh_tries });
+        // It moves to the tip first, and a verdict on the old base would be stale.
+        match self.run.task(owner).left_at {
+            Phase::Review => self.enter(owner, Phase::Check),
+            phase => self.enter(owner, phase),
+        }
+    }
+
+    pub(super) fn replied(&mut self, call: AgentJob, reply: Reply, edits: Option<Edits>) {
+        let AgentJob { owner, step, agent, .. } = call;
+        self.emit(Event::AgentEnded { owner: owner.clone(), agent: agent.name.clone(), usage: reply.usage });
+        // Another reviewer's crash may have parked the task meanwhile.
+        if !self.run.task(&owner).phase.is_open() {
+            return;
+        }
+        let had_conversation = self.run.task(&owner).conversation.is_some() && !matches!(step, Step::Review(_));
+        if let Some(Edits { draft, footprint, .. }) = edits.clone() {
+            self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: Some(footprint) });
+        }
+        let lost = matches!(reply.answer, Err(Fault::ConversationLost { .. }));
+        if !matches!(step, Step::Review(_)) && (lost || reply.conversation.is_some()) {
+            let conversation = reply.conversation.filter(|_| !lost);
+            self.emit(Event::Conversed { owner: owner.clone(), agent: agent.name.clone(), conversation });
+        }
+        match reply.answer {
+            Ok(answer) => self.answered(&owner, step, answer.as_ref(), edits),
+            Err(Fault::ConversationLost { .. }) if had_conversation => {}
+            Err(Fault::Failed { message } | Fault::ConversationLost { message }) => {
+                self.fail_in_place(&owner, &format!("the agent failed: {message}"), message);
+            }
+            Err(Fault::BadAnswer { message }) => self.bad_answer(&owner, &[message]),
+            Err(Fault::Limited { message, resets_at }) => self.pause(agent.name, message, resets_at),
+            Err(Fault::Unusable { message }) => self.halt(Halt::AgentUnusable { agent: agent.name, message }),
+        }
+    }
+
+    fn pause(&mut self, agent: String, message: String, resets_at: Option<i64>) {
+        let earlier = self.run.pauses.get(&agent);
+        // Calls that ran side by side all meet the same limit.
+        if earlier.is_some_and(|pause| pause.until > self.now) {
+            return;
+        }
+        let in_a_row = earlier.map_or(0, |pause| pause.in_a_row);
+        if in_a_row >= MOST_LIMITS_IN_A_ROW {
+            return self.halt(Halt::AgentUnusable { agent, message });
+        }
+        let reset = resets_at.map(|seconds| seconds.saturating_mul(1000)).filter(|at| *at > self.now);
+        let until = reset.unwrap_or(self.now + (MINUTE << in_a_row).min(60 * MINUTE));
+        self.emit(Event::AgentPaused { agent, until, message });
+    }
+
+    fn bad_answer(&mut self, owner: &Owner, errors: &[String]) {
+        let headline = format!("the answer cannot be used: {}", some_of(errors, 2));
+        self.fail_in_place(owner, &headline, errors.join("\n"));
+    }
+
+    fn report(&mut self, owner: &Owner, report: Report, next: Phase) {
+        self.emit(Event::Reported { owner: owner.clone(), report });
+        self.enter(owner, next);
+    }
+
+    fn answered(&mut self, owner: &Owner, step: Step, answer: Option<&Value>, edits: Option<Edits>) {
+        if let Some(edits) = edits.as_ref().filter(|edits| !edits.violations.is_empty()) {
+            let (headline, evidence) = guard::explain(&edits.violations);
+            return self.fail_in_place(owner, &format!("refused: {headline}"), evidence);
+        }
+        match step {
+            Step::Review(reviewer) => match Verdict::read(answer) {
+                Ok(verdict) => self.reviewed(owner, reviewer, verdict),
+                Err(error) => self.bad_answer(owner, &[format!("the verdict of `{reviewer}`: {error}")]),
+            },
+            Step::Write(_) => self.wrote(owner, answer, edits),
+            Step::Red | Step::Green | Step::Resolve => match WorkAnswer::read(answer) {
+                Ok(WorkAnswer { status: Status::Blocked, summary }) => self.block(owner, summary),
+                Ok(answer) if step == Step::Red => self.wrote_tests(owner, answer),
+                Ok(answer) => self.wrote_source(owner, answer),
+                Err(error) => self.bad_answer(owner, &[error]),
+            },
+        }
+    }
+
+    fn block(&mut self, owner: &Owner, reason: String) {
+        let text = if reason.is_empty() { "The agent is blocked, and did not say why.".into() } else { reason };
+        self.enter(owner, Phase::Blocked);
+        self.ask(Asker::Item(owner.name().to_owned()), text, Vec::new(), true);
+    }
+
+    fn wrote_tests(&mut self, owner: &Owner, WorkAnswer { status, summary }: WorkAnswer) {
+        let task = self.run.task(owner);
+        let can_prove = self.run.has_test_check(task.draft().checks);
+        let (claim, next) = match status {
+            Status::NoTest => (Some(Claim::NoTest(summary)), Phase::Green),
+            Status::AlreadyDone => (Some(Claim::AlreadyDone(summary)), Phase::Check),
+            Status::Dispute => {
+                return self.bad_answer(owner, &["`dispute` is for frozen tests; in this step, change them".into()]);
+            }
+            _ if !task.footprint.tests => {
+                let evidence = "No test material changed. Write a test that fails, or answer `no-test` or \
+                                `already-done` with your reason.";
+                return self.fail_in_place(owner, "refused: red added no test", evidence.into());
+            }
+            // With no runner yet, red is proved later, under the checks that the item brings.
+            _ => (None, if can_prove { Phase::ProveRed } else { Phase::Green }),
+        };
+        self.report(owner, Report::Tests(claim), next);
+    }
+
+    fn wrote_source(&mut self, owner: &Owner, WorkAnswer { status, summary }: WorkAnswer) {
+        let task = self.run.task(owner);
+        let changed = match task.claim {
+            None => task.footprint.beyond_tests,
+            Some(Claim::NoTest(_)) => !task.footprint.files.is_empty(),
+            Some(Claim::AlreadyDone(_)) => true,
+        };
+        match status {
+            Status::Dispute => self.report(owner, Report::Dispute(summary), Phase::Dispute),
+            _ if task.phase == Phase::Resolve => self.report(owner, Report::Resolution, Phase::Check),
+            _ if changed => self.report(owner, Report::Change(summary), Phase::Check),
+            Status::AlreadyDone if task.claim.is_some() => {
+                self.report(owner, Report::Unneeded(summary), Phase::Check);
+            }
+            _ => {
+                let evidence = "Nothing outside the tests has changed, so the item is not done.";
+                self.fail_in_place(owner, "refused: no change", evidence.into());
+            }
+        }
+    }
+
+    fn wrote(&mut self, owner: &Owner, answer: Option<&Value>, edits: Option<Edits>) {
+        let Action::Write { answer: fields, .. } = &self.run.stage(self.run.visit_of(owner)).action else {
+            panic!("BUG: only a `write` stage writes");
+        };
+        match (answer::read_fields(fields, answer), edits) {
+            (Err(errors), _) => self.bad_answer(owner, &errors),
+            (_, Some(edits)) if !edits.unwritten.is_empty() => {
+                let headline = format!("missing or empty: {}", some_of(&edits.unwritten, 10));
+                self.fail_in_place(owner, &headline, String::new());
+            }
+            (Ok(answer), Some(edits)) if !edits.footprint.files.is_empty() => {
+                self.report(owner, Report::Answer(answer), Phase::Queued);
+            }
+            (Ok(answer), _) => self.report(owner, Report::Answer(answer), Phase::Finished),
+        }
+    }
+
+    pub(super) fn red_ran(&mut self, owner: &Owner, red: RedSeen) {
+        if !red.is_red() {
+            return self.rejected(owner, red.rejection());
+        }
+        self.emit(Event::RedSeen { owner: owner.clone(), red });
+        self.enter(owner, Phase::ReviewTests);
+    }
+
+    pub(super) fn verified(&mut self, owner: &Owner, result: Result<Proof, Rejection>) {
+        match result {
+            Ok(proof) => {
+                self.emit(Event::Proved { owner: owner.clone(), proof: Box::new(proof) });
+                self.enter(owner, Phase::Review);
+            }
+            Err(rejection) => self.rejected(owner, rejection),
+        }
+    }
+
+    pub(super) fn rejected(&mut self, owner: &Owner, rejection: Rejection) {
+        let Rejection { blame, headline, evidence, vanished } = rejection;
+        let task = self.run.task(owner);
+        let back_to = match blame {
+            Blame::Environment => return self.halt(Halt::Unfit { message: headline, hint: evidence }),
+            _ if matches!(owner, Owner::Stage(_)) => Phase::Write,
+            Blame::Source if !matches!(task.claim, Some(Claim::AlreadyDone(_))) => Phase::Green,
+            Blame::Source | Blame::Tests => Phase::Red,
+        };
+        if !vanished.is_empty() {
+            self.emit(Event::TestsVanished { owner: owner.clone(), tests: vanished });
+        }
+        self.fail(owner, &headline, evidence, back_to);
+    }
+
+    fn reviewed(&mut self, owner: &Owner, reviewer: String, verdict: Verdict) {
+        let task = self.run.task(owner);
+        let (base, commit) = (task.draft().base.clone(), task.commit_in_view().clone());
+        let review = Review { phase: task.phase, base, commit, verdict };
+        self.emit(Event::Reviewed { owner: owner.clone(), reviewer, review });
+    }
+
+    /// Moves on every task whose reviewers have all been heard, or that needs none.
+    pub(super) fn settle_reviews(&mut self) {
+        let heard_out = |owner: &&Owner| {
+            let task = self.run.task(owner);
+            task.phase.is_judged()
+                && self.run.reviewers(owner).iter().all(|reviewer| task.heard.contains(reviewer))
+                && self.run.jobs.values().all(|open| open.job.owner() != Some(owner))
+        };
+        for owner in self.run.open.iter().filter(heard_out).cloned().collect::<Vec<_>>() {
+            self.settle_review(&owner);
+        }
+    }
+
+    fn settle_review(&mut self, owner: &Owner) {
+        let task = self.run.task(owner);
+        let verdicts: Vec<&Verdict> = task.heard.iter().map(|name| &task.reviews[name].verdict).collect();
+        let against: Vec<&Verdict> = verdicts.iter().copied().filter(|verdict| !verdict.pass).collect();
+        let objections = against.iter().map(|verdict| verdict.objections()).collect::<Vec<_>>().join("\n");
+        let in_tests = against.iter().flat_map(|verdict| verdict.blocking()).any(|finding| finding.in_tests);
+        let first = objections.lines().next().unwrap_or("").trim_start_matches("- ").to_owned();
+        match (task.phase, against.is_empty()) {
+            _ if matches!(owner, Owner::Stage(_)) => self.enter(owner, Phase::Finished),
+            (Phase::ReviewTests, true) => self.enter(owner, Phase::Green),
+            (Phase::Dispute, true) => self.uphold_dispute(owner, verdicts[0].summary.clone()),
+            (Phase::Dispute, false) => {
+                self.fail(owner, "the reviewer found the test right", objections, Phase::Green);
+            }
+            (_, true) => self.enter(owner, Phase::Queued),
+            (phase, false) => {
+                let to_red = phase == Phase::ReviewTests || in_tests || task.claim.is_some();
+                let back_to = if to_red { Phase::Red } else { Phase::Green };
+                self.fail(owner, &format!("review failed: {first}"), objections, back_to);
+            }
+        }
+    }
+
+    /// An honest way out must not cost the last try, but a free one could be taken for ever.
+    fn uphold_dispute(&mut self, owner: &Owner, reason: String) {
+        let task = self.run.task(owner);
+        let is_first = task.disputes_upheld == 0;
+        let headline = "the reviewer agreed that a test is wrong";
+        let case = task.dispute.clone().unwrap_or_default();
+        let evidence = format!("The dispute: {case}\nThe reviewer: {reason}");
+        self.emit(Event::DisputeUpheld { owner: owner.clone() });
+        if is_first {
+            let failure = Failure { phase: Phase::Dispute, headline: headline.into(), evidence };
+            self.emit(Event::Failed { owner: owner.clone(), failure, spends_try: false });
+            self.enter(owner, Phase::Red);
+        } else {
+            self.fail(owner, headline, evidence, Phase::Red);
+        }
+    }
+}

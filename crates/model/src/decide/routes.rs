@@ -1,0 +1,145 @@
+//! Leads a workflow from one stage to the next.
+
+use super::Decider;
+use crate::event::Event;
+use crate::flow::{Asker, Ended, Fields};
+use crate::ids::{FrameKey, StageKey};
+use crate::template;
+use crate::workflow::Target;
+
+const RETRY: &str = "retry";
+const CONTINUE: &str = "continue";
+const STOP: &str = "stop";
+
+impl Decider<'_> {
+    /// Starts the run's workflow, or takes up what the user changed since the last session.
+    pub(super) fn open_workflow(&mut self, inputs: Fields, from_stage: Option<String>) {
+        let root = FrameKey::default();
+        match self.run.frames.get(&root) {
+            None => {
+                let workflow = self.run.charter.workflow.clone();
+                self.emit(Event::FrameStarted { frame: root, workflow, inputs, parent: None });
+            }
+            Some(frame) if frame.inputs != inputs => {
+                let at = frame.at.clone();
+                self.emit(Event::InputsChanged { inputs });
+                at.iter().for_each(|key| self.follow_edits(key));
+            }
+            Some(_) => {}
+        }
+        if let Some(stage) = from_stage {
+            self.emit(Event::Rewound { stage });
+        }
+    }
+
+    /// Lets a stage that ended the run go on, with every `each` around it.
+    pub(super) fn reopen(&mut self, key: &StageKey) {
+        let visit = &self.run.visits[key];
+        let parent = self.run.frames[&visit.frame].parent.clone();
+        if visit.ended.is_some() {
+            self.emit(Event::StageReopened { key: key.clone() });
+        }
+        parent.iter().for_each(|parent| self.reopen(parent));
+    }
+
+    /// Moves each frame one step, where it can move. Returns whether any did.
+    pub(super) fn advance_stages(&mut self) -> bool {
+        let open = self.run.frames.iter().filter(|(_, frame)| frame.ended.is_none());
+        let open: Vec<_> = open.map(|(key, frame)| (key.clone(), frame.at.clone())).collect();
+        let mut moved = false;
+        for (frame, at) in open {
+            moved |= match at.map(|key| (self.run.visits[&key].ended.clone(), key)) {
+                None => {
+                    self.enter_stage(&frame, self.run.frames[&frame].first, String::new());
+                    true
+                }
+                Some((None, key)) => self.poll_stage(&key),
+                Some((Some(ended), key)) => self.leave_stage(&frame, &key, ended),
+            };
+        }
+        moved
+    }
+
+    /// Enters the first stage from `position` on whose condition holds.
+    fn enter_stage(&mut self, frame: &FrameKey, position: usize, feedback: String) {
+        let mut stages = self.run.workflow(frame).stages.iter().skip(position);
+        let found = stages.find_map(|stage| {
+            let holds = stage.when.as_ref().map_or(Ok(true), |when| template::holds(when, &self.run.scope(frame)));
+            holds.map(|holds| holds.then(|| stage.name.clone())).transpose()
+        });
+        let stage = match found {
+            None => return self.end_frame(frame, None),
+            Some(Err(error)) => return self.end_frame(frame, Some(error)),
+            Some(Ok(stage)) => stage,
+        };
+        let key = frame.stage(&stage, self.run.frames[frame].visits.get(&stage).unwrap_or(&0) + 1);
+        self.emit(Event::StageStarted { key: key.clone(), frame: frame.clone(), stage, feedback });
+        if let Err(error) = self.begin_stage(&key) {
+            self.end_frame(frame, Some(format!("{}: {error}", key.0)));
+        }
+    }
+
+    fn end_frame(&mut self, frame: &FrameKey, failure: Option<String>) {
+        self.emit(Event::FrameEnded { frame: frame.clone(), failure });
+        if self.run.frames[frame].parent.is_some() {
+            self.deliver_soon();
+        }
+    }
+
+    fn deliver_soon(&mut self) {
+        if self.run.queue.undelivered && self.run.sitting.obstacle.is_none() {
+            self.emit(Event::DeliveryDue);
+        }
+    }
+
+    /// Follows the route for how the stage ended. Returns false while it waits for a person.
+    fn leave_stage(&mut self, frame: &FrameKey, key: &StageKey, ended: Ended) -> bool {
+        let stage = self.run.stage(key).clone();
+        let position = self.run.workflow(frame).position(&stage.name).expect("BUG: no such stage");
+        let Ended { outcome, mut reason } = ended;
+        let route = stage.on.get(&outcome);
+        let name = format!("{}.{outcome}", stage.name);
+        let state = &self.run.frames[frame];
+        let (taken, landings) = state.jumps.get(&name).copied().unwrap_or((0, state.landings));
+        let asked = self.run.question_from(&Asker::Route(key.clone())).cloned();
+        let mut target = match route {
+            Some(_) if asked.is_some() => Target::Ask,
+            None if stage.action.outcomes()[0] == outcome => Target::Next,
+            None => Target::Stop,
+            Some(route) if route.times.is_some_and(|times| taken >= times) => route.then.clone(),
+            Some(route) if route.while_landing && landings == self.run.queue.landings => route.then.clone(),
+            Some(route) => {
+                self.emit(Event::Jumped { frame: frame.clone(), route: name });
+                if route.while_landing {
+                    self.deliver_soon();
+                }
+                route.goto.clone()
+            }
+        };
+        if target == Target::Ask {
+            let Some((_, answer)) = asked else {
+                let text = format!("The stage {} ended with `{outcome}`. How should it go on?\n{reason}", key.0);
+                self.ask(Asker::Route(key.clone()), text, [RETRY, CONTINUE, STOP].map(Into::into).into(), true);
+                return false;
+            };
+            let Some(answer) = answer else { return false };
+            reason = format!("{reason}\n{}", answer.note).trim().to_owned();
+            target = match (answer.text.as_str(), route.map(|route| &route.goto)) {
+                (RETRY, Some(Target::Stage(to))) => Target::Stage(*to),
+                (RETRY, _) => Target::Stage(position),
+                (CONTINUE, _) => Target::Next,
+                _ => Target::Stop,
+            };
+        }
+        match target {
+            Target::Stage(to) => self.enter_stage(frame, to, reason),
+            Target::Next => self.enter_stage(frame, position + 1, String::new()),
+            Target::End => self.end_frame(frame, None),
+            Target::Stop | Target::Ask => {
+                let because = if reason.is_empty() { reason } else { format!(": {reason}") };
+                self.end_frame(frame, Some(format!("{} ended with `{outcome}`{because}", key.0)));
+            }
+        }
+        true
+    }
+}

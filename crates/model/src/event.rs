@@ -1,0 +1,237 @@
+//! Everything that can happen in a run. This is the journal's format and the output of `--json`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::{Conversation, Usage};
+use crate::check::Check;
+use crate::flow::{Answer, Element, Ended, Fields, Question};
+use crate::graph::ItemSpec;
+use crate::guard::Footprint;
+use crate::ids::{FrameKey, JobId, Millis, Oid, Owner, StageKey};
+use crate::job::{Job, Landing, Obstacle};
+use crate::ledger::{Baseline, RedSeen, TestId};
+use crate::settings::{Flags, Settings};
+use crate::task::{Claim, Draft, Failure, Phase, Proof, Review};
+use crate::workflow::Workflow;
+
+/// An event, and when it happened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// When.
+    pub at: Millis,
+    /// What.
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// A fact, or a decision that has been made. Applying one never decides anything.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Event {
+    /// Always the first.
+    RunStarted(Box<Charter>),
+    /// An engine took the run.
+    SessionStarted(Box<Session>),
+    /// The run takes on no new work in this session.
+    Halted { halt: Halt },
+    /// The engine let the run go.
+    SessionEnded { ending: Ending },
+    /// The order in this row of the journal has been dealt with.
+    OrderTaken { row: i64 },
+
+    /// A job is about to start.
+    JobStarted { id: JobId, job: Job },
+    /// A job was interrupted, and is still owed.
+    JobSuspended { id: JobId },
+    /// An interrupted job is about to carry on.
+    JobResumed { id: JobId },
+    /// A job is over. The events that follow say what came of it.
+    JobEnded { id: JobId },
+
+    /// The checks were run on the tip. `tip` is the user's commit, if the run goes on from there.
+    Surveyed { tip: Option<Oid>, new_checks: Vec<Check>, baseline: Baseline },
+    /// A commit passed its checks, and the run's branch is about to move to it.
+    LandingReady(Landing),
+    /// The queue takes at most this many tasks at once, until the culprit of a failed batch is found.
+    BatchLimited { size: Option<usize> },
+    /// The run's branch moved to the pending landing.
+    BranchMoved { commit: Oid },
+    /// What has landed should go to the user's branch now.
+    DeliveryDue,
+    /// The user's branch has moved, and must be merged in first.
+    UserBranchMoved,
+    /// The user's branch holds this commit.
+    Delivered { commit: Oid },
+    /// What has landed cannot go to the user's branch.
+    DeliveryBlocked { obstacle: Obstacle },
+
+    /// A pass through a workflow file began.
+    FrameStarted { frame: FrameKey, workflow: String, inputs: Fields, parent: Option<StageKey> },
+    /// The work file was edited between sessions.
+    InputsChanged { inputs: Fields },
+    /// `--from-stage` sent the run's own workflow to this stage.
+    Rewound { stage: String },
+    /// A pass through a workflow file ended: well, or for the given reason.
+    FrameEnded { frame: FrameKey, failure: Option<String> },
+    /// A visit to a stage began.
+    StageStarted { key: StageKey, frame: FrameKey, stage: String, feedback: String },
+    /// It ended.
+    StageEnded { key: StageKey, ended: Ended, output: Fields },
+    /// A stage that had ended the run has work again.
+    StageReopened { key: StageKey },
+    /// A route's `goto` was taken.
+    Jumped { frame: FrameKey, route: String },
+    /// An `each` stage knows its elements.
+    ElementsListed { key: StageKey, elements: Vec<Element> },
+    /// A `build` stage has these items, new or reworded, and no longer has those `dropped`.
+    ItemsPlanned { key: StageKey, items: Vec<ItemSpec>, dropped: Vec<String> },
+    /// A question went to the inbox.
+    Asked { question: Question },
+    /// A person answered it.
+    Answered { question: usize, answer: Answer },
+
+    /// A task holds this workspace.
+    WorkspaceTaken { owner: Owner, workspace: usize },
+    /// A task's work is now this. Without a footprint, its outline is unchanged.
+    Drafted { owner: Owner, draft: Draft, footprint: Option<Footprint> },
+    /// A task entered a phase.
+    Moved { owner: Owner, phase: Phase },
+    /// An agent call ended, and used this much.
+    AgentEnded { owner: Owner, agent: String, usage: Usage },
+    /// The builder's conversation is now this one, or is gone.
+    Conversed { owner: Owner, agent: String, conversation: Option<Conversation> },
+    /// A usage limit holds this agent until then.
+    AgentPaused { agent: String, until: Millis, message: String },
+    /// The builder finished a step, and said this.
+    Reported { owner: Owner, report: Report },
+    /// A task's tests were seen to fail.
+    RedSeen { owner: Owner, red: RedSeen },
+    /// A task's checks passed.
+    Proved { owner: Owner, proof: Box<Proof> },
+    /// A task's checks missed these tests.
+    TestsVanished { owner: Owner, tests: Vec<TestId> },
+    /// A task conflicts with what has landed, in these test files among others.
+    Conflicted { owner: Owner, files: Vec<String>, tests: Vec<String> },
+    /// A reviewer answered.
+    Reviewed { owner: Owner, reviewer: String, review: Review },
+    /// A reviewer agreed that a frozen test is wrong.
+    DisputeUpheld { owner: Owner },
+    /// Something went wrong, and the agent will be told.
+    Failed { owner: Owner, failure: Failure, spends_try: bool },
+    /// A blocked or parked task may go on.
+    Revived { owner: Owner, hint: String, fresh_tries: bool },
+    /// A task is on the run's branch.
+    Landed { owner: Owner, commit: Oid },
+}
+
+/// What is fixed when a run starts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Charter {
+    /// The run's name.
+    pub id: String,
+    /// Its workflow's name.
+    pub workflow: String,
+    /// That workflow, and those that it runs through `each`.
+    pub workflows: BTreeMap<String, Workflow>,
+    /// Every prompt template.
+    pub prompts: BTreeMap<String, String>,
+    /// The goal, as typed.
+    pub goal: Option<String>,
+    /// The work file's path: from the repository's root, or absolute if it lies outside.
+    pub work_file: Option<String>,
+    /// The branch that it delivers to.
+    pub branch: String,
+    /// The commit that it started from.
+    pub base: Oid,
+}
+
+impl Charter {
+    /// The branch that items land on.
+    pub fn run_branch(&self) -> String {
+        format!("autoland/{}", self.id)
+    }
+}
+
+/// What an engine brings when it takes a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    /// The flags in force.
+    pub flags: Flags,
+    /// The settings, with those flags.
+    pub settings: Settings,
+    /// Whether landings mark the work file in their commits. If not, delivery marks the user's copy.
+    pub commits_work_file: bool,
+}
+
+/// What a builder said when it finished a step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Report {
+    /// Red wrote tests, or makes a claim in their place.
+    Tests(Option<Claim>),
+    /// Green made a change, with this summary.
+    Change(String),
+    /// Green found nothing to change, for this reason.
+    Unneeded(String),
+    /// Green says that a frozen test is wrong, for this reason.
+    Dispute(String),
+    /// A conflict is resolved.
+    Resolution,
+    /// A `write` stage's answer.
+    Answer(Fields),
+}
+
+/// Why a session takes on no new work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Halt {
+    /// Ctrl-C, or a signal.
+    Interrupted,
+    /// `autoland stop`.
+    Stopped,
+    /// The money is spent.
+    OutOfMoney,
+    /// The time is up.
+    OutOfTime,
+    /// An agent cannot work until a person acts.
+    AgentUnusable { agent: String, message: String },
+    /// The checks cannot run on this machine.
+    Unfit { message: String, hint: String },
+    /// The engine's own work failed.
+    Error { message: String },
+}
+
+impl Halt {
+    /// Whether running steps are ended at once. Otherwise they finish, and paid work still lands.
+    pub fn cancels_steps(&self) -> bool {
+        !matches!(self, Self::OutOfMoney | Self::AgentUnusable { .. })
+    }
+}
+
+/// How a session ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    /// Everything landed and was delivered.
+    Done,
+    /// The workflow is over, with work that did not land or was not delivered.
+    Incomplete,
+    /// It waits for a person's answer.
+    Waiting,
+    /// It can go on, but was halted.
+    Halted(Halt),
+}
+
+/// What another process asks of a run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "order", rename_all = "kebab-case")]
+pub enum Order {
+    /// End the session.
+    Stop,
+    /// Answer a question.
+    Answer { question: usize, answer: Answer },
+    /// Give a parked item fresh tries.
+    Retry { item: String, hint: String },
+}

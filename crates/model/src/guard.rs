@@ -1,0 +1,203 @@
+//! Which files each step may change. See "What red is" and "What is frozen" in the design notes.
+
+use globset::GlobBuilder;
+use serde::{Deserialize, Serialize};
+
+use crate::check::Touch;
+use crate::text::some_of;
+
+/// How many changed files a footprint names.
+const NAMED_FILES: usize = 30;
+
+/// One file that differs between two trees.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Change {
+    /// Its path from the root.
+    pub path: String,
+    /// What it means to the checks.
+    pub touch: Touch,
+    /// Whether it is autoland's settings, a workflow, a prompt or the work file.
+    pub protected: bool,
+    /// Whether it has more conflict markers than before.
+    pub adds_markers: bool,
+    /// Whether the change could bring a new check.
+    pub may_add_check: bool,
+}
+
+/// What one step may change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Remit {
+    /// Test material alone.
+    Tests,
+    /// Anything but test material, unless it is in one of these conflicted files.
+    Source { conflicts: Vec<String> },
+    /// Anything: the project has no checks yet, so there is nothing to weaken.
+    Scaffold,
+    /// Only files that match these globs, and no test material.
+    Files(Vec<String>),
+}
+
+/// A rule that a file broke.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rule {
+    /// Settings and the work file are the user's.
+    Protected,
+    /// Red changed more than tests.
+    TestsOnly,
+    /// A later step changed tests.
+    Frozen,
+    /// A `write` stage changed a file that it was not asked for.
+    NotListed,
+    /// The result holds conflict markers.
+    Markers,
+}
+
+/// One broken rule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Violation {
+    /// The file.
+    pub path: String,
+    /// The rule.
+    pub rule: Rule,
+    /// Whether the engine puts the file back. One that also holds allowed work is left to the agent.
+    pub restore: bool,
+}
+
+/// The outline of a task's whole change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    /// The first of the changed files.
+    pub files: Vec<String>,
+    /// Whether test material changed.
+    pub tests: bool,
+    /// Whether anything else changed.
+    pub beyond_tests: bool,
+    /// Whether every changed file is a document.
+    pub only_documents: bool,
+    /// Files in which existing tests, or the way they run, changed.
+    pub altered_tests: Vec<String>,
+    /// Changed files that a check invokes.
+    pub harness: Vec<String>,
+    /// Whether to look for new checks.
+    pub may_add_check: bool,
+}
+
+impl Footprint {
+    /// Outlines `changes`.
+    pub fn of(changes: &[Change]) -> Self {
+        let paths = |wanted: fn(&Touch) -> bool| {
+            changes.iter().filter(|c| wanted(&c.touch)).map(|c| c.path.clone()).collect()
+        };
+        Self {
+            files: changes.iter().take(NAMED_FILES).map(|change| change.path.clone()).collect(),
+            tests: changes.iter().any(|change| change.touch.tests),
+            beyond_tests: changes.iter().any(|change| change.touch.source || !change.touch.tests),
+            only_documents: changes.iter().all(|change| change.touch.document),
+            altered_tests: paths(|touch| touch.alters_tests),
+            harness: paths(|touch| touch.harness),
+            may_add_check: changes.iter().any(|change| change.may_add_check),
+        }
+    }
+}
+
+/// Holds a step to its remit. `in_step` is measured from the tree that the remit protects, and
+/// `in_task` from the task's base.
+pub fn audit(remit: &Remit, in_step: &[Change], in_task: &[Change]) -> Vec<Violation> {
+    let out_of_remit = in_step.iter().filter_map(|change| {
+        let Touch { tests, source, .. } = change.touch;
+        let (rule, restore) = match remit {
+            _ if change.protected => (Rule::Protected, true),
+            Remit::Tests if source => (Rule::TestsOnly, !tests),
+            Remit::Source { conflicts } if tests && !conflicts.contains(&change.path) => {
+                (Rule::Frozen, !source)
+            }
+            Remit::Files(globs) if !globs.iter().any(|glob| matches(glob, &change.path)) => {
+                (Rule::NotListed, true)
+            }
+            Remit::Files(_) if change.touch.alters_tests || change.touch.harness => (Rule::Frozen, true),
+            _ => return None,
+        };
+        Some(Violation { path: change.path.clone(), rule, restore })
+    });
+    let marked = in_task.iter().filter(|change| change.adds_markers);
+    let marked = marked.map(|c| Violation { path: c.path.clone(), rule: Rule::Markers, restore: false });
+    out_of_remit.chain(marked).collect()
+}
+
+/// Whether `path` is the file `glob`, or matches it.
+pub fn matches(glob: &str, path: &str) -> bool {
+    let compiled = GlobBuilder::new(glob).literal_separator(true).build();
+    glob == path || compiled.is_ok_and(|glob| glob.compile_matcher().is_match(path))
+}
+
+/// A headline for people and the evidence for the agent. `violations` is not empty.
+pub fn explain(violations: &[Violation]) -> (String, String) {
+    let mut sorted: Vec<&Violation> = violations.iter().collect();
+    sorted.sort_by_key(|violation| (violation.rule, violation.restore));
+    let groups = sorted.chunk_by(|a, b| (a.rule, a.restore) == (b.rule, b.restore));
+    let (headlines, evidence): (Vec<_>, Vec<_>) = groups
+        .map(|group| {
+            let (what, rule) = wording(group[0].rule);
+            let paths = |limit| some_of(group.iter().map(|violation| &violation.path), limit);
+            let repair = match group[0] {
+                Violation { rule: Rule::Markers, .. } => "",
+                Violation { restore: true, .. } => " The engine has put these files back.",
+                _ => " Undo that part of your change yourself; `git diff frozen` shows it.",
+            };
+            (format!("{what}: {}", paths(3)), format!("{rule} You {what}: {}.{repair}", paths(20)))
+        })
+        .unzip();
+    (headlines.join("; "), evidence.join("\n"))
+}
+
+fn wording(rule: Rule) -> (&'static str, &'static str) {
+    match rule {
+        Rule::Protected => {
+            ("changed autoland's own files", "Only the engine changes its settings and the work file.")
+        }
+        Rule::TestsOnly => ("changed more than tests in red", "This step may change test material only."),
+        Rule::Frozen => ("changed frozen tests", "Tests are frozen in this step."),
+        Rule::NotListed => ("changed other files", "This step may change the listed files only."),
+        Rule::Markers => ("left conflict markers", "No file may hold conflict markers."),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn change(path: &str, tests: bool, source: bool) -> Change {
+        let touch = Touch { tests, source, ..Touch::default() };
+        Change { path: path.into(), touch, ..Change::default() }
+    }
+
+    fn broken(remit: &Remit, changes: &[Change]) -> Vec<(String, Rule, bool)> {
+        audit(remit, changes, changes).into_iter().map(|v| (v.path, v.rule, v.restore)).collect()
+    }
+
+    #[test]
+    fn a_file_with_allowed_work_in_it_is_not_put_back() {
+        let all = [change("t", true, false), change("s", false, true), change("mixed", true, true)];
+        assert_eq!(
+            broken(&Remit::Tests, &all),
+            [("s".into(), Rule::TestsOnly, true), ("mixed".into(), Rule::TestsOnly, false)]
+        );
+        assert_eq!(
+            broken(&Remit::Source { conflicts: vec![] }, &all),
+            [("t".into(), Rule::Frozen, true), ("mixed".into(), Rule::Frozen, false)]
+        );
+    }
+
+    #[test]
+    fn only_conflicted_tests_thaw() {
+        let remit = Remit::Source { conflicts: vec!["a".into()] };
+        let found = broken(&remit, &[change("a", true, false), change("b", true, false)]);
+        assert_eq!(found, [("b".into(), Rule::Frozen, true)]);
+    }
+
+    #[test]
+    fn even_a_scaffold_leaves_the_settings_alone() {
+        let config = Change { protected: true, ..change("autoland.toml", false, true) };
+        assert_eq!(broken(&Remit::Scaffold, &[config])[0].1, Rule::Protected);
+    }
+}

@@ -1,0 +1,209 @@
+//! The work that the engine does outside the dispatcher, and what comes of it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::{Agent, Reply};
+use crate::check::{Check, Exit};
+use crate::guard::{Footprint, Violation};
+use crate::ids::{Oid, Owner, StageKey};
+use crate::ledger::{Baseline, RedSeen, Rejection, Tested};
+use crate::task::{Draft, Proof};
+
+/// An effect. Its inputs are in the run's state, which holds still for as long as the job is open.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Job {
+    /// Call an agent.
+    Agent(AgentJob),
+    /// Run a task's tests without its change.
+    ProveRed { owner: Owner },
+    /// Run every check on a task's work.
+    Verify { owner: Owner },
+    /// Bring a task that was blocked or parked up to the tip.
+    Refresh { owner: Owner },
+    /// Merge these tasks onto the tip, and check the result.
+    Integrate { owners: Vec<Owner> },
+    /// Take in what the user has committed, find the checks, and see how they stand.
+    Survey,
+    /// Move the run's branch to the landing that is pending.
+    Land,
+    /// Move the user's branch to the tip.
+    Deliver,
+    /// Run a `run` stage's command.
+    Command { stage: StageKey },
+}
+
+/// One agent call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentJob {
+    /// Whose work it is.
+    pub owner: Owner,
+    /// What the agent is to do.
+    pub step: Step,
+    /// Who does it.
+    pub agent: Agent,
+    /// Where.
+    pub workspace: usize,
+}
+
+/// What an agent is called for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    /// Write tests.
+    Red,
+    /// Make them pass.
+    Green,
+    /// Resolve a conflict.
+    Resolve,
+    /// Do the `write` stage with this name.
+    Write(String),
+    /// Judge, as this reviewer.
+    Review(String),
+}
+
+impl Step {
+    /// The value of `AUTOLAND_STEP`.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Red => "red",
+            Self::Green => "green",
+            Self::Resolve => "resolve",
+            Self::Write(stage) => stage,
+            Self::Review(_) => "review",
+        }
+    }
+}
+
+impl Job {
+    /// The one task that it works for, if there is one.
+    pub fn owner(&self) -> Option<&Owner> {
+        match self {
+            Self::Agent(AgentJob { owner, .. })
+            | Self::ProveRed { owner }
+            | Self::Verify { owner }
+            | Self::Refresh { owner } => Some(owner),
+            _ => None,
+        }
+    }
+
+    /// Whether it takes one of the `check_jobs` slots.
+    pub fn runs_checks(&self) -> bool {
+        !matches!(self, Self::Agent(_) | Self::Refresh { .. } | Self::Land | Self::Deliver)
+    }
+
+    /// Whether it reads or moves the tip. Only one such job runs at a time.
+    pub fn holds_queue(&self) -> bool {
+        matches!(self, Self::Integrate { .. } | Self::Survey | Self::Land | Self::Deliver)
+    }
+
+    /// Whether it is carried on after an interruption. The others cost nothing to decide afresh.
+    pub fn is_resumed(&self) -> bool {
+        matches!(self, Self::Agent(_) | Self::Command { .. })
+    }
+}
+
+/// What came of a job.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// An agent call ended. `edits` is what it left, for steps that may write.
+    Replied { reply: Reply, edits: Option<Edits> },
+    /// A red run ended.
+    RedRun(RedSeen),
+    /// A task's checks ended.
+    Verified(Result<Proof, Rejection>),
+    /// A task's draft is on the tip, unless that would have brought conflicts.
+    Refreshed(Option<Draft>),
+    /// A batch passed its checks as merged.
+    Merged(Landing),
+    /// The first task of a batch conflicts with the tip. `tests` are the test files among the conflicts.
+    Conflicted { owner: Owner, draft: Draft, tests: Vec<String> },
+    /// A batch of `size` failed its checks. A batch of one brings its draft, on the tip.
+    MergeRejected { size: usize, alone: Option<(Owner, Draft)>, rejection: Rejection },
+    /// A survey ended.
+    Surveyed(Survey),
+    /// The run's branch moved.
+    Landed,
+    /// Delivery ended.
+    Delivery(Delivery),
+    /// A `run` stage's command ended.
+    Ran { exit: Exit, output: String },
+    /// The job was stopped before its end.
+    Cancelled,
+    /// The machine is not fit for the work: a missing tool, say.
+    Unfit { message: String, hint: String },
+    /// The engine's own work failed: git, or the disk.
+    Error(String),
+}
+
+/// What an agent left in its workspace, once held to its remit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edits {
+    /// The task's work with these edits, less the files that were put back.
+    pub draft: Draft,
+    /// The outline of that work.
+    pub footprint: Footprint,
+    /// The rules that the step broke.
+    pub violations: Vec<Violation>,
+    /// The files that a `write` stage had to write and did not.
+    pub unwritten: Vec<String>,
+}
+
+/// A checked commit that the run's branch is about to move to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landing {
+    /// The new tip.
+    pub commit: Oid,
+    /// The proof that its tree passed.
+    pub tested: Tested,
+    /// The tasks that it lands, each with its commit. None for a merge of the user's commits.
+    pub tasks: Vec<(Owner, Oid)>,
+    /// The checks that they bring.
+    pub new_checks: Vec<Check>,
+    /// Tests that failed and then passed on the tree.
+    pub flaky: Vec<String>,
+}
+
+/// What a survey found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Survey {
+    /// Checks that the run does not have yet.
+    pub new_checks: Vec<Check>,
+    /// How the checks stand.
+    pub baseline: Baseline,
+    /// What to do about the user's branch.
+    pub user_branch: UserBranch,
+}
+
+/// How the user's branch relates to the run's tip.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum UserBranch {
+    /// The tip holds all of it.
+    Contained,
+    /// It holds all that has landed, so work goes on from this commit of the user's.
+    Ahead(Oid),
+    /// Both have moved, and their merge passed the checks.
+    Merged(Landing),
+    /// Both have moved, and they cannot be merged, for this reason.
+    Diverged(String),
+}
+
+/// How delivery ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// The user's branch holds the tip.
+    Done,
+    /// The user's branch has commits that the tip lacks.
+    Moved,
+    /// Something is in the way, and nothing was changed.
+    Blocked(Obstacle),
+}
+
+/// Why what has landed is not on the user's branch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Obstacle {
+    /// The reason.
+    pub reason: String,
+    /// The shell command that finishes the job.
+    pub command: String,
+}

@@ -1,0 +1,293 @@
+//! Folds one event into a run. Nothing here decides anything.
+
+use std::sync::Arc;
+
+use super::{OpenJob, Pause, Run, Sitting};
+use crate::event::{Event, Record, Report};
+use crate::flow::{Asker, Frame, Visit};
+use crate::ids::{FrameKey, Millis, Owner, StageKey};
+use crate::task::{Claim, Phase, Task};
+
+impl Run {
+    /// Applies the next event.
+    pub fn apply(&mut self, Record { at, event }: &Record) {
+        if self.sitting.is_open && !matches!(event, Event::SessionStarted(_)) {
+            self.elapsed += (at - self.updated_at).max(0);
+        }
+        self.updated_at = *at;
+        match event {
+            Event::RunStarted(_) => {}
+            Event::SessionStarted(session) => {
+                self.session = Some(Arc::new((**session).clone()));
+                self.sitting = Sitting { is_open: true, ..Sitting::default() };
+                self.jobs.values_mut().for_each(|open| open.running_since = None);
+                // The user may be back with another account or plan, and one call finds out.
+                self.pauses.clear();
+            }
+            Event::Halted { halt } => self.sitting.halt = Some(halt.clone()),
+            Event::SessionEnded { ending } => {
+                self.sitting.is_open = false;
+                self.sitting.ending = Some(ending.clone());
+            }
+            Event::OrderTaken { row } => self.last_order = *row,
+
+            Event::JobStarted { id, job } => {
+                self.last_job = *id;
+                self.jobs.insert(*id, OpenJob { job: job.clone(), running_since: Some(*at) });
+            }
+            Event::JobSuspended { id } | Event::JobResumed { id } => {
+                let resumed = matches!(event, Event::JobResumed { .. });
+                self.jobs.entry(*id).and_modify(|open| open.running_since = resumed.then_some(*at));
+            }
+            Event::JobEnded { id } => drop(self.jobs.remove(id)),
+
+            Event::Surveyed { tip, new_checks, baseline } => {
+                if let Some(tip) = tip {
+                    self.queue.tip = tip.clone();
+                }
+                self.checks.extend_from_slice(new_checks);
+                self.baseline = Some(baseline.clone());
+                self.sitting.surveyed = true;
+                self.sitting.user_branch_moved = false;
+            }
+            Event::LandingReady(landing) => {
+                self.flaky.extend(landing.flaky.iter().cloned());
+                self.queue.landing = Some(landing.clone());
+            }
+            Event::BatchLimited { size } => self.queue.batch_limit = *size,
+            Event::BranchMoved { commit } => {
+                let landing = self.queue.landing.take().expect("BUG: no landing was ready");
+                self.checks.extend(landing.new_checks);
+                self.queue.tip = commit.clone();
+                self.queue.branch = Some((commit.clone(), landing.tested));
+                self.queue.undelivered = true;
+                self.sitting.obstacle = None;
+            }
+            Event::DeliveryDue => self.sitting.delivery_due = true,
+            Event::UserBranchMoved => {
+                self.sitting.user_branch_moved = true;
+                self.sitting.merges += 1;
+            }
+            Event::Delivered { .. } => {
+                self.queue.undelivered = false;
+                self.sitting.delivery_due = false;
+                self.sitting.merges = 0;
+            }
+            Event::DeliveryBlocked { obstacle } => {
+                self.sitting.obstacle = Some(obstacle.clone());
+                self.sitting.delivery_due = false;
+                self.sitting.user_branch_moved = false;
+            }
+
+            Event::FrameStarted { frame, workflow, inputs, parent } => {
+                let started = Frame {
+                    workflow: workflow.clone(),
+                    inputs: inputs.clone(),
+                    parent: parent.clone(),
+                    base: self.queue.tip.clone(),
+                    first: 0,
+                    at: None,
+                    visits: Default::default(),
+                    outputs: Default::default(),
+                    jumps: Default::default(),
+                    landings: self.queue.landings,
+                    ended: None,
+                };
+                self.frames.insert(frame.clone(), started);
+            }
+            Event::InputsChanged { inputs } => self.frame_mut(&FrameKey::default()).inputs = inputs.clone(),
+            Event::Rewound { stage } => {
+                let root = FrameKey::default();
+                let first = self.workflow(&root).position(stage).expect("BUG: no such stage");
+                let frame = self.frame_mut(&root);
+                (frame.first, frame.at, frame.ended) = (first, None, None);
+            }
+            Event::FrameEnded { frame, failure } => {
+                self.frame_mut(frame).ended = Some(failure.clone().map_or(Ok(()), Err));
+            }
+            Event::StageStarted { key, frame, stage, feedback } => {
+                let state = self.frame_mut(frame);
+                *state.visits.entry(stage.clone()).or_default() += 1;
+                (state.at, state.ended) = (Some(key.clone()), None);
+                let visit = Visit {
+                    frame: frame.clone(),
+                    stage: stage.clone(),
+                    feedback: feedback.clone(),
+                    task: Task::default(),
+                    elements: Vec::new(),
+                    ended: None,
+                };
+                self.visits.insert(key.clone(), visit);
+            }
+            Event::StageEnded { key, ended, output } => {
+                self.visit_mut(key).ended = Some(ended.clone());
+                let mut output = output.clone();
+                output.insert("outcome".into(), ended.outcome.clone().into());
+                let (frame, name) = (self.visits[key].frame.clone(), self.stage(key).variable());
+                self.frame_mut(&frame).outputs.insert(name, output);
+            }
+            Event::StageReopened { key } => {
+                self.visit_mut(key).ended = None;
+                let frame = self.visits[key].frame.clone();
+                self.frame_mut(&frame).ended = None;
+            }
+            Event::Jumped { frame, route } => {
+                let landings = self.queue.landings;
+                let jumps = self.frame_mut(frame).jumps.entry(route.clone()).or_default();
+                *jumps = (jumps.0 + 1, landings);
+            }
+            Event::ElementsListed { key, elements } => self.visit_mut(key).elements = elements.clone(),
+            Event::ItemsPlanned { key, items, dropped } => {
+                self.board.plan(key, items, dropped);
+                for id in dropped {
+                    self.open.remove(&Owner::Item(id.clone()));
+                }
+            }
+            Event::Asked { question } => self.questions.push((question.clone(), None)),
+            Event::Answered { question, answer } => {
+                let (question, slot) = &mut self.questions[question - 1];
+                *slot = Some(answer.clone());
+                // A stage that did not wait has ended, and its output still lacks the answer.
+                if let Asker::Stage(key) = question.asker.clone() {
+                    let (frame, name) = (self.visits[&key].frame.clone(), self.stage(&key).variable());
+                    let output = self.frame_mut(&frame).outputs.entry(name).or_default();
+                    output.insert("answer".into(), answer.text.clone().into());
+                    output.insert("note".into(), answer.note.clone().into());
+                }
+            }
+
+            Event::WorkspaceTaken { owner, workspace } => self.task_mut(owner).workspace = Some(*workspace),
+            Event::Drafted { owner, draft, footprint } => {
+                let task = self.task_mut(owner);
+                task.draft = Some(draft.clone());
+                task.wants_refresh = false;
+                if let Some(footprint) = footprint {
+                    task.footprint = footprint.clone();
+                }
+            }
+            Event::Moved { owner, phase } => self.enter(owner, *phase, *at),
+            Event::AgentEnded { owner, agent, usage } => {
+                self.spend += *usage;
+                self.task_mut(owner).spend += *usage;
+                if usage.output_tokens.is_some_and(|tokens| tokens > 0) {
+                    self.pauses.entry(agent.clone()).and_modify(|pause| pause.in_a_row = 0);
+                }
+            }
+            Event::Conversed { owner, agent, conversation } => {
+                self.task_mut(owner).conversation = conversation.clone().map(|c| (agent.clone(), c));
+            }
+            Event::AgentPaused { agent, until, .. } => {
+                let in_a_row = self.pauses.get(agent).map_or(0, |pause| pause.in_a_row) + 1;
+                self.pauses.insert(agent.clone(), Pause { until: *until, in_a_row });
+            }
+            Event::Reported { owner, report } => take_report(self.task_mut(owner), report),
+            Event::RedSeen { owner, red } => self.task_mut(owner).red = Some(red.clone()),
+            Event::Proved { owner, proof } => {
+                self.flaky.extend(proof.passed.flaky.iter().map(ToString::to_string));
+                let task = self.task_mut(owner);
+                // From here on the ids are known, whatever base the task moves to.
+                let mut red = proof.red.clone();
+                (red.failing, red.removed) = (proof.passed.own.clone(), proof.passed.removed.clone());
+                task.red = Some(red);
+                task.proof = Some((**proof).clone());
+                task.vanished.clear();
+            }
+            Event::TestsVanished { owner, tests } => self.task_mut(owner).vanished = tests.clone(),
+            Event::Conflicted { owner, tests, .. } => {
+                self.task_mut(owner).resolved_tests.extend(tests.iter().cloned());
+            }
+            Event::Reviewed { owner, reviewer, review } => {
+                let task = self.task_mut(owner);
+                task.heard.insert(reviewer.clone());
+                task.reviews.insert(reviewer.clone(), review.clone());
+            }
+            Event::DisputeUpheld { owner } => {
+                let task = self.task_mut(owner);
+                task.disputes_upheld += 1;
+                task.excused.extend(std::mem::take(&mut task.vanished));
+            }
+            Event::Failed { owner, failure, spends_try } => {
+                let task = self.task_mut(owner);
+                task.failures.push(failure.clone());
+                task.tries_spent += u32::from(*spends_try);
+            }
+            Event::Revived { owner, hint, fresh_tries } => {
+                let task = self.task_mut(owner);
+                task.hints.extend((!hint.is_empty()).then(|| hint.clone()));
+                task.wants_refresh = true;
+                if *fresh_tries {
+                    task.tries_spent = 0;
+                }
+            }
+            Event::Landed { owner, commit } => {
+                self.task_mut(owner).landed = Some(commit.clone());
+                self.queue.landings += 1;
+                self.enter(owner, Phase::Landed, *at);
+            }
+        }
+    }
+
+    fn enter(&mut self, owner: &Owner, phase: Phase, at: Millis) {
+        let task = self.task_mut(owner);
+        task.left_at = task.phase;
+        task.heard.clear();
+        task.started_at.get_or_insert(at);
+        task.ended_at = (!phase.is_open()).then_some(at);
+        if phase.is_open() {
+            self.open.insert(owner.clone());
+        } else {
+            (task.workspace, task.conversation) = (None, None);
+            self.open.remove(owner);
+        }
+        match owner {
+            Owner::Item(id) => self.board.set_phase(id, phase),
+            Owner::Stage(key) => self.visit_mut(key).task.phase = phase,
+        }
+        self.queue.waiting.retain(|waiting| waiting != owner);
+        if phase == Phase::Queued {
+            self.queue.waiting.push(owner.clone());
+        }
+    }
+
+    fn task_mut(&mut self, owner: &Owner) -> &mut Task {
+        match owner {
+            Owner::Item(id) => self.board.task_mut(id).expect("BUG: no such item"),
+            Owner::Stage(key) => &mut self.visit_mut(key).task,
+        }
+    }
+
+    fn frame_mut(&mut self, frame: &FrameKey) -> &mut Frame {
+        self.frames.get_mut(frame).expect("BUG: no such frame")
+    }
+
+    fn visit_mut(&mut self, key: &StageKey) -> &mut Visit {
+        self.visits.get_mut(key).expect("BUG: no such visit")
+    }
+}
+
+fn take_report(task: &mut Task, report: &Report) {
+    task.failures_seen = task.failures.len();
+    match report {
+        Report::Tests(claim) => {
+            (task.claim, task.red, task.proof) = (claim.clone(), None, None);
+            if let Some(Claim::AlreadyDone(reason)) = claim {
+                task.summary = reason.clone();
+            }
+        }
+        Report::Change(summary) => {
+            if !summary.is_empty() {
+                task.summary = summary.clone();
+            }
+        }
+        Report::Unneeded(reason) => {
+            task.claim = Some(Claim::AlreadyDone(reason.clone()));
+            task.summary = reason.clone();
+        }
+        Report::Dispute(reason) => task.dispute = Some(reason.clone()),
+        Report::Resolution => {}
+        Report::Answer(answer) => {
+            task.summary = answer.get("summary").and_then(|s| s.as_str()).unwrap_or("").to_owned();
+            task.answer = answer.clone();
+        }
+    }
+}

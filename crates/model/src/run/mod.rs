@@ -1,0 +1,307 @@
+//! A run's whole state: the fold of its events.
+
+mod apply;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::agent::Spend;
+use crate::board::Board;
+use crate::check::{Check, CheckKind};
+use crate::event::{Charter, Ending, Halt, Session};
+use crate::flow::{Answer, Asker, Frame, Question, Visit};
+use crate::ids::{FrameKey, JobId, Millis, Oid, Owner, StageKey};
+use crate::job::{Job, Landing, Obstacle};
+use crate::ledger::{Baseline, Tested};
+use crate::settings::{REVIEW, Settings};
+use crate::task::{Phase, Task};
+use crate::workflow::{Action, Build, Names, Stage, Workflow};
+use crate::{template, text};
+
+/// A run. Only [`Run::apply`] changes it.
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// What was fixed at its start.
+    pub charter: Arc<Charter>,
+    /// What the latest engine brought.
+    pub session: Option<Arc<Session>>,
+    /// What holds for the latest session only.
+    pub sitting: Sitting,
+    /// The checks that every landing passes. They are only ever appended.
+    pub checks: Vec<Check>,
+    /// How they stood at the latest survey.
+    pub baseline: Option<Baseline>,
+    /// The branches, and the tasks that wait to land.
+    pub queue: Queue,
+    /// The items.
+    pub board: Board,
+    /// The tasks that have started and not ended.
+    pub open: BTreeSet<Owner>,
+    /// Each pass through a workflow file.
+    pub frames: BTreeMap<FrameKey, Frame>,
+    /// Each visit to a stage.
+    pub visits: BTreeMap<StageKey, Visit>,
+    /// Every question, by its id less one, with its answer.
+    pub questions: Vec<(Question, Option<Answer>)>,
+    /// The jobs that are running or owed.
+    pub jobs: BTreeMap<JobId, OpenJob>,
+    /// The id of the latest job.
+    pub last_job: JobId,
+    /// The last row of orders that has been dealt with.
+    pub last_order: i64,
+    /// The agents that have met a usage limit since they last worked.
+    pub pauses: BTreeMap<String, Pause>,
+    /// What the agents have used.
+    pub spend: Spend,
+    /// Tests that failed and then passed on one tree.
+    pub flaky: BTreeSet<String>,
+    /// How long engines have worked on it.
+    pub elapsed: Millis,
+    /// The time of the latest event.
+    pub updated_at: Millis,
+}
+
+/// The state that a new session starts afresh.
+#[derive(Clone, Debug, Default)]
+pub struct Sitting {
+    /// Whether it has started and not ended. It stays so if the engine is killed.
+    pub is_open: bool,
+    /// Whether the checks have been seen to run.
+    pub surveyed: bool,
+    /// Why it takes on no new work.
+    pub halt: Option<Halt>,
+    /// Whether to deliver without waiting for the end.
+    pub delivery_due: bool,
+    /// Whether the user's branch must be merged in.
+    pub user_branch_moved: bool,
+    /// How often that happened since the last delivery.
+    pub merges: u32,
+    /// What keeps the tip from the user's branch.
+    pub obstacle: Option<Obstacle>,
+    /// How it ended.
+    pub ending: Option<Ending>,
+}
+
+/// The run's branch and the line in front of it.
+#[derive(Clone, Debug)]
+pub struct Queue {
+    /// The commit that new work builds on.
+    pub tip: Oid,
+    /// Where the run's branch was last put, and the proof for that tree.
+    pub branch: Option<(Oid, Tested)>,
+    /// Whether the user's branch lacks something that has landed.
+    pub undelivered: bool,
+    /// The tasks that wait to be merged, oldest first.
+    pub waiting: Vec<Owner>,
+    /// The size of the next batch, while a failed one is being halved.
+    pub batch_limit: Option<usize>,
+    /// The checked commit that the branch is about to move to.
+    pub landing: Option<Landing>,
+    /// How many tasks have landed.
+    pub landings: usize,
+}
+
+/// A job that has started and not ended.
+#[derive(Clone, Debug)]
+pub struct OpenJob {
+    /// What it does.
+    pub job: Job,
+    /// Since when it runs, unless it is suspended.
+    pub running_since: Option<Millis>,
+}
+
+/// An agent's usage limit.
+#[derive(Clone, Debug)]
+pub struct Pause {
+    /// When to call it again.
+    pub until: Millis,
+    /// How many limits it has met in a row.
+    pub in_a_row: u32,
+}
+
+impl Run {
+    /// A run in which nothing has happened yet.
+    pub fn new(charter: Charter, at: Millis) -> Self {
+        let queue = Queue {
+            tip: charter.base.clone(),
+            branch: None,
+            undelivered: false,
+            waiting: Vec::new(),
+            batch_limit: None,
+            landing: None,
+            landings: 0,
+        };
+        Self {
+            charter: Arc::new(charter),
+            session: None,
+            sitting: Sitting::default(),
+            checks: Vec::new(),
+            baseline: None,
+            queue,
+            board: Board::default(),
+            open: BTreeSet::new(),
+            frames: BTreeMap::new(),
+            visits: BTreeMap::new(),
+            questions: Vec::new(),
+            jobs: BTreeMap::new(),
+            last_job: JobId::default(),
+            last_order: 0,
+            pauses: BTreeMap::new(),
+            spend: Spend::default(),
+            flaky: BTreeSet::new(),
+            elapsed: 0,
+            updated_at: at,
+        }
+    }
+
+    /// The settings of the latest session.
+    pub fn settings(&self) -> &Settings {
+        &self.session.as_ref().expect("BUG: work happens inside a session").settings
+    }
+
+    /// The task of an item or a stage that exists.
+    pub fn task(&self, owner: &Owner) -> &Task {
+        match owner {
+            Owner::Item(id) => &self.board.get(id).expect("BUG: no such item").task,
+            Owner::Stage(key) => &self.visits[key].task,
+        }
+    }
+
+    /// The visit that `owner` is, or belongs to.
+    pub fn visit_of<'a>(&'a self, owner: &'a Owner) -> &'a StageKey {
+        match owner {
+            Owner::Item(id) => &self.board.get(id).expect("BUG: no such item").stage,
+            Owner::Stage(key) => key,
+        }
+    }
+
+    /// The workflow that `frame` runs.
+    pub fn workflow(&self, frame: &FrameKey) -> &Workflow {
+        &self.charter.workflows[&self.frames[frame].workflow]
+    }
+
+    /// The stage that `key` visits.
+    pub fn stage(&self, key: &StageKey) -> &Stage {
+        let visit = &self.visits[key];
+        let workflow = self.workflow(&visit.frame);
+        &workflow.stages[workflow.position(&visit.stage).expect("BUG: no such stage")]
+    }
+
+    /// The settings of the `build` stage that `owner` is an item of.
+    pub fn build_of(&self, owner: &Owner) -> Option<&Build> {
+        match &self.stage(self.visit_of(owner)).action {
+            Action::Build(build) => Some(build),
+            _ => None,
+        }
+    }
+
+    /// What conditions and templates in `frame` can read.
+    pub fn scope(&self, frame: &FrameKey) -> Value {
+        let Frame { inputs, outputs, .. } = &self.frames[frame];
+        let values = |name: &str| if name == "inputs" { Some(inputs) } else { outputs.get(name) };
+        Names::of(self.workflow(frame)).scope(values)
+    }
+
+    /// The globs of the files that the `write` stage `key` is to write.
+    pub fn files_to_write(&self, key: &StageKey) -> Result<Vec<String>, String> {
+        let Action::Write { files, .. } = &self.stage(key).action else { return Ok(Vec::new()) };
+        files.iter().map(|file| template::render(file, &self.scope(&self.visits[key].frame))).collect()
+    }
+
+    /// The variables for the command of the `run` stage `key`.
+    pub fn command_env(&self, key: &StageKey) -> Result<Vec<(String, String)>, String> {
+        let Action::Run { env, .. } = &self.stage(key).action else { return Ok(Vec::new()) };
+        let scope = self.scope(&self.visits[key].frame);
+        env.iter().map(|(name, value)| Ok((name.clone(), template::render(value, &scope)?))).collect()
+    }
+
+    /// Who must pass `owner`'s work in the phase that it is in.
+    pub fn reviewers(&self, owner: &Owner) -> Vec<String> {
+        let task = self.task(owner);
+        let (build, chosen) = match &self.stage(self.visit_of(owner)).action {
+            Action::Build(build) => (build, self.settings().reviewers.as_ref()),
+            Action::Review { reviewers } => return reviewers.clone(),
+            _ => return Vec::new(),
+        };
+        match (task.phase, chosen.unwrap_or(&build.reviewers)) {
+            (Phase::ReviewTests, _) => build.red_reviewers.clone(),
+            (Phase::Dispute, _) => vec![REVIEW.into()],
+            (_, routine) if routine.is_empty() && !task.marks().is_empty() => vec![REVIEW.into()],
+            (_, routine) => routine.clone(),
+        }
+    }
+
+    /// Whether any of the first `count` checks runs tests.
+    pub fn has_test_check(&self, count: usize) -> bool {
+        self.checks[..count].iter().any(|check| check.kind == CheckKind::Test)
+    }
+
+    /// The jobs that are running now.
+    pub fn running(&self) -> impl Iterator<Item = (JobId, &Job)> {
+        let running = self.jobs.iter().filter(|(_, open)| open.running_since.is_some());
+        running.map(|(id, open)| (*id, &open.job))
+    }
+
+    /// The questions that wait for an answer.
+    pub fn inbox(&self) -> impl Iterator<Item = &Question> {
+        let unanswered = self.questions.iter().filter(|(_, answer)| answer.is_none());
+        // A rewind, a retry or an edit of the work file can leave a question with nobody waiting.
+        unanswered.map(|(question, _)| question).filter(|question| match &question.asker {
+            _ if !question.blocking => true,
+            Asker::Item(id) => self.board.get(id).is_some_and(|item| item.task.phase == Phase::Blocked),
+            Asker::Stage(key) => self.stands_at(key),
+            Asker::Route(key) => self.stands_at(key) && self.visits[key].ended.is_some(),
+        })
+    }
+
+    /// The latest question from `asker`, with its answer.
+    pub fn question_from(&self, asker: &Asker) -> Option<&(Question, Option<Answer>)> {
+        self.questions.iter().rfind(|(question, _)| question.asker == *asker)
+    }
+
+    /// How the run's own workflow ended.
+    pub fn workflow_end(&self) -> Option<&Result<(), String>> {
+        self.frames.get(&FrameKey::default())?.ended.as_ref()
+    }
+
+    /// Whether there is nothing left to do, ever.
+    pub fn is_complete(&self) -> bool {
+        self.workflow_end() == Some(&Ok(()))
+            && self.board.landed() == self.board.items().len()
+            && !self.queue.undelivered
+    }
+
+    /// Whether the workflow is still at `key`, or stopped there, so that it can be reopened.
+    pub fn stands_at(&self, key: &StageKey) -> bool {
+        let frame = &self.frames[&self.visits[key].frame];
+        frame.at.as_ref() == Some(key) && frame.parent.as_ref().is_none_or(|parent| self.stands_at(parent))
+    }
+
+    /// Why the item `id` cannot be given fresh tries, if it cannot.
+    pub fn cannot_retry(&self, id: &str) -> Option<String> {
+        let Some(item) = self.board.get(id) else { return Some(format!("there is no item `{id}`")) };
+        let owner = Owner::Item(id.to_owned());
+        if item.task.phase != Phase::Parked {
+            Some(format!("`{id}` is not parked: its state is {}", item.task.phase.label()))
+        } else if self.running().any(|(_, job)| job.owner() == Some(&owner)) {
+            Some(format!("a step of `{id}` is still running"))
+        } else {
+            (!self.stands_at(&item.stage)).then(|| format!("the workflow has moved on from `{id}`"))
+        }
+    }
+
+    /// The ref that keeps `owner`'s unlanded work.
+    pub fn work_ref(&self, owner: &Owner) -> String {
+        let name = owner.name();
+        let (kind, plain) = match owner {
+            Owner::Item(_) => ("", text::slug(name, 60)),
+            Owner::Stage(_) => ("stage.", text::slug(name, 60)),
+        };
+        // Ids that differ only in case or punctuation must not share a ref.
+        let hash = name.bytes().fold(0x811c_9dc5_u32, |h, byte| (h ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        let suffix = if plain == name { String::new() } else { format!("_{hash:08x}") };
+        format!("refs/autoland/{}/{kind}{plain}{suffix}", self.charter.id)
+    }
+}

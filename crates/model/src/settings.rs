@@ -1,0 +1,83 @@
+//! The settings of one session, with every default and flag resolved.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Agent;
+use crate::check::Check;
+
+/// The standard reviewer's prompt, and the role that every reviewer falls back on.
+pub const REVIEW: &str = "review";
+/// The role that red, green and resolve fall back on.
+pub const BUILD: &str = "build";
+/// The role that every `write` stage falls back on.
+pub const WRITE: &str = "write";
+
+/// Everything that the user can set.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// Who plays a role that `roles` does not name.
+    pub agent: Agent,
+    /// Who plays each role.
+    pub roles: BTreeMap<String, Agent>,
+    /// Agents at once.
+    pub jobs: usize,
+    /// Checks at once.
+    pub check_jobs: usize,
+    /// How many failures an item or a stage may have.
+    pub tries: u32,
+    /// Who reviews each item, in place of the workflow's choice.
+    pub reviewers: Option<Vec<String>>,
+    /// The user's own checks. With none, checks are detected.
+    pub checks: Vec<Check>,
+    /// Globs for test material beyond the usual paths.
+    pub test_paths: Vec<String>,
+    /// The longest that one step may take.
+    pub step_time: Duration,
+    /// US dollars for the whole run.
+    pub max_cost: Option<f64>,
+    /// Running time for the whole run.
+    pub max_time: Option<Duration>,
+    /// Whether steps run in the sandbox.
+    pub sandbox: bool,
+    /// What steps may write besides their workspace and the usual caches.
+    pub writable: Vec<PathBuf>,
+    /// Credential files that steps may read after all.
+    pub readable: Vec<PathBuf>,
+}
+
+impl Settings {
+    /// Who plays `role`, which is one of the `family` of roles.
+    pub fn agent_for(&self, role: &str, family: &str) -> &Agent {
+        self.roles.get(role).or_else(|| self.roles.get(family)).unwrap_or(&self.agent)
+    }
+}
+
+/// The flags that outlast a session: `resume` goes on with them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Flags {
+    /// `--agent`.
+    pub agent: Option<String>,
+    /// `--jobs`.
+    pub jobs: Option<usize>,
+    /// `--max-cost`.
+    pub max_cost: Option<f64>,
+    /// `--max-time`.
+    pub max_time: Option<Duration>,
+}
+
+impl Flags {
+    /// These flags, with `earlier` filling the gaps.
+    #[must_use]
+    pub fn or(self, earlier: &Self) -> Self {
+        Self {
+            agent: self.agent.or_else(|| earlier.agent.clone()),
+            jobs: self.jobs.or(earlier.jobs),
+            max_cost: self.max_cost.or(earlier.max_cost),
+            max_time: self.max_time.or(earlier.max_time),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Conditions and templates, in one dialect of Jinja.
+
+use std::collections::BTreeSet;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use serde_json::Value;
+
+/// An environment in which a misspelt name is an error, and block tags leave no blank lines.
+pub fn environment<'source>() -> Environment<'source> {
+    let mut env = Environment::new();
+    env.set_undefined_behavior(UndefinedBehavior::Strict);
+    env.set_auto_escape_callback(|_| AutoEscape::None);
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
+    env.set_syntax(syntax.expect("the delimiters are the default ones"));
+    env.add_filter("fenced", fenced);
+    env
+}
+
+/// Puts `text` in a code block that nothing in it can close.
+fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
+/// An error's cause, without the place.
+pub fn cause(error: &minijinja::Error) -> String {
+    match error.detail() {
+        Some(detail) => format!("{}: {detail}", error.kind()),
+        None => error.kind().to_string(),
+    }
+}
+
+/// The dotted names that `expression` reads.
+pub fn expression_names(expression: &str) -> Result<BTreeSet<String>, String> {
+    let env = environment();
+    let compiled = env.compile_expression(expression).map_err(|error| cause(&error))?;
+    Ok(without_globals(&env, compiled.undeclared_variables(true)))
+}
+
+/// The dotted names that `template` reads.
+pub fn template_names(template: &str) -> Result<BTreeSet<String>, minijinja::Error> {
+    let env = environment();
+    let names = env.template_from_str(template)?.undeclared_variables(true);
+    Ok(without_globals(&env, names))
+}
+
+fn without_globals(env: &Environment, names: impl IntoIterator<Item = String>) -> BTreeSet<String> {
+    names.into_iter().filter(|name| env.globals().all(|(global, _)| global != name)).collect()
+}
+
+/// The value of `expression`.
+pub fn evaluate(expression: &str, scope: &Value) -> Result<Value, String> {
+    let value = environment().compile_expression(expression).and_then(|e| e.eval(Serde(scope)));
+    let value = value.map_err(|error| format!("`{expression}`: {}", cause(&error)))?;
+    serde_json::to_value(value).map_err(|error| format!("`{expression}`: {error}"))
+}
+
+/// Whether `condition` holds. Empty texts and lists, zero and none do not.
+pub fn holds(condition: &str, scope: &Value) -> Result<bool, String> {
+    evaluate(condition, scope).map(|value| minijinja::Value::from(Serde(value)).is_true())
+}
+
+/// `template`, filled in.
+pub fn render(template: &str, scope: &Value) -> Result<String, String> {
+    environment().render_str(template, Serde(scope)).map_err(|error| cause(&error))
+}

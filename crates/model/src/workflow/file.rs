@@ -1,0 +1,100 @@
+//! A workflow file as it is typed, with the place of each value.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+pub(super) type Text = Spanned<String>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct WorkflowFile {
+    #[serde(default)]
+    pub(super) description: String,
+    #[serde(default)]
+    pub(super) inputs: BTreeMap<Text, InputFile>,
+    #[serde(default)]
+    pub(super) stage: Vec<StageFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { type = \"text\" }")]
+pub(super) struct InputFile {
+    #[serde(rename = "type")]
+    pub(super) kind: Spanned<toml::Value>,
+    pub(super) default: Option<Spanned<toml::Value>>,
+}
+
+/// The keys of every verb together, so that a misplaced one gets a better error than "unknown".
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StageFile {
+    pub(super) name: Text,
+    #[serde(rename = "do")]
+    pub(super) verb: Option<Text>,
+    pub(super) when: Option<Text>,
+    #[serde(default)]
+    pub(super) on: BTreeMap<Text, RouteFile>,
+    pub(super) prompt: Option<Text>,
+    pub(super) role: Option<Text>,
+    pub(super) answer: Option<Spanned<BTreeMap<Text, Spanned<toml::Value>>>>,
+    pub(super) files: Option<Spanned<Vec<Text>>>,
+    pub(super) reviewers: Option<Spanned<Vec<Text>>>,
+    pub(super) question: Option<Text>,
+    pub(super) choices: Option<Spanned<Vec<Text>>>,
+    pub(super) wait: Option<Spanned<bool>>,
+    pub(super) command: Option<Text>,
+    pub(super) env: Option<Spanned<BTreeMap<String, Text>>>,
+    pub(super) items: Option<Text>,
+    pub(super) red: Option<Text>,
+    pub(super) green: Option<Text>,
+    pub(super) resolve: Option<Text>,
+    pub(super) red_reviewers: Option<Spanned<Vec<Text>>>,
+    pub(super) each: Option<Text>,
+    pub(super) workflow: Option<Text>,
+    pub(super) jobs: Option<Spanned<std::num::NonZeroUsize>>,
+    pub(super) with: Option<Spanned<BTreeMap<Text, Text>>>,
+}
+
+impl StageFile {
+    /// The keys that are set, each with its place and the verbs that take it.
+    pub(super) fn keys(&self) -> Vec<(&'static str, Range<usize>, &'static [&'static str])> {
+        fn at<T>(value: &Option<Spanned<T>>) -> Option<Range<usize>> {
+            value.as_ref().map(Spanned::span)
+        }
+        let all: [(_, _, &[_]); 19] = [
+            ("prompt", at(&self.prompt), &["write"]),
+            ("role", at(&self.role), &["write"]),
+            ("answer", at(&self.answer), &["write"]),
+            ("files", at(&self.files), &["write"]),
+            ("reviewers", at(&self.reviewers), &["review", "build"]),
+            ("question", at(&self.question), &["ask"]),
+            ("choices", at(&self.choices), &["ask"]),
+            ("wait", at(&self.wait), &["ask"]),
+            ("command", at(&self.command), &["run"]),
+            ("env", at(&self.env), &["run"]),
+            ("items", at(&self.items), &["build"]),
+            ("red", at(&self.red), &["build"]),
+            ("green", at(&self.green), &["build"]),
+            ("resolve", at(&self.resolve), &["build"]),
+            ("red_reviewers", at(&self.red_reviewers), &["build"]),
+            ("each", at(&self.each), &["each"]),
+            ("workflow", at(&self.workflow), &["each"]),
+            ("jobs", at(&self.jobs), &["each"]),
+            ("with", at(&self.with), &["each"]),
+        ];
+        all.into_iter().filter_map(|(key, span, verbs)| Some((key, span?, verbs))).collect()
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { goto = \"plan\", times = 2 }")]
+pub(super) struct RouteFile {
+    pub(super) goto: Text,
+    pub(super) times: Option<u32>,
+    #[serde(default)]
+    pub(super) while_landing: bool,
+    pub(super) then: Option<Text>,
+}

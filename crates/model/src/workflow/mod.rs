@@ -1,0 +1,228 @@
+//! Workflows: flat lists of stages, and where each outcome leads.
+
+mod file;
+mod load;
+mod names;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+pub(crate) use load::unknown_prompt;
+pub use load::{Known, load};
+pub use names::Names;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A loaded workflow file. Every name in it is known and every cycle is bounded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Workflow {
+    /// One line for `autoland workflows`.
+    pub description: String,
+    /// What it is given.
+    pub inputs: BTreeMap<String, Input>,
+    /// At least one.
+    pub stages: Vec<Stage>,
+}
+
+impl Workflow {
+    /// The position of the stage `name`.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.stages.iter().position(|stage| stage.name == name)
+    }
+}
+
+/// A declared input.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Input {
+    /// Its type.
+    pub kind: Type,
+    /// Its value when none is given.
+    pub default: Option<Value>,
+}
+
+/// The type of an input, or of a field in an answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Type {
+    /// A string.
+    Text,
+    /// A number.
+    Number,
+    /// True or false.
+    Boolean,
+    /// A list of strings.
+    List,
+    /// One item of a work graph.
+    Item,
+    /// A work graph with no faults.
+    Items,
+    /// One of these strings.
+    Choice(Vec<String>),
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text => f.write_str("text"),
+            Self::Number => f.write_str("a number"),
+            Self::Boolean => f.write_str("true or false"),
+            Self::List => f.write_str("a list of texts"),
+            Self::Item => f.write_str("an item"),
+            Self::Items => f.write_str("a list of items"),
+            Self::Choice(choices) => write!(f, "one of {}", choices.join(", ")),
+        }
+    }
+}
+
+/// One stage.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stage {
+    /// Unique in its file.
+    pub name: String,
+    /// The stage is passed over unless this holds.
+    pub when: Option<String>,
+    /// What it does.
+    pub action: Action,
+    /// Where outcomes lead. Without a route, a failure stops and anything else goes on.
+    pub on: BTreeMap<String, Route>,
+}
+
+impl Stage {
+    /// The name under which conditions and templates find this stage's output.
+    pub fn variable(&self) -> String {
+        self.name.replace('-', "_")
+    }
+}
+
+/// A stage's verb, with its settings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    /// An agent gives a typed answer, or writes `files`, which then land.
+    Write { prompt: String, role: String, answer: Vec<(String, Type)>, files: Vec<String> },
+    /// Several reviewers judge what has landed, all at once.
+    Review { reviewers: Vec<String> },
+    /// A person answers. With no `choices`, any text will do.
+    Ask { question: String, choices: Vec<String>, wait: bool },
+    /// A shell command runs on what has landed. Values reach it through `env` alone.
+    Run { command: String, env: BTreeMap<String, String> },
+    /// Items go through the pipeline.
+    Build(Build),
+    /// Another workflow runs for each element of `list`.
+    Each { list: String, workflow: String, jobs: usize, with: BTreeMap<String, String> },
+}
+
+/// The settings of a `build` stage.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Build {
+    /// An expression that gives the items.
+    pub items: String,
+    /// The prompt for the red step.
+    pub red: String,
+    /// The prompt for the green step.
+    pub green: String,
+    /// The prompt for the resolve step.
+    pub resolve: String,
+    /// Who reviews the tests before green starts.
+    pub red_reviewers: Vec<String>,
+    /// Who reviews the finished item, where the user's settings do not say.
+    pub reviewers: Vec<String>,
+}
+
+/// The outcomes that stages share.
+pub mod outcome {
+    /// A `write` stage delivered, or all of a `build` or `each` stage did.
+    pub const DONE: &str = "done";
+    /// Part of a `build` or `each` stage did not.
+    pub const INCOMPLETE: &str = "incomplete";
+    /// The reviewers agreed, or the command exited with 0.
+    pub const PASS: &str = "pass";
+    /// They did not, it did not, or the agent ran out of tries.
+    pub const FAIL: &str = "fail";
+    /// A person answered an open question.
+    pub const ANSWERED: &str = "answered";
+    /// A question was left in the inbox.
+    pub const ASKED: &str = "asked";
+}
+
+impl Action {
+    /// The word after `do`.
+    pub fn verb(&self) -> &'static str {
+        match self {
+            Self::Write { .. } => "write",
+            Self::Review { .. } => "review",
+            Self::Ask { .. } => "ask",
+            Self::Run { .. } => "run",
+            Self::Build(_) => "build",
+            Self::Each { .. } => "each",
+        }
+    }
+
+    /// How it can end. The first is the good way.
+    pub fn outcomes(&self) -> Vec<&str> {
+        match self {
+            Self::Write { .. } => vec![outcome::DONE, outcome::FAIL],
+            Self::Review { .. } | Self::Run { .. } => vec![outcome::PASS, outcome::FAIL],
+            Self::Ask { wait: false, .. } => vec![outcome::ASKED],
+            Self::Ask { choices, .. } if choices.is_empty() => vec![outcome::ANSWERED],
+            Self::Ask { choices, .. } => choices.iter().map(String::as_str).collect(),
+            Self::Build(_) | Self::Each { .. } => vec![outcome::DONE, outcome::INCOMPLETE],
+        }
+    }
+
+    /// The fields of its output.
+    pub fn output_fields(&self) -> Vec<&str> {
+        let mut fields = match self {
+            Self::Write { answer, .. } => {
+                answer.iter().map(|(name, _)| name.as_str()).chain(["summary"]).collect()
+            }
+            Self::Review { .. } => vec!["findings", "commit"],
+            Self::Ask { .. } => vec!["answer", "note"],
+            Self::Run { .. } => vec!["exit_code", "output"],
+            Self::Build(_) => vec!["landed", "unfinished"],
+            Self::Each { .. } => vec!["finished", "unfinished"],
+        };
+        fields.push("outcome");
+        fields
+    }
+
+    /// The reviewers that it names.
+    pub fn reviewers(&self) -> Vec<&str> {
+        match self {
+            Self::Review { reviewers } => reviewers.iter().map(String::as_str).collect(),
+            Self::Build(build) => {
+                build.red_reviewers.iter().chain(&build.reviewers).map(String::as_str).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Where one outcome leads.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Route {
+    /// The way to take while the bounds allow.
+    pub goto: Target,
+    /// How often it may be taken.
+    pub times: Option<u32>,
+    /// Whether it may be taken only if something has landed since the last time.
+    pub while_landing: bool,
+    /// The way to take afterwards.
+    pub then: Target,
+}
+
+/// A place to go.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Target {
+    /// The stage at this position.
+    Stage(usize),
+    /// The stage after this one.
+    Next,
+    /// The workflow ends well.
+    End,
+    /// The workflow ends as a failure.
+    Stop,
+    /// A person chooses between another round, going on and stopping.
+    Ask,
+}

@@ -1,0 +1,144 @@
+//! A step's folder: what it was asked, what it printed, and what came of it.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use autoland_host::process::Leader;
+use autoland_model::agent::Conversation;
+use fs_err as fs;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Finished, Request, Work};
+
+const REQUEST: &str = "request.json";
+const RESULT: &str = "result.json";
+pub(crate) const CONVERSATION: &str = "conversation.json";
+pub(crate) const LEADER: &str = "leader.json";
+
+/// One step's folder.
+#[derive(Clone, Debug)]
+pub struct Spool {
+    folder: PathBuf,
+}
+
+/// What an earlier engine left of a step.
+#[derive(Debug)]
+pub enum Remains {
+    /// It never started.
+    Nothing,
+    /// It started and did not end. The conversation is the agent's, if it had one by then.
+    Interrupted(Option<Conversation>),
+    /// It ended, with this result.
+    Finished(Finished),
+}
+
+impl Spool {
+    /// The spool in `folder`, which need not exist yet.
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    /// Its folder.
+    pub fn path(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The prompt of an agent call.
+    pub fn prompt(&self) -> PathBuf {
+        self.folder.join("prompt.md")
+    }
+
+    /// What the step did, a line at a time, for people.
+    pub fn activity(&self) -> PathBuf {
+        self.folder.join("activity.log")
+    }
+
+    /// What an agent's program printed, as it printed it.
+    pub(crate) fn raw_output(&self) -> PathBuf {
+        self.folder.join("output.log")
+    }
+
+    /// Waits for any supervisor that is still ending this step, and says what it left.
+    pub fn remains(&self) -> Result<Remains> {
+        if !self.folder.join(REQUEST).exists() {
+            return Ok(Remains::Nothing);
+        }
+        let _lock = self.lock()?;
+        self.end_stragglers();
+        Ok(self.result().map_or_else(|| Remains::Interrupted(self.read(CONVERSATION)), Remains::Finished))
+    }
+
+    /// For a supervisor that was itself killed, and so could not.
+    pub(crate) fn end_stragglers(&self) {
+        if let Some(leader) = self.read::<Leader>(LEADER).filter(|_| !self.folder.join(RESULT).exists()) {
+            leader.kill_if_alive();
+        }
+    }
+
+    /// Held by the supervisor for as long as any of the step's processes lives.
+    pub(crate) fn lock(&self) -> Result<fs::File> {
+        let file = fs::File::create(self.folder.join("lock"))?;
+        file.file().lock()?;
+        Ok(file)
+    }
+
+    pub(crate) fn submit(&self, request: &Request) -> Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        autoland_host::workspace::remove(&self.folder.join(RESULT))?;
+        if let Work::Agent(call) = &request.work {
+            fs::write(self.prompt(), &call.prompt)?;
+        }
+        self.write(REQUEST, request)
+    }
+
+    pub(crate) fn request(&self) -> Result<Request> {
+        Ok(serde_json::from_slice(&fs::read(self.folder.join(REQUEST))?)?)
+    }
+
+    pub(crate) fn finish(&self, result: &Finished) -> Result<()> {
+        self.write(RESULT, result)
+    }
+
+    pub(crate) fn result(&self) -> Option<Finished> {
+        self.read(RESULT)
+    }
+
+    /// A reader sees the whole of a file or none of it.
+    pub(crate) fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&serde_json::to_vec(value)?)?;
+        file.persist(self.folder.join(name))?;
+        Ok(())
+    }
+
+    /// A file that a power cut left torn counts as absent, and the step runs again.
+    fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.folder.join(name)).ok()?).ok()
+    }
+}
+
+/// A log that stops growing at a limit. Losing a log must not fail a step, so errors are dropped.
+pub(crate) struct Log {
+    file: BufWriter<fs::File>,
+    room: usize,
+}
+
+impl Log {
+    pub(crate) fn open(path: &Path, limit: usize) -> Result<Self> {
+        let file = fs::OpenOptions::new().create(true).append(true).open(path)?;
+        Ok(Self { file: BufWriter::new(file), room: limit })
+    }
+
+    /// Returns whether there was room.
+    pub(crate) fn line(&mut self, line: &str) -> bool {
+        if self.room == 0 {
+            return false;
+        }
+        self.room = self.room.saturating_sub(line.len() + 1);
+        let line = if self.room == 0 { "[the rest was not kept]" } else { line };
+        let _ = writeln!(self.file, "{line}").and_then(|()| self.file.flush());
+        true
+    }
+}
