@@ -1,1 +1,20 @@
-//! checks
+//! Finds a project's checks, says how to run them, reads their results, and tells tests from
+//! source.
+//!
+//! Nothing here starts a process or reads this process's environment.
+
+mod define;
+mod excerpt;
+mod junit;
+mod machine;
+mod material;
+mod run;
+mod runners;
+mod shell;
+mod tree;
+
+pub use define::{configured, detect, may_add_check};
+pub use machine::{Env, Missing, available_runners, broken_environment, missing_tool};
+pub use material::Material;
+pub use run::{Invocation, Reader, environment, invocation};
+pub use tree::{KEPT, LITTER, Tree, has_tests};

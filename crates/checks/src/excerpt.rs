@@ -1,0 +1,62 @@
+//! The start and the end of output of any length.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use autoland_model::text::printable;
+use regex::Regex;
+
+/// Bytes kept of one check's output.
+pub(crate) const PER_CHECK: usize = 12_000;
+/// Bytes kept of one failing test's output.
+pub(crate) const PER_TEST: usize = 3_000;
+const PER_LINE: usize = 1_000;
+
+/// Keeps the first third and the last two thirds of its limit, in whole lines.
+pub(crate) struct Excerpt {
+    limit: usize,
+    head: String,
+    left_out: usize,
+    tail: VecDeque<String>,
+    tail_bytes: usize,
+}
+
+impl Excerpt {
+    pub(crate) fn new(limit: usize) -> Self {
+        Self { limit, head: String::new(), left_out: 0, tail: VecDeque::new(), tail_bytes: 0 }
+    }
+
+    pub(crate) fn push(&mut self, line: &str) {
+        let kept = &line[..line.floor_char_boundary(PER_LINE)];
+        let line =
+            format!("{}{}\n", printable(kept), if kept.len() < line.len() { "…" } else { "" });
+        if self.head.len() < self.limit / 3 {
+            return self.head.push_str(&line);
+        }
+        self.tail_bytes += line.len();
+        self.tail.push_back(line);
+        while self.tail_bytes > self.limit * 2 / 3
+            && let Some(dropped) = self.tail.pop_front()
+        {
+            self.tail_bytes -= dropped.len();
+            self.left_out += dropped.len();
+        }
+    }
+
+    pub(crate) fn finish(self) -> String {
+        let mut text = self.head;
+        if self.left_out > 0 {
+            text.push_str(&format!("[... {} bytes left out ...]\n", self.left_out));
+        }
+        text.extend(self.tail);
+        text.trim_start_matches('\n').trim_end().to_owned()
+    }
+}
+
+/// `line` without the escape sequences of a tool that colours its output regardless.
+pub(crate) fn uncoloured(line: &str) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;?]*[A-Za-z]|\(B)").expect("a valid pattern"));
+    ESCAPE.replace_all(line, "")
+}

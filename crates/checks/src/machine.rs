@@ -1,0 +1,92 @@
+//! What this machine has, and what it lacks, for running checks.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use autoland_model::check::{Check, Exit, Suite, TestResult};
+use autoland_model::text::one_line;
+
+use crate::tree::is_one_of;
+use crate::{runners, shell};
+
+/// The environment variables that a check would start with.
+pub type Env = BTreeMap<OsString, OsString>;
+
+/// Something that a check needs and the machine lacks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Missing {
+    /// What is wrong, as a lower-case fragment.
+    pub what: String,
+    /// What the user can do about it, as a lower-case fragment.
+    pub fix: String,
+}
+
+const BUILTINS: &str = ". : [ [[ ! { alias break case command continue echo eval exec exit export \
+    false for function getopts hash if kill local printf pwd read readonly return shift source \
+    test time trap true type ulimit umask unset until wait while";
+
+/// The program that `check` starts with, if it is certain not to be found. Later programs are not
+/// judged, because an earlier one may install them.
+pub fn missing_tool(check: &Check, checkout: &Path, env: &Env) -> Option<Missing> {
+    let has_own_way = ["PATH=", "||", "()", "`"].iter().any(|sign| check.run.contains(sign));
+    if has_own_way || !env.contains_key(OsStr::new("PATH")) {
+        return None;
+    }
+    let commands = shell::commands(&check.run);
+    let mut programs = commands.iter().filter_map(|command| {
+        command.words.iter().map(|word| &*word.text).find(|word| !shell::is_assignment(word))
+    });
+    let program = programs.find(|program| !is_one_of(program, "cd set"))?;
+    let is_in_tree = program.contains('/') && !program.starts_with('/');
+    if is_in_tree || program.contains(['$', '~', '*']) || is_one_of(program, BUILTINS) {
+        return None;
+    }
+    if find_program(program, &checkout.join(&check.dir), env).is_some() {
+        return None;
+    }
+    let fix = runners::all().find_map(|(_, adapter)| adapter.how_to_install(program));
+    let absence = if program.starts_with('/') { "does not exist" } else { "is not on PATH" };
+    Some(Missing {
+        what: format!("the check `{}` runs `{program}`, which {absence}", check.name),
+        fix: fix.unwrap_or("install it, or change the check's `run` in autoland.toml").to_owned(),
+    })
+}
+
+/// What a run of `check` on the untouched base shows to be missing from the machine. Failing
+/// tests and compile errors are the project's, and give `None`.
+pub fn broken_environment(check: &Check, suite: &Suite) -> Option<Missing> {
+    let mut results = suite.tests.iter().flat_map(BTreeMap::values);
+    let ran = results.any(|result| matches!(result, TestResult::Passed | TestResult::Failed(_)));
+    if ran || suite.exit.is_success() {
+        return None;
+    }
+    let missing = |line: &str, fix: &str| Missing {
+        what: format!("the check `{}` cannot run: {}", check.name, one_line(line, 300)),
+        fix: fix.to_owned(),
+    };
+    // Every runner is asked, because a script or a Makefile may run any of them.
+    for (_, adapter) in runners::all() {
+        if let Some((line, fix)) = adapter.symptom(&suite.output) {
+            return Some(missing(line, fix));
+        }
+    }
+    let (sign, fix) = match suite.exit {
+        Exit::Code(126) => ("denied", "make it executable and commit that, or run it with `sh`"),
+        Exit::Code(127) => ("not found", "install the program, or put it on PATH"),
+        _ => return None,
+    };
+    let lines = || suite.output.lines();
+    let line = lines().rfind(|line| line.contains(sign)).or(lines().last());
+    Some(missing(line.unwrap_or(&format!("it {}", suite.exit)), fix))
+}
+
+/// One sentence for each runner that [`detect`](crate::detect) knows and this machine has, saying
+/// which files make it detected.
+pub fn available_runners(checkout: &Path, env: &Env) -> Vec<String> {
+    runners::all().filter_map(|(_, adapter)| adapter.offer(checkout, env)).map(Into::into).collect()
+}
+
+pub(crate) fn find_program(name: &str, from: &Path, env: &Env) -> Option<PathBuf> {
+    which::which_in(name, env.get(OsStr::new("PATH")), from).ok()
+}

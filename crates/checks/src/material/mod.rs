@@ -1,0 +1,94 @@
+//! Which side of a project a changed file is on: tests, source, or what the checks invoke.
+
+mod harness;
+mod manifest;
+pub(crate) mod paths;
+mod python;
+mod python_blocks;
+mod rust;
+mod rust_parse;
+mod rust_sides;
+
+use std::collections::BTreeSet;
+
+use autoland_model::check::{Check, Touch};
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use self::harness::Harness;
+use self::paths::Role;
+use crate::tree;
+
+/// Decides what the red step may change and what the green step may not.
+pub struct Material {
+    extra: GlobSet,
+    harness: Harness,
+    /// Folders on Python's import path, where a module can take the place of the runner's.
+    import_roots: BTreeSet<String>,
+}
+
+impl Material {
+    /// `extra_test_globs` name more test material, from the repository's root. `*` stops at `/`,
+    /// `**` does not, and a folder stands for everything in it.
+    pub fn new(checks: &[Check], extra_test_globs: &[String]) -> Result<Self, globset::Error> {
+        let mut extra = GlobSetBuilder::new();
+        for glob in extra_test_globs {
+            let glob = glob.trim_start_matches("./").trim_matches('/');
+            for glob in [glob, &format!("{glob}/**")] {
+                extra.add(GlobBuilder::new(glob).literal_separator(true).build()?);
+            }
+        }
+        let dirs = checks.iter().map(|check| &*check.dir).chain([""]);
+        let import_roots = dirs.flat_map(|dir| [dir.to_owned(), tree::join(dir, "src")]).collect();
+        Ok(Self { extra: extra.build()?, harness: Harness::new(checks), import_roots })
+    }
+
+    /// What changing `path` from `old` to `new` touches. `None` is a side without the file.
+    pub fn touch(&self, path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Touch {
+        let (old, new) = (old.map(String::from_utf8_lossy), new.map(String::from_utf8_lossy));
+        let (old, new) = (old.as_deref(), new.as_deref());
+        let is_invoked = self.harness.includes(path);
+        let test_change = |alters_tests| Touch { tests: true, alters_tests, ..Touch::default() };
+        match self.role(path) {
+            Role::Neutral => Touch::default(),
+            Role::Runner => test_change(true),
+            Role::Fixture => test_change(old.is_some() || is_invoked),
+            Role::Test if is_invoked || new.is_none() => test_change(true),
+            Role::Test if path.ends_with(".rs") => rust::touch_test_file(old, new),
+            Role::Test if path.ends_with(".py") => {
+                test_change(!python::only_adds(path, old, new.unwrap_or_default()))
+            }
+            Role::Test => test_change(old.is_some() || new.is_some_and(has_package_wide_hook)),
+            Role::Other => {
+                let mut touch = match manifest::touch(path, old, new) {
+                    Some(touch) => touch,
+                    None if path.ends_with(".rs") => rust::touch(old, new),
+                    None => Touch {
+                        source: true,
+                        document: !is_invoked && paths::is_document(path),
+                        ..Touch::default()
+                    },
+                };
+                if is_invoked {
+                    touch.harness |= std::mem::take(&mut touch.source);
+                }
+                touch
+            }
+        }
+    }
+
+    fn role(&self, path: &str) -> Role {
+        let mut from_roots = self.import_roots.iter().filter_map(|root| tree::inside(root, path));
+        if from_roots.any(paths::shadows_runner) {
+            return Role::Runner;
+        }
+        match paths::role(path) {
+            Role::Other if self.extra.is_match(path) => Role::Test,
+            role => role,
+        }
+    }
+}
+
+/// Go runs these for every test in the package.
+fn has_package_wide_hook(text: &str) -> bool {
+    text.lines().any(|line| line.starts_with("func TestMain(") || line.starts_with("func init("))
+}

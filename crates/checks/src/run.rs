@@ -1,0 +1,56 @@
+//! Starting a check and reading what it prints.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use autoland_model::check::{Check, Exit, Suite};
+
+use crate::machine::Env;
+use crate::{excerpt, junit, runners};
+
+/// How to start one run of a check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invocation {
+    /// For `sh -c`, started in the check's folder with both output streams in one pipe.
+    pub script: String,
+    /// Variables to set on top of [`environment`].
+    pub env: Vec<(String, OsString)>,
+}
+
+/// Variables for checks and agents in `workspace`, an absolute path, so that they build and import
+/// that workspace's code and no other.
+pub fn environment(checks: &[Check], workspace: &Path, env: &Env) -> Vec<(String, OsString)> {
+    // Every runner contributes: any script may call it, and an agent may be about to introduce it.
+    runners::all().flat_map(|(_, adapter)| adapter.isolation(checks, workspace, env)).collect()
+}
+
+/// How to start `check`. `scratch` is the absolute path of an empty folder for this run alone.
+pub fn invocation(check: &Check, scratch: &Path, _env: &Env) -> Invocation {
+    let adapter = runners::adapter(check.runner);
+    let plain = [("NO_COLOR", "1"), ("CARGO_TERM_COLOR", "never")];
+    let settings = plain.iter().chain(adapter.settings());
+    let mut env: Vec<_> = settings.map(|&(name, value)| (name.to_owned(), value.into())).collect();
+    env.push((junit::VARIABLE.to_owned(), junit::path(scratch).into()));
+    Invocation { script: adapter.script(check), env }
+}
+
+/// Turns the output of one run of a check into its results, in bounded memory.
+pub struct Reader(Box<dyn runners::Results>);
+
+impl Reader {
+    /// A reader for one run of `check`, started as [`invocation`] says.
+    pub fn new(check: &Check) -> Self {
+        Self(runners::adapter(check.runner).results(check))
+    }
+
+    /// Takes the next line of output, with or without its line ending.
+    pub fn read_line(&mut self, line: &str) {
+        self.0.read_line(&excerpt::uncoloured(line.trim_end_matches(['\r', '\n'])));
+    }
+
+    /// The results. Call it before the workspace or `scratch` is reused. A run that exits with 0
+    /// can still hold failures, as when a test binary ends early.
+    pub fn finish(self, exit: Exit, scratch: &Path) -> Suite {
+        self.0.finish(exit, scratch)
+    }
+}

@@ -1,0 +1,144 @@
+//! `cargo test`.
+
+mod libtest;
+mod output;
+mod target;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use autoland_model::check::Check;
+
+use super::{Adapter, Results, find_symptom};
+use crate::machine::{Env, find_program};
+use crate::shell::{self, Command, Word};
+use crate::tree::{self, Tree, is_one_of, lookup};
+
+const INSTALL: &str = "install Rust with rustup, and put ~/.cargo/bin on PATH";
+
+pub(super) struct Cargo;
+
+impl Adapter for Cargo {
+    fn name(&self) -> &'static str {
+        "cargo"
+    }
+
+    fn results(&self, _: &Check) -> Box<dyn Results> {
+        Box::new(output::Output::new())
+    }
+
+    fn detect(&self, tree: &dyn Tree, _: &Path, _: &Env) -> BTreeMap<String, String> {
+        let paths = tree.paths().iter().filter(|path| self.detects_from(path));
+        let manifests: BTreeMap<&str, _> =
+            paths.map(|path| (tree::split(path).0, tree::read_toml(tree, path))).collect();
+        let roots = manifests.keys().filter(|dir| is_root(dir, &manifests));
+        roots.map(|&dir| (dir.into(), "cargo test --workspace --no-fail-fast".into())).collect()
+    }
+
+    fn detects_from(&self, path: &str) -> bool {
+        tree::file_name(path) == "Cargo.toml" && tree::may_be_project(path)
+    }
+
+    fn is_run_by(&self, command: &Command) -> bool {
+        test_words(command).is_some()
+    }
+
+    fn script(&self, check: &Check) -> String {
+        let mut edits = Vec::new();
+        for command in shell::commands(&check.run) {
+            let Some([verb, arguments @ ..]) = test_words(&command) else { continue };
+            // Only the JSON messages say which package a test binary belongs to.
+            let flags = " --no-fail-fast --message-format=json-render-diagnostics";
+            edits.push((verb.span.end..verb.span.end, flags.to_owned()));
+            // Cargo refuses a repeated flag, and the others change the lines that are read.
+            let unwanted = "--no-fail-fast -q --quiet -v -vv --verbose --nocapture --no-capture";
+            let dropped = arguments.iter().filter(|word| is_one_of(&word.text, unwanted));
+            edits.extend(dropped.map(|word| (word.span.clone(), String::new())));
+        }
+        let script = shell::edited(&check.run, edits);
+        if check.dir.is_empty() {
+            return script;
+        }
+        // Two projects' packages of one name and version would overwrite each other's output.
+        format!(
+            r#"export CARGO_TARGET_DIR="$PWD/target" CARGO_BUILD_BUILD_DIR="$PWD/target"; {script}"#
+        )
+    }
+
+    fn settings(&self) -> &'static [(&'static str, &'static str)] {
+        &[
+            ("CARGO_TERM_QUIET", "false"),
+            ("CARGO_TERM_VERBOSE", "false"),
+            ("CARGO_TERM_PROGRESS_WHEN", "never"),
+            ("RUST_TEST_NOCAPTURE", "0"),
+            ("RUST_BACKTRACE", "0"),
+        ]
+    }
+
+    fn isolation(&self, _: &[Check], workspace: &Path, _: &Env) -> Vec<(String, OsString)> {
+        let names = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
+        names.map(|name| (name.to_owned(), workspace.join("target").into())).into()
+    }
+
+    fn offer(&self, checkout: &Path, env: &Env) -> Option<&'static str> {
+        find_program("cargo", checkout, env)?;
+        Some("Rust: `cargo test` is detected from a `Cargo.toml`.")
+    }
+
+    fn how_to_install(&self, program: &str) -> Option<&'static str> {
+        (program == "cargo").then_some(INSTALL)
+    }
+
+    fn symptom<'a>(&self, output: &'a str) -> Option<(&'a str, &'static str)> {
+        const TOOLCHAIN: &str = "run `rustup toolchain install` in the project";
+        const FETCH: &str = "run `cargo fetch` in the project, and fix what it reports";
+        const NEWER: &str = "install a newer Rust, as with `rustup update`";
+        let signs = [
+            ("error: rustup could not choose a version", "", "run `rustup default stable`"),
+            ("error: no default toolchain", "", "run `rustup default stable`"),
+            ("error: ", "' is not installed", TOOLCHAIN),
+            ("error: could not download", "", TOOLCHAIN),
+            ("error: linker `", "not found", "install a C compiler, which brings the linker"),
+            ("error: no such command: ", "", "install that Cargo subcommand"),
+            ("error: rustc ", "is not supported by", NEWER),
+            ("error: package `", "requires rustc", NEWER),
+            ("error: failed to download", "", FETCH),
+            ("error: failed to get `", "as a dependency", FETCH),
+            ("error: failed to load source for dependency", "", FETCH),
+            ("error: no matching package named", "", FETCH),
+        ];
+        find_symptom(output, &signs)
+    }
+}
+
+/// The words from `test` on, if `command` is a `cargo test` that prints libtest's usual text.
+fn test_words(command: &Command) -> Option<&[Word]> {
+    let ("cargo", arguments) = command.program()? else { return None };
+    let verb = arguments.iter().position(|word| !word.text.starts_with(['+', '-']))?;
+    let prints_otherwise = |word: &Word| {
+        let flag = word.text.split('=').next().unwrap_or_default();
+        is_one_of(flag, "--no-run --list --format --message-format")
+    };
+    let is_test = matches!(&*arguments[verb].text, "test" | "t");
+    (is_test && !command.diverted && !arguments.iter().any(prints_otherwise))
+        .then(|| &arguments[verb..])
+}
+
+/// Whether the manifest in `dir` is tested by itself, and not as a member of a workspace above it.
+fn is_root(dir: &str, manifests: &BTreeMap<&str, Option<toml::Value>>) -> bool {
+    // A broken manifest at the top is still the project's, and Cargo explains it best.
+    let Some(manifest) = &manifests[dir] else { return dir.is_empty() };
+    if lookup(manifest, &["package", "metadata", "cargo-fuzz"]).is_some() {
+        return false;
+    }
+    let claims = |above: &str| {
+        let workspace = manifests.get(above)?.as_ref()?.get("workspace")?;
+        let excluded = workspace.get("exclude").and_then(toml::Value::as_array);
+        let mut excluded = excluded.into_iter().flatten().filter_map(toml::Value::as_str);
+        Some(!excluded.any(|path| Path::new(dir).starts_with(tree::join(above, path))))
+    };
+    manifest.get("workspace").is_some()
+        || (lookup(manifest, &["package", "workspace"]).is_none()
+            && !tree::ancestors(dir).any(|above| claims(above) == Some(true)))
+}

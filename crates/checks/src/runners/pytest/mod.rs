@@ -1,0 +1,138 @@
+//! pytest.
+
+mod interpreter;
+mod projects;
+mod report;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use autoland_model::check::Check;
+
+use super::{Adapter, Results, find_symptom};
+use crate::machine::{Env, find_program};
+use crate::shell::{self, Command};
+use crate::tree::{self, Tree};
+
+/// These go last on the command line, where they win over `addopts` and the user's own flags.
+/// Only the `xunit1` family names each test's file.
+const FLAGS: &str = "--maxfail=0 --continue-on-collection-errors --tb=short \
+    -o junit_family=xunit1 -o junit_logging=all -o junit_log_passing_tests=false";
+
+const INSTALL: &str = "install pytest in the project's environment, as with \
+    `python3 -m venv .venv && .venv/bin/pip install pytest`";
+
+pub(super) struct Pytest;
+
+impl Adapter for Pytest {
+    fn name(&self) -> &'static str {
+        "pytest"
+    }
+
+    fn results(&self, check: &Check) -> Box<dyn Results> {
+        let commands = shell::commands(&check.run);
+        Box::new(report::Report::new(commands.iter().filter(|it| self.is_run_by(it)).count()))
+    }
+
+    fn detect(&self, tree: &dyn Tree, checkout: &Path, env: &Env) -> BTreeMap<String, String> {
+        let dirs = projects::find(tree);
+        let command = |dir: &str| {
+            let mut run = interpreter::command(tree, dir, checkout, env);
+            for nested in dirs.iter().filter(|other| **other != dir) {
+                if let Some(nested) = tree::inside(dir, nested) {
+                    run.push_str(&format!(" --ignore={}", shell::quote(nested)));
+                }
+            }
+            run
+        };
+        dirs.iter().map(|&dir| (dir.to_owned(), command(dir))).collect()
+    }
+
+    fn detects_from(&self, path: &str) -> bool {
+        projects::is_test_file(path) || projects::is_marker(path)
+    }
+
+    fn is_run_by(&self, command: &Command) -> bool {
+        matches!(command.program(), Some(("pytest" | "py.test" | "pytest-3", _)))
+    }
+
+    fn script(&self, check: &Check) -> String {
+        let commands = shell::commands(&check.run);
+        let runs = commands.iter().filter(|command| self.is_run_by(command));
+        let edits = runs.enumerate().filter_map(|(position, command)| {
+            let end =
+                command.launched().iter().take_while(|word| word.text != "--").last()?.span.end;
+            let suffix = report::suffix(position);
+            Some((end..end, format!(r#" {FLAGS} --junitxml="$AUTOLAND_JUNIT{suffix}""#)))
+        });
+        let script = shell::edited(&check.run, edits.collect());
+        if check.dir.is_empty() {
+            return script;
+        }
+        // Another project in the repository may have a package of the same name.
+        let own_code_first = r#"[ -f __init__.py ] || PYTHONPATH="$PWD:$PYTHONPATH"
+[ -f src/__init__.py ] || PYTHONPATH="$PWD/src:$PYTHONPATH""#;
+        format!("{own_code_first}\n{script}")
+    }
+
+    fn settings(&self) -> &'static [(&'static str, &'static str)] {
+        // This also drops a `-k` or `--lf` that the user's shell happens to have there.
+        &[("PYTEST_ADDOPTS", "--color=no")]
+    }
+
+    fn isolation(&self, checks: &[Check], workspace: &Path, env: &Env) -> Vec<(String, OsString)> {
+        vec![
+            ("PYTHONPATH".into(), interpreter::import_path(checks, workspace, env)),
+            ("PYTHONDONTWRITEBYTECODE".into(), "1".into()),
+            // uv takes a relative path from each project's own root.
+            ("UV_PROJECT_ENVIRONMENT".into(), ".venv".into()),
+        ]
+    }
+
+    fn offer(&self, checkout: &Path, env: &Env) -> Option<&'static str> {
+        if interpreter::with_pytest("", checkout, env).is_some() {
+            return Some(
+                "Python: pytest is detected from test files such as `tests/test_calc.py`; modules \
+                 at the root or in `src/` import without any packaging.",
+            );
+        }
+        find_program("uv", checkout, env)?;
+        Some(
+            "Python: pytest is detected from test files such as `tests/test_calc.py`, and runs \
+             through uv, so it needs a `pyproject.toml` and the `uv.lock` that `uv lock` writes.",
+        )
+    }
+
+    fn how_to_install(&self, program: &str) -> Option<&'static str> {
+        match program {
+            "pytest" => Some("install pytest, or activate the environment that has it"),
+            "python" | "python3" => {
+                Some("install Python 3 with pytest, or activate its environment")
+            }
+            _ => None,
+        }
+    }
+
+    fn symptom<'a>(&self, output: &'a str) -> Option<(&'a str, &'static str)> {
+        const PLUGIN: &str = "install the pytest plugins that the project's configuration uses";
+        const SYNC: &str = "run `uv sync` in the project, and fix what it reports";
+        let signs = [
+            ("/", ": No module named pytest", INSTALL),
+            ("python", ": No module named pytest", INSTALL),
+            ("ModuleNotFoundError: No module named 'pytest'", "", INSTALL),
+            ("", ": error: unrecognized arguments: --", PLUGIN),
+            ("ERROR: Missing required plugins", "", PLUGIN),
+            ("pyenv: ", "is not installed", "run `pyenv install` in the project"),
+            ("error: No interpreter found", "", SYNC),
+            ("error: Failed to ", "fetch", SYNC),
+            ("error: Failed to ", "download", SYNC),
+            ("× Failed to download", "", SYNC),
+            ("× No solution found", "", SYNC),
+            ("error: No solution found", "", SYNC),
+        ];
+        // Any program that uses argparse words an unknown option as pytest does.
+        find_symptom(output, &signs)
+            .filter(|(_, fix)| *fix != PLUGIN || output.lines().any(|l| l.starts_with("ERROR: ")))
+    }
+}

@@ -1,0 +1,59 @@
+//! The crate's behaviour, through its public interface.
+
+mod cargo;
+mod commands;
+mod detection;
+mod material;
+mod reports;
+
+use std::path::Path;
+
+use autoland_checks::{Env, Reader, configured};
+use autoland_model::check::{Check, Exit, Suite, TestResult};
+
+fn check(run: &str) -> Check {
+    configured("test", run, "", None)
+}
+
+fn write(root: &Path, files: &[(&str, &str)]) {
+    for (path, text) in files {
+        let path = root.join(path);
+        fs_err::create_dir_all(path.parent().unwrap()).unwrap();
+        fs_err::write(path, text).unwrap();
+    }
+}
+
+/// An environment whose `PATH` holds only empty programs with these names, in `root/bin`.
+fn machine(root: &Path, programs: &[&str]) -> Env {
+    use std::os::unix::fs::PermissionsExt;
+    for program in programs {
+        write(&root.join("bin"), &[(program, "")]);
+        let mode = std::fs::Permissions::from_mode(0o755);
+        fs_err::set_permissions(root.join("bin").join(program), mode).unwrap();
+    }
+    Env::from([("PATH".into(), root.join("bin").into())])
+}
+
+fn read(check: &Check, output: &str, exit: Exit, scratch: &Path) -> Suite {
+    let mut reader = Reader::new(check);
+    output.lines().for_each(|line| reader.read_line(line));
+    reader.finish(exit, scratch)
+}
+
+/// Each result as `verdict id`.
+fn verdicts(suite: &Suite) -> Vec<String> {
+    let line = |(id, result): (&String, &TestResult)| match result {
+        TestResult::Passed => format!("pass {id}"),
+        TestResult::Skipped => format!("skip {id}"),
+        TestResult::Failed(_) => format!("FAIL {id}"),
+        TestResult::Unloadable(_) => format!("UNLOADABLE {id}"),
+    };
+    suite.tests.as_ref().unwrap().iter().map(line).collect()
+}
+
+fn reason<'a>(suite: &'a Suite, id: &str) -> &'a str {
+    match &suite.tests.as_ref().unwrap()[id] {
+        TestResult::Failed(reason) | TestResult::Unloadable(reason) => reason,
+        other => panic!("{id} is {other:?}"),
+    }
+}
