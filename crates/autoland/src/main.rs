@@ -1,1 +1,7 @@
-fn main() {}
+//! The `autoland` command.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    autoland::main()
+}

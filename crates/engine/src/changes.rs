@@ -17,7 +17,12 @@ pub(crate) struct Inspector<'a> {
 }
 
 impl<'a> Inspector<'a> {
-    pub(crate) fn new(repo: &'a Repo, checks: &[Check], test_paths: &[String], work_file: Option<&'a str>) -> Result<Self> {
+    pub(crate) fn new(
+        repo: &'a Repo,
+        checks: &[Check],
+        test_paths: &[String],
+        work_file: Option<&'a str>,
+    ) -> Result<Self> {
         Ok(Self { repo, material: Material::new(checks, test_paths)?, work_file })
     }
 
@@ -28,9 +33,12 @@ impl<'a> Inspector<'a> {
         }
         let mut blobs = self.repo.blobs()?;
         let describe = |difference: &Difference| {
-            let mut read = |entry: &Option<_>| entry.as_ref().map(|entry| blobs.read(entry)).transpose();
-            let (old, new, path) = (read(&difference.old)?, read(&difference.new)?, difference.name());
-            let markers = |content: &Option<Vec<u8>>| content.as_deref().map_or(0, conflict_markers);
+            let mut read =
+                |entry: &Option<_>| entry.as_ref().map(|entry| blobs.read(entry)).transpose();
+            let (old, new, path) =
+                (read(&difference.old)?, read(&difference.new)?, difference.name());
+            let markers =
+                |content: &Option<Vec<u8>>| content.as_deref().map_or(0, conflict_markers);
             Ok(Change {
                 touch: self.material.touch(&path, old.as_deref(), new.as_deref()),
                 protected: self.is_protected(&path),
@@ -60,6 +68,7 @@ pub(crate) fn take_files(repo: &Repo, tree: &Oid, source: &Oid, paths: &[&str]) 
     let differences = repo.differences(tree, source)?;
     let wanted: std::collections::HashSet<_> = paths.iter().copied().collect();
     let edits = differences.iter().filter(|difference| wanted.contains(difference.name().as_str()));
-    let edits: Vec<_> = edits.map(|difference| (&difference.path[..], difference.new.clone())).collect();
+    let edits: Vec<_> =
+        edits.map(|difference| (&difference.path[..], difference.new.clone())).collect();
     repo.edit_tree(tree, &edits)
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use autoland_host::git::Repo;
 use autoland_host::sandbox::Sandbox;
 use autoland_journal::Store;
+use autoland_model::agent::Agent;
 use autoland_model::settings::Settings;
 
 use crate::Machine;
@@ -26,12 +27,26 @@ const CACHES: [(&str, &str, Parent, &[&str]); 14] = [
     ("go", "GOCACHE", Parent::Cache("go-build"), &[""]),
     ("go", "GOPATH", Parent::Home("go"), &["pkg"]),
     ("mvn", "", Parent::Home(".m2"), &["repository"]),
-    ("gradle", "GRADLE_USER_HOME", Parent::Home(".gradle"), &["caches", "daemon", "native", "wrapper", ".tmp"]),
+    (
+        "gradle",
+        "GRADLE_USER_HOME",
+        Parent::Home(".gradle"),
+        &["caches", "daemon", "native", "wrapper", ".tmp"],
+    ),
 ];
 /// Files beside Cargo's caches that it locks or updates.
 const CARGO_FILES: [&str; 3] = [".package-cache", ".package-cache-mutate", ".global-cache"];
-const DEVICES: [&str; 9] =
-    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/ptmx", "/dev/pts", "/dev/shm", "/dev/fd"];
+const DEVICES: [&str; 9] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/shm",
+    "/dev/fd",
+];
 const CREDENTIALS: [&str; 16] = [
     ".ssh",
     ".gnupg",
@@ -57,7 +72,11 @@ enum Parent {
 }
 
 /// The sandbox that all of a session's steps share, before each adds its own folders.
-pub(crate) fn shared_sandbox(machine: &Machine, repo: &Repo, settings: &Settings) -> Result<Option<Sandbox>> {
+pub(crate) fn shared_sandbox(
+    machine: &Machine,
+    repo: &Repo,
+    settings: &Settings,
+) -> Result<Option<Sandbox>> {
     if !settings.sandbox {
         return Ok(None);
     }
@@ -71,16 +90,33 @@ pub(crate) fn shared_sandbox(machine: &Machine, repo: &Repo, settings: &Settings
     let cargo_home = machine.path_var("CARGO_HOME").unwrap_or_else(|| home.join(".cargo"));
     writable.extend(CARGO_FILES.map(|file| cargo_home.join(file)));
     // On Linux `/dev/fd` leads to the supervisor's own entry in /proc, and needs no rule.
-    writable.extend(DEVICES.iter().filter(|d| cfg!(target_os = "macos") || **d != "/dev/fd").map(PathBuf::from));
+    writable.extend(
+        DEVICES.iter().filter(|d| cfg!(target_os = "macos") || **d != "/dev/fd").map(PathBuf::from),
+    );
     // Many tools ignore TMPDIR. The shared folders are theirs unless something of the user's is there.
-    let guarded = [repo.root(), repo.git_dir(), &home, &machine.state_folder()?, &machine.program].map(real);
+    let guarded =
+        [repo.root(), repo.git_dir(), &home, &machine.state_folder()?, &machine.program].map(real);
     let shared = ["/tmp", "/var/tmp"].map(|folder| real(Path::new(folder)));
-    writable.extend(shared.into_iter().filter(|folder| !guarded.iter().any(|path| path.starts_with(folder))));
+    writable.extend(
+        shared.into_iter().filter(|folder| !guarded.iter().any(|path| path.starts_with(folder))),
+    );
 
     let mut hidden = CREDENTIALS.map(|path| home.join(path)).to_vec();
-    hidden.retain(|path| !settings.readable.iter().any(|readable| readable.starts_with(path) || path.starts_with(readable)));
+    hidden.retain(|path| {
+        !settings
+            .readable
+            .iter()
+            .any(|readable| readable.starts_with(path) || path.starts_with(readable))
+    });
     hidden.push(Store::new(repo.git_dir()).path().to_owned());
     Ok(Some(Sandbox { writable, hidden }))
+}
+
+/// The folders in which `agent` keeps its login and its conversations.
+pub(crate) fn agent_folders(machine: &Machine, agent: &Agent) -> Result<Vec<PathBuf>> {
+    let folders = autoland_agents::own_folders(agent, &machine.env);
+    folders.iter().try_for_each(fs_err::create_dir_all)?;
+    Ok(folders)
 }
 
 fn real(path: &Path) -> PathBuf {

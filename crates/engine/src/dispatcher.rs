@@ -70,7 +70,13 @@ pub(crate) fn now() -> Millis {
 }
 
 impl Engine {
-    pub(crate) fn new(run: Run, journal: Journal, lock: EngineLock, workshop: Workshop, opening: Opening) -> Self {
+    pub(crate) fn new(
+        run: Run,
+        journal: Journal,
+        lock: EngineLock,
+        workshop: Workshop,
+        opening: Opening,
+    ) -> Self {
         let (sender, inbox) = mpsc::channel();
         Self { run, journal, lock, workshop, opening, controls: Controls(sender), inbox }
     }
@@ -117,7 +123,8 @@ impl Dispatcher {
     fn drive(&mut self, crew: &Crew, inbox: &Receiver<Message>, first: Input) -> Result<()> {
         self.handle(crew, first)?;
         while self.run.sitting.is_open {
-            let wait = next_deadline(&self.run, now()).map(|at| Duration::from_millis((at - now()).max(0).cast_unsigned()));
+            let wait = next_deadline(&self.run, now())
+                .map(|at| Duration::from_millis((at - now()).max(0).cast_unsigned()));
             let message = match wait {
                 Some(wait) => inbox.recv_timeout(wait.min(LONGEST_WAIT)),
                 None => inbox.recv().map_err(RecvTimeoutError::from),
@@ -145,7 +152,9 @@ impl Dispatcher {
         for record in &records {
             match &record.event {
                 Event::JobStarted { id, .. } | Event::JobResumed { id } => self.start(crew, *id),
-                Event::Halted { halt } if halt.cancels_steps() => self.running.values().for_each(Cancel::cancel),
+                Event::Halted { halt } if halt.cancels_steps() => {
+                    self.running.values().for_each(Cancel::cancel)
+                }
                 _ => {}
             }
         }
@@ -160,7 +169,9 @@ impl Dispatcher {
         crew.scope.spawn(move || {
             let hand = Hand::new(workshop, observer, id, cancel);
             let outcome = catch_unwind(AssertUnwindSafe(|| hand.carry_out(errand)));
-            let outcome = outcome.unwrap_or_else(|_| Outcome::Error("a job panicked; this is a bug in autoland".into()));
+            let outcome = outcome.unwrap_or_else(|_| {
+                Outcome::Error("a job panicked; this is a bug in autoland".into())
+            });
             controls.send(Message::Input(Input::Finished(id, Box::new(outcome))));
         });
     }

@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{Machine, Refusal};
 
-const OWNER: &str = "owner";
+pub(crate) const OWNER: &str = "owner";
 
 pub(crate) struct Lane {
     repo: Repo,
@@ -57,7 +57,8 @@ impl Lane {
         // Workspaces are copies of the user's code, which may be private.
         fs::set_permissions(&lanes, PermissionsExt::from_mode(0o700))?;
         let lanes = fs::canonicalize(lanes)?;
-        let lane = |number: &std::ffi::OsStr| Self { repo: repo.clone(), folder: lanes.join(number) };
+        let lane =
+            |number: &std::ffi::OsStr| Self { repo: repo.clone(), folder: lanes.join(number) };
         let mut existing = fs::read_dir(&lanes)?.flatten().map(|entry| lane(&entry.file_name()));
         if let Some(own) = existing.find(|lane| lane.owner().as_deref() == Some(id)) {
             return Ok(own);
@@ -74,7 +75,10 @@ impl Lane {
     /// Makes the lane `id`'s, unless a run that still exists has it.
     pub(crate) fn take(&self, id: &str) -> Result<bool> {
         fs::create_dir_all(&self.folder)?;
-        if self.owner().is_some_and(|owner| !Store::new(self.repo.git_dir()).run(&owner).exists()) {
+        if self
+            .owner()
+            .is_some_and(|owner| !Store::new(self.repo.git_dir()).run(&owner).path().exists())
+        {
             self.release()?;
         }
         let mut claim = tempfile::NamedTempFile::new_in(&self.folder)?;

@@ -90,7 +90,12 @@ impl Library {
         Ok(loaded)
     }
 
-    fn load_into(&self, name: &str, within: &[&str], loaded: &mut Loaded) -> Result<Workflow, BadFile> {
+    fn load_into(
+        &self,
+        name: &str,
+        within: &[&str],
+        loaded: &mut Loaded,
+    ) -> Result<Workflow, BadFile> {
         if let Some(workflow) = loaded.get(name) {
             return Ok(workflow.clone());
         }
@@ -98,10 +103,14 @@ impl Library {
         let state = RefCell::new((&mut *loaded, None));
         let inner = |inner: &str| {
             if within.contains(&inner) {
-                return Err(Problem::new(format!("workflows may not recurse: {} -> {inner}", within.join(" -> ")), None));
+                return Err(Problem::new(
+                    format!("workflows may not recurse: {} -> {inner}", within.join(" -> ")),
+                    None,
+                ));
             }
             if !self.workflows.contains_key(inner) {
-                return Err(Problem::new(format!("there is no workflow `{inner}`"), None).suggest(inner, self.names()));
+                return Err(Problem::new(format!("there is no workflow `{inner}`"), None)
+                    .suggest(inner, self.names()));
             }
             let (loaded, first_bad) = &mut *state.borrow_mut();
             self.load_into(inner, &within, loaded).map_err(|bad| {
@@ -113,7 +122,8 @@ impl Library {
         let known = Known { prompts: &self.prompt_names(), agents: &self.agents, workflow: &inner };
         let result = workflow::load(&source.text, &known);
         let inner_fault = state.into_inner().1;
-        let workflow = result.map_err(|problems| inner_fault.unwrap_or_else(|| source.bad(name, problems)))?;
+        let workflow =
+            result.map_err(|problems| inner_fault.unwrap_or_else(|| source.bad(name, problems)))?;
         loaded.insert(name.to_owned(), workflow.clone());
         Ok(workflow)
     }
@@ -121,13 +131,22 @@ impl Library {
     /// Finds a slip in the user's prompts now, and not an hour into the run.
     fn check_prompts(&self, loaded: &Loaded) -> Result<(), BadFile> {
         for (name, source) in self.prompts.iter().filter(|(_, source)| source.path.is_some()) {
-            let reads = template::template_names(&source.text)
-                .map_err(|error| source.bad(name, vec![Problem::new(template::cause(&error), error.range())]))?;
-            let uses = |workflow: &&Workflow| workflow.stages.iter().any(|stage| prompts_of(&stage.action).contains(&name.as_str()));
+            let reads = template::template_names(&source.text).map_err(|error| {
+                source.bad(name, vec![Problem::new(template::cause(&error), error.range())])
+            })?;
+            let uses = |workflow: &&Workflow| {
+                workflow
+                    .stages
+                    .iter()
+                    .any(|stage| prompts_of(&stage.action).contains(&name.as_str()))
+            };
             for workflow in loaded.values().filter(uses) {
                 let names = Names::of(workflow);
                 let place = |path: &str| source.text.find(path).map(|at| at..at + path.len());
-                let problems: Vec<_> = reads.iter().filter_map(|path| names.check(path, prompt::NAMES, place(path))).collect();
+                let problems: Vec<_> = reads
+                    .iter()
+                    .filter_map(|path| names.check(path, prompt::NAMES, place(path)))
+                    .collect();
                 if !problems.is_empty() {
                     return Err(source.bad(name, problems));
                 }
@@ -158,15 +177,27 @@ fn prompts_of(action: &Action) -> Vec<&str> {
     [own, action.reviewers()].concat()
 }
 
-fn sources(root: &Path, kind: &str, extension: &str, built_in: &[(&str, &str)]) -> Result<BTreeMap<String, Source>> {
-    let source = |(name, text): &(&str, &str)| ((*name).to_owned(), Source { path: None, text: (*text).to_owned() });
+fn sources(
+    root: &Path,
+    kind: &str,
+    extension: &str,
+    built_in: &[(&str, &str)],
+) -> Result<BTreeMap<String, Source>> {
+    let source = |(name, text): &(&str, &str)| {
+        ((*name).to_owned(), Source { path: None, text: (*text).to_owned() })
+    };
     let mut found: BTreeMap<_, _> = built_in.iter().map(source).collect();
     for entry in std::fs::read_dir(root.join(OWN_FOLDER).join(kind)).into_iter().flatten() {
         let path = entry?.path();
         let file = path.file_name().unwrap_or_default().to_string_lossy();
-        if let Some(name) = file.strip_suffix(&format!(".{extension}")).filter(|name| !name.starts_with('.')) {
+        if let Some(name) =
+            file.strip_suffix(&format!(".{extension}")).filter(|name| !name.starts_with('.'))
+        {
             let text = read_text(&path)?.replace("\r\n", "\n");
-            found.insert(name.to_owned(), Source { path: Some(format!("{OWN_FOLDER}/{kind}/{file}")), text });
+            found.insert(
+                name.to_owned(),
+                Source { path: Some(format!("{OWN_FOLDER}/{kind}/{file}")), text },
+            );
         }
     }
     Ok(found)

@@ -37,7 +37,9 @@ impl Machine {
 
     /// Where workspaces live. They hold work in progress, so this is no cache.
     pub(crate) fn state_folder(&self) -> Result<PathBuf> {
-        let state = self.path_var("XDG_STATE_HOME").map_or_else(|| self.home().map(|home| home.join(".local/state")), Ok);
+        let state = self
+            .path_var("XDG_STATE_HOME")
+            .map_or_else(|| self.home().map(|home| home.join(".local/state")), Ok);
         Ok(state?.join("autoland"))
     }
 

@@ -38,7 +38,11 @@ impl Project {
             path if path.exists() => read_text(&path)?,
             _ => String::new(),
         };
-        let bad = |problems: Vec<Problem>| BadFile { path: CONFIG_FILE.into(), text: text.clone(), problems };
+        let bad = |problems: Vec<Problem>| BadFile {
+            path: CONFIG_FILE.into(),
+            text: text.clone(),
+            problems,
+        };
         let config = Config::parse(&text).map_err(bad)?;
         let library = Library::read(&root, config.agent_names())?;
         // A role may belong to a workflow that does not load, and that is the error to show.
@@ -53,19 +57,26 @@ impl Project {
 
 /// The repository that the machine's folder is in.
 pub(crate) fn find_repo(machine: &Machine) -> Result<Option<Repo>> {
-    git::version().map_err(|error| Refusal::error(format!("{error:#}"), "install a current git"))?;
-    Repo::discover(&machine.cwd).map_err(|error| Refusal::error(error.to_string(), "run autoland in a checkout"))
+    git::version()
+        .map_err(|error| Refusal::error(format!("{error:#}"), "install a current git"))?;
+    Repo::discover(&machine.cwd)
+        .map_err(|error| Refusal::error(error.to_string(), "run autoland in a checkout"))
 }
 
 /// The bytes of one of the user's files, if there are at most `limit`.
 pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let unreadable = |error: std::io::Error| Refusal::error(format!("cannot read {}: {error}", path.display()), "");
+    let unreadable = |error: std::io::Error| {
+        Refusal::error(format!("cannot read {}: {error}", path.display()), "")
+    };
     let meta = path.metadata().map_err(unreadable)?;
     if !meta.is_file() {
         return Err(Refusal::error(format!("{} is not a file", path.display()), ""));
     }
     if meta.len() > limit {
-        return Err(Refusal::error(format!("{} is larger than the limit of {} MB", path.display(), limit >> 20), ""));
+        return Err(Refusal::error(
+            format!("{} is larger than the limit of {} MB", path.display(), limit >> 20),
+            "",
+        ));
     }
     std::fs::read(path).map_err(unreadable)
 }
@@ -74,6 +85,8 @@ pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     match encoding_rs::UTF_8.decode(&read_bytes(path, LARGEST_TEXT)?) {
         (text, _, false) => Ok(text.into_owned()),
-        _ => Err(Refusal::error(format!("{} is not UTF-8 text", path.display()), "save it as UTF-8")),
+        _ => {
+            Err(Refusal::error(format!("{} is not UTF-8 text", path.display()), "save it as UTF-8"))
+        }
     }
 }

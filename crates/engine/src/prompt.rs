@@ -20,10 +20,40 @@ use crate::project::CONFIG_FILE;
 
 /// The names that every prompt can read, besides its workflow's inputs and outputs.
 pub(crate) const NAMES: &[&str] = &[
-    "answer_file", "checks", "claim", "conflicts", "dependencies", "diff", "dispute", "earlier", "failures",
-    "feedback", "fields", "files", "goal", "hints", "interrupted", "item", "landed", "layout", "marks",
-    "objections", "old_failures", "others", "proof", "protected", "red", "resumed", "runners", "scaffold",
-    "sent_back", "set_aside", "summary", "test_files", "tests_only", "tries_left",
+    "answer_file",
+    "checks",
+    "claim",
+    "conflicts",
+    "dependencies",
+    "diff",
+    "dispute",
+    "earlier",
+    "failures",
+    "feedback",
+    "fields",
+    "files",
+    "goal",
+    "hints",
+    "interrupted",
+    "item",
+    "landed",
+    "layout",
+    "marks",
+    "objections",
+    "old_failures",
+    "others",
+    "proof",
+    "protected",
+    "red",
+    "resumed",
+    "runners",
+    "scaffold",
+    "sent_back",
+    "set_aside",
+    "summary",
+    "test_files",
+    "tests_only",
+    "tries_left",
 ];
 /// Beyond this a reviewer gets the list of files and the start of the diff, and reads the rest itself.
 const LONGEST_DIFF: usize = 60_000;
@@ -47,7 +77,9 @@ impl Brief {
     pub(crate) fn of(run: &Run, job: &AgentJob) -> Self {
         let (task, key) = (run.task(&job.owner), run.visit_of(&job.owner));
         let templates = match (&job.step, &run.stage(key).action) {
-            (Step::Review(name), _) if run.charter.prompts.contains_key(name) => vec![name.as_str(), "verdict"],
+            (Step::Review(name), _) if run.charter.prompts.contains_key(name) => {
+                vec![name.as_str(), "verdict"]
+            }
             (Step::Review(_), _) => vec![REVIEW, "verdict"],
             (_, Action::Write { prompt, .. }) => vec![prompt.as_str(), "deliverable"],
             (Step::Red, Action::Build(build)) => vec![build.red.as_str()],
@@ -56,18 +88,21 @@ impl Brief {
             (step, action) => panic!("BUG: {step:?} in a `{}` stage", action.verb()),
         };
         let earlier = earlier_review(run, job);
-        let mut context: Map<_, _> = NAMES.iter().map(|name| ((*name).to_owned(), Value::Null)).collect();
+        let mut context: Map<_, _> =
+            NAMES.iter().map(|name| ((*name).to_owned(), Value::Null)).collect();
         for part in [about_run(run, job), about_item(run, &job.owner), about_task(run, task)] {
             context.extend(part.as_object().cloned().unwrap_or_default());
         }
         context["earlier"] = json!(earlier.map(|review| review.verdict.objections()));
 
-        let reads = template::template_names(&run.charter.prompts[templates[0]]).unwrap_or_default();
+        let reads =
+            template::template_names(&run.charter.prompts[templates[0]]).unwrap_or_default();
         let heads: Vec<&str> = reads.iter().filter_map(|path| path.split('.').next()).collect();
         // A stage's name hides the engine's only in a stage's prompt. The inputs can hold a whole
         // work file, so they are copied only for a template that asks.
         let is_workflows = |name: &str| {
-            !NAMES.contains(&name) || (matches!(job.owner, Owner::Stage(_)) && templates[0] != REVIEW)
+            !NAMES.contains(&name)
+                || (matches!(job.owner, Owner::Stage(_)) && templates[0] != REVIEW)
         };
         let mut scope = Map::new();
         if heads.iter().any(|head| is_workflows(head)) {
@@ -81,12 +116,19 @@ impl Brief {
             step: job.step.clone(),
             draft: task.draft().clone(),
             in_view: task.commit_in_view().clone(),
-            last_judged: earlier.filter(|review| review.base == task.draft().base).map(|review| review.commit.clone()),
+            last_judged: earlier
+                .filter(|review| review.base == task.draft().base)
+                .map(|review| review.commit.clone()),
         }
     }
 
     /// `resumed` says whether the agent has this task's earlier prompts in its conversation.
-    pub(crate) fn render(&self, shop: &Workshop, resumed: bool, interrupted: bool) -> Result<String> {
+    pub(crate) fn render(
+        &self,
+        shop: &Workshop,
+        resumed: bool,
+        interrupted: bool,
+    ) -> Result<String> {
         let mut context = self.context.clone();
         context["resumed"] = json!(resumed);
         context["interrupted"] = json!(interrupted);
@@ -100,32 +142,53 @@ impl Brief {
             if position == 0 {
                 context.extend(self.scope.clone());
             }
-            let rendered = env.get_template(name).and_then(|template| template.render(Serde(context)));
-            parts.push(rendered.with_context(|| format!("cannot fill in the prompt `{name}`"))?.trim().to_owned());
+            let rendered =
+                env.get_template(name).and_then(|template| template.render(Serde(context)));
+            parts.push(
+                rendered
+                    .with_context(|| format!("cannot fill in the prompt `{name}`"))?
+                    .trim()
+                    .to_owned(),
+            );
         }
         parts.retain(|part| !part.is_empty());
         Ok(parts.join("\n\n") + "\n")
     }
 
-    fn add_from_git(&self, shop: &Workshop, resumed: bool, context: &mut Map<String, Value>) -> Result<()> {
+    fn add_from_git(
+        &self,
+        shop: &Workshop,
+        resumed: bool,
+        context: &mut Map<String, Value>,
+    ) -> Result<()> {
         let (repo, draft) = (&shop.repo, &self.draft);
         if context["scaffold"] == true {
-            context["runners"] = json!(autoland_checks::available_runners(repo.root(), &shop.machine.env));
+            context["runners"] =
+                json!(autoland_checks::available_runners(repo.root(), &shop.machine.env));
         }
         match self.step {
             Step::Red | Step::Write(_) if !resumed => {
                 let files = repo.files(&self.in_view)?;
-                context["layout"] = json!(layout(files.keys().map(|path| String::from_utf8_lossy(path).into_owned()).collect()));
+                context["layout"] = json!(layout(
+                    files.keys().map(|path| String::from_utf8_lossy(path).into_owned()).collect()
+                ));
             }
             Step::Green if !resumed => {
-                context["test_files"] = json!(some_of(repo.differences(&draft.base, &draft.red)?.iter().map(|d| d.name()), 10));
+                context["test_files"] = json!(some_of(
+                    repo.differences(&draft.base, &draft.red)?.iter().map(|d| d.name()),
+                    10
+                ));
             }
             Step::Resolve => context["landed"] = json!(repo.subjects(&draft.base, 8)?),
             Step::Review(_) => {
                 let from = self.last_judged.as_ref().unwrap_or(&draft.base);
                 let mut diff = repo.patch(from, &self.in_view, 3)?;
                 if diff.len() > LONGEST_DIFF {
-                    diff = format!("{}\n\n{}", repo.diffstat(from, &self.in_view)?, trim_middle(&diff, LONGEST_DIFF));
+                    diff = format!(
+                        "{}\n\n{}",
+                        repo.diffstat(from, &self.in_view)?,
+                        trim_middle(&diff, LONGEST_DIFF)
+                    );
                 }
                 context["diff"] = json!(diff);
             }
@@ -147,17 +210,25 @@ fn earlier_review<'a>(run: &'a Run, job: &AgentJob) -> Option<&'a Review> {
         }
     };
     let phase = run.task(&job.owner).phase;
-    task.reviews.get(reviewer).filter(|review| !review.verdict.pass && review.phase == phase && phase != Phase::Dispute)
+    task.reviews
+        .get(reviewer)
+        .filter(|review| !review.verdict.pass && review.phase == phase && phase != Phase::Dispute)
 }
 
 fn about_run(run: &Run, job: &AgentJob) -> Value {
     let (key, draft) = (run.visit_of(&job.owner), run.task(&job.owner).draft());
-    let checks = run.checks[..draft.checks].iter().map(|check| json!({ "command": check.by_hand, "dir": check.dir }));
-    let old_failures = run.baseline.iter().flat_map(|baseline| &baseline.failing).map(ToString::to_string);
-    let work_file = run.charter.work_file.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
+    let checks = run.checks[..draft.checks]
+        .iter()
+        .map(|check| json!({ "command": check.by_hand, "dir": check.dir }));
+    let old_failures =
+        run.baseline.iter().flat_map(|baseline| &baseline.failing).map(ToString::to_string);
+    let work_file =
+        run.charter.work_file.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
     let quoted = |name: &str| format!("`{name}`");
     let fields = match &run.stage(key).action {
-        Action::Write { answer, .. } => answer.iter().map(|(name, kind)| format!("`{name}` ({kind})")).collect(),
+        Action::Write { answer, .. } => {
+            answer.iter().map(|(name, kind)| format!("`{name}` ({kind})")).collect()
+        }
         _ => Vec::new(),
     };
     json!({
@@ -180,13 +251,16 @@ fn about_run(run: &Run, job: &AgentJob) -> Value {
 fn about_item(run: &Run, owner: &Owner) -> Value {
     let Some(item) = run.item_of(owner) else { return Value::Null };
     let delivered = |done: &Item| {
-        let (files, summary) = (some_of(&done.task.footprint.files, 6), one_line(&done.task.summary, 600));
+        let (files, summary) =
+            (some_of(&done.task.footprint.files, 6), one_line(&done.task.summary, 600));
         json!({ "id": done.spec.id, "title": done.spec.title, "files": files, "summary": summary })
     };
-    let dependencies = item.spec.depends_on.iter().filter_map(|id| run.board.get(id)).take(12).map(delivered);
+    let dependencies =
+        item.spec.depends_on.iter().filter_map(|id| run.board.get(id)).take(12).map(delivered);
     let position = run.board.rank(&item.spec.id).map_or(0, |(_, position)| position);
     let nearby = run.board.items().iter().skip(position.saturating_sub(4)).take(12);
-    let others = nearby.filter(|other| other.spec.id != item.spec.id && other.task.phase != Phase::Landed);
+    let others =
+        nearby.filter(|other| other.spec.id != item.spec.id && other.task.phase != Phase::Landed);
     json!({
         "item": item.spec,
         "dependencies": dependencies.collect::<Vec<_>>(),
@@ -195,11 +269,18 @@ fn about_item(run: &Run, owner: &Owner) -> Value {
 }
 
 fn about_task(run: &Run, task: &Task) -> Value {
-    let latest = |failures: &[Failure], count: usize| json!(failures[failures.len().saturating_sub(count)..]);
-    let open = task.reviews.values().filter(|review| !review.verdict.pass && review.phase == Phase::Review);
+    let latest = |failures: &[Failure], count: usize| {
+        json!(failures[failures.len().saturating_sub(count)..])
+    };
+    let open = task
+        .reviews
+        .values()
+        .filter(|review| !review.verdict.pass && review.phase == Phase::Review);
     let objections = open.map(|review| review.verdict.objections()).collect::<Vec<_>>().join("\n");
     let is_told = task.feedback().iter().any(|failure| failure.evidence == objections);
-    let names = |tests: &mut dyn Iterator<Item = &autoland_model::ledger::TestId>| some_of(tests.map(ToString::to_string), 25);
+    let names = |tests: &mut dyn Iterator<Item = &autoland_model::ledger::TestId>| {
+        some_of(tests.map(ToString::to_string), 25)
+    };
     json!({
         "feedback": latest(task.feedback(), 2),
         "failures": latest(&task.failures, 1),
@@ -243,7 +324,13 @@ fn layout(paths: Vec<String>) -> String {
                 false => (*name).to_owned(),
             };
             let more = (counts.len() > LONGEST_LAYOUT).then(|| "...".to_owned());
-            return counts.iter().take(LONGEST_LAYOUT).map(line).chain(more).collect::<Vec<_>>().join("\n");
+            return counts
+                .iter()
+                .take(LONGEST_LAYOUT)
+                .map(line)
+                .chain(more)
+                .collect::<Vec<_>>()
+                .join("\n");
         }
     }
     unreachable!("the last depth always returns")

@@ -21,30 +21,45 @@ const STEP_TIME: Duration = Duration::from_secs(30 * 60);
 impl Project {
     pub(crate) fn settings(&self, flags: &Flags) -> Result<Settings> {
         let config = &self.config;
-        if let Some(name) = flags.agent.as_ref().filter(|name| !config.agent_names().contains(name)) {
+        if let Some(name) = flags.agent.as_ref().filter(|name| !config.agent_names().contains(name))
+        {
             let hint = suggestion(name, config.agent_names()).unwrap_or_default();
             return Err(Refusal::error(format!("there is no agent `{name}`"), hint));
         }
         let default = flags.agent.clone().or(config.agent.as_ref().map(ToString::to_string));
         let default = default.unwrap_or_else(|| self.installed_agent());
         // A reviewer can be named for an agent, which then plays it.
-        let agents = config.agent_names().into_iter().filter(|name| !self.library.prompts.contains_key(name));
+        let agents = config
+            .agent_names()
+            .into_iter()
+            .filter(|name| !self.library.prompts.contains_key(name));
         let mut roles = BTreeMap::new();
         for name in agents {
             roles.insert(name.clone(), self.agent(&name, None)?);
         }
         for (role, table) in &config.roles {
             let name = table.agent.as_ref().map(|name| name.get_ref());
-            let name = name.or(roles.get(role.get_ref()).map(|_| role.get_ref())).unwrap_or(&default);
+            let name =
+                name.or(roles.get(role.get_ref()).map(|_| role.get_ref())).unwrap_or(&default);
             roles.insert(role.to_string(), self.agent(name, Some(table))?);
         }
         let checks = config.checks.iter().map(|(name, check)| {
-            let dir = check.dir.as_ref().map_or("", |dir| dir.get_ref().trim_start_matches("./").trim_end_matches('/'));
-            autoland_checks::configured(name, check.run.get_ref(), if dir == "." { "" } else { dir }, check.kind)
+            let dir = check
+                .dir
+                .as_ref()
+                .map_or("", |dir| dir.get_ref().trim_start_matches("./").trim_end_matches('/'));
+            autoland_checks::configured(
+                name,
+                check.run.get_ref(),
+                if dir == "." { "" } else { dir },
+                check.kind,
+            )
         });
         let mut checks: Vec<_> = checks.collect();
         checks.sort_by_key(|check| check.kind != CheckKind::Test);
-        let paths = |typed: &[String]| typed.iter().map(|p| self.machine.expand(p, &self.root)).collect::<Result<_>>();
+        let paths = |typed: &[String]| {
+            typed.iter().map(|p| self.machine.expand(p, &self.root)).collect::<Result<_>>()
+        };
         Ok(Settings {
             agent: self.agent(&default, None)?,
             roles,
@@ -52,12 +67,21 @@ impl Project {
             check_jobs: config.check_jobs.map_or(CHECK_JOBS, |count| count.0),
             tries: u32::try_from(config.build.tries.map_or(TRIES, |count| count.0))?,
             reviewers: config.build.reviewers.as_ref().map(|names| {
-                names.iter().map(ToString::to_string).collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+                names
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect::<std::collections::BTreeSet<_>>()
+                    .into_iter()
+                    .collect()
             }),
             checks,
             test_paths: config.build.test_paths.iter().map(ToString::to_string).collect(),
             step_time: config.limits.step_time.map_or(STEP_TIME, |span| span.0),
-            max_cost: flags.max_cost.or(config.limits.max_cost.as_ref().map(|cost| *cost.get_ref())),
+            max_cost: flags.max_cost.or(config
+                .limits
+                .max_cost
+                .as_ref()
+                .map(|cost| *cost.get_ref())),
             max_time: flags.max_time.or(config.limits.max_time.map(|span| span.0)),
             sandbox: config.sandbox.enabled.unwrap_or(true),
             writable: paths(&config.sandbox.writable)?,
@@ -69,9 +93,12 @@ impl Project {
     fn installed_agent(&self) -> String {
         let described: Vec<_> = self.config.agents.keys().collect();
         let built_in = BUILT_IN_AGENTS.map(|(name, _)| name);
-        let installed = built_in.into_iter().find(|name| self.machine.find_program(name, &self.root).is_some());
+        let installed =
+            built_in.into_iter().find(|name| self.machine.find_program(name, &self.root).is_some());
         match (&described[..], installed) {
-            ([only], _) if !built_in.contains(&only.get_ref().as_str()) || installed.is_none() => only.to_string(),
+            ([only], _) if !built_in.contains(&only.get_ref().as_str()) || installed.is_none() => {
+                only.to_string()
+            }
             (_, installed) => installed.unwrap_or(built_in[0]).to_owned(),
         }
     }
@@ -79,13 +106,21 @@ impl Project {
     fn agent(&self, name: &str, role: Option<&RoleTable>) -> Result<Agent> {
         let (table, kind) = (self.config.agents.get(name), self.config.kind_of(name));
         let usual = if kind == AgentKind::Codex { "codex" } else { "claude" };
-        let words = table.and_then(|table| table.command.clone()).map_or(vec![usual.to_owned()], |words| words.0);
+        let words = table
+            .and_then(|table| table.command.clone())
+            .map_or(vec![usual.to_owned()], |words| words.0);
         let allows = |flag: fn(&RoleTable) -> Option<bool>| role.and_then(flag).unwrap_or(false);
         Ok(Agent {
             name: name.to_owned(),
             kind,
-            command: words.iter().enumerate().map(|(at, word)| self.anchor(at, word)).collect::<Result<_>>()?,
-            model: role.and_then(|role| role.model.clone()).or(table.and_then(|table| table.model.clone())),
+            command: words
+                .iter()
+                .enumerate()
+                .map(|(at, word)| self.anchor(at, word))
+                .collect::<Result<_>>()?,
+            model: role
+                .and_then(|role| role.model.clone())
+                .or(table.and_then(|table| table.model.clone())),
             skills: allows(|role| role.skills),
             mcp: allows(|role| role.mcp),
             web_search: allows(|role| role.web_search),
@@ -99,24 +134,36 @@ impl Project {
         let anchored = match position {
             0 if word.contains('/') => Some(path),
             0 => self.machine.find_program(word, &self.root),
-            _ => (path.is_file() && (position == 1 || word.starts_with(['.', '~']))).then_some(path),
+            _ => {
+                (path.is_file() && (position == 1 || word.starts_with(['.', '~']))).then_some(path)
+            }
         };
         let tidy = |path: std::path::PathBuf| path.components().collect::<std::path::PathBuf>();
-        Ok(anchored.map_or_else(|| word.to_owned(), |path| tidy(path).to_string_lossy().into_owned()))
+        Ok(anchored
+            .map_or_else(|| word.to_owned(), |path| tidy(path).to_string_lossy().into_owned()))
     }
 }
 
 /// Who plays each role that `workflows` can call on.
-pub(crate) fn cast(settings: &Settings, workflows: &BTreeMap<String, Workflow>) -> Vec<(String, Agent)> {
+pub(crate) fn cast(
+    settings: &Settings,
+    workflows: &BTreeMap<String, Workflow>,
+) -> Vec<(String, Agent)> {
     let mut roles: Vec<(&str, &str)> = Vec::new();
-    for action in workflows.values().flat_map(|workflow| &workflow.stages).map(|stage| &stage.action) {
+    for action in
+        workflows.values().flat_map(|workflow| &workflow.stages).map(|stage| &stage.action)
+    {
         match action {
             Action::Write { role, .. } => roles.push((role, WRITE)),
-            Action::Review { reviewers } => roles.extend(reviewers.iter().map(|name| (name.as_str(), REVIEW))),
+            Action::Review { reviewers } => {
+                roles.extend(reviewers.iter().map(|name| (name.as_str(), REVIEW)))
+            }
             Action::Build(build) => {
                 roles.extend(["red", "green", "resolve"].map(|step| (step, BUILD)));
                 let routine = settings.reviewers.as_ref().unwrap_or(&build.reviewers);
-                roles.extend(routine.iter().chain(&build.red_reviewers).map(|name| (name.as_str(), REVIEW)));
+                roles.extend(
+                    routine.iter().chain(&build.red_reviewers).map(|name| (name.as_str(), REVIEW)),
+                );
                 roles.push((REVIEW, REVIEW));
             }
             _ => {}

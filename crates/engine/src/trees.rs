@@ -50,7 +50,8 @@ impl FolderTree {
         let is_wanted = |entry: &walkdir::DirEntry| {
             let folder = format!("{}/", entry.file_name().to_string_lossy());
             let mut generated = autoland_checks::KEPT.iter().chain(autoland_checks::LITTER);
-            entry.depth() == 0 || !generated.any(|pattern| pattern.trim_start_matches('/') == folder)
+            entry.depth() == 0
+                || !generated.any(|pattern| pattern.trim_start_matches('/') == folder)
         };
         let files = walkdir::WalkDir::new(root).into_iter().filter_entry(is_wanted).flatten();
         let mut paths = Vec::new();
@@ -58,7 +59,10 @@ impl FolderTree {
             if entry.file_name() == ".git" || paths.len() >= MOST_LOOSE_FILES {
                 let holds = format!("other repositories or over {MOST_LOOSE_FILES} files");
                 let message = format!("{} is no git repository, and holds {holds}", root.display());
-                return Err(Refusal::error(message, "go to your project's folder, or run `git init` and commit"));
+                return Err(Refusal::error(
+                    message,
+                    "go to your project's folder, or run `git init` and commit",
+                ));
             }
             if !entry.file_type().is_dir() {
                 paths.push(entry.path().strip_prefix(root)?.to_string_lossy().into_owned());
@@ -81,6 +85,8 @@ impl Tree for FolderTree {
 
 /// Untracked files that never belong in a commit, whatever the project in `folder` ignores.
 pub(crate) fn litter(folder: &Path) -> Vec<&'static str> {
-    let is_cargos = [".rustc_info.json", "CACHEDIR.TAG"].iter().any(|mark| folder.join("target").join(mark).exists());
+    let is_cargos = [".rustc_info.json", "CACHEDIR.TAG"]
+        .iter()
+        .any(|mark| folder.join("target").join(mark).exists());
     autoland_checks::LITTER.iter().copied().chain(is_cargos.then_some("/target/")).collect()
 }

@@ -27,12 +27,20 @@ fn in_tree(repo: &Repo, tree: &Oid, path: &str) -> Result<Option<(Entry, Vec<u8>
 
 /// Whether landings can mark the file in their commits without committing anything of the user's.
 pub(crate) fn is_committed(repo: &Repo, base: &Oid, path: &str) -> Result<bool> {
-    Ok(!Path::new(path).is_absolute() && repo.entry(base, path)?.is_some() && repo.uncommitted(Some(path))?.is_empty())
+    Ok(!Path::new(path).is_absolute()
+        && repo.entry(base, path)?.is_some()
+        && repo.uncommitted(Some(path))?.is_empty())
 }
 
 /// Takes as done whatever the file in `commit` calls done: the branch may not be the user's own.
-pub(crate) fn adopt_done(repo: &Repo, commit: &Oid, path: &str, items: &mut [ItemSpec]) -> Result<()> {
-    let theirs = in_tree(repo, commit, path)?.and_then(|(_, bytes)| autoland_sources::read(path, &bytes).ok());
+pub(crate) fn adopt_done(
+    repo: &Repo,
+    commit: &Oid,
+    path: &str,
+    items: &mut [ItemSpec],
+) -> Result<()> {
+    let theirs = in_tree(repo, commit, path)?
+        .and_then(|(_, bytes)| autoland_sources::read(path, &bytes).ok());
     let done: HashSet<_> = theirs.iter().flatten().filter(|item| item.done).map(identity).collect();
     for item in items {
         item.done |= done.contains(&identity(item));
@@ -48,8 +56,13 @@ fn identity(item: &ItemSpec) -> (String, String) {
 fn marked(path: &str, bytes: &[u8], landed: &[ItemSpec]) -> Result<Vec<u8>> {
     let landed: HashSet<_> = landed.iter().map(identity).collect();
     let items = autoland_sources::read(path, bytes)?;
-    let ids: Vec<&str> = items.iter().filter(|item| landed.contains(&identity(item))).map(|item| &*item.id).collect();
-    autoland_sources::mark_done(bytes, &ids).with_context(|| format!("cannot mark items done in {path}"))
+    let ids: Vec<&str> = items
+        .iter()
+        .filter(|item| landed.contains(&identity(item)))
+        .map(|item| &*item.id)
+        .collect();
+    autoland_sources::mark_done(bytes, &ids)
+        .with_context(|| format!("cannot mark items done in {path}"))
 }
 
 /// `tree`, with `item` marked done. Where the tree's copy cannot take it, delivery marks the user's.
@@ -65,7 +78,8 @@ pub(crate) fn mark_users_copy(root: &Path, path: &str, landed: &[ItemSpec]) -> R
     let bytes = read_bytes(&file, LARGEST)?;
     let marked = marked(path, &bytes, landed)?;
     if marked != bytes {
-        let mut copy = tempfile::NamedTempFile::new_in(file.parent().expect("a file is in a folder"))?;
+        let mut copy =
+            tempfile::NamedTempFile::new_in(file.parent().expect("a file is in a folder"))?;
         copy.write_all(&marked)?;
         copy.as_file().set_permissions(file.metadata()?.permissions())?;
         copy.as_file().sync_all()?;

@@ -58,7 +58,8 @@ impl Workspace {
     }
 
     fn git(&self, args: &[&str]) -> Git {
-        let git = INDEX_SETTINGS.iter().fold(Git::at(&self.folder), |git, setting| git.setting(setting));
+        let git =
+            INDEX_SETTINGS.iter().fold(Git::at(&self.folder), |git, setting| git.setting(setting));
         let git = git.env("GIT_DIR", self.repo.git_dir()).env("GIT_WORK_TREE", &self.folder);
         git.env("GIT_INDEX_FILE", &self.index).args(args)
     }
@@ -83,7 +84,9 @@ impl Workspace {
         };
         self.insist(|| {
             self.git(&["read-tree", "--reset", "-u", &commit.0]).bytes()?;
-            self.git(&["clean", flags]).args(patterns.iter().flat_map(|pattern| ["-e", pattern])).bytes()?;
+            self.git(&["clean", flags])
+                .args(patterns.iter().flat_map(|pattern| ["-e", pattern]))
+                .bytes()?;
             self.write_repository(commit, tags, patterns)
         })
     }
@@ -113,7 +116,9 @@ impl Workspace {
         fs::write(git_dir.join("info/exclude"), ignored.join("\n"))?;
         fs::copy(&self.index, git_dir.join("index"))?;
         // git takes a file that is no older than the index for possibly changed; keep that true.
-        fs::File::open(git_dir.join("index"))?.file().set_modified(fs::metadata(&self.index)?.modified()?)?;
+        fs::File::open(git_dir.join("index"))?
+            .file()
+            .set_modified(fs::metadata(&self.index)?.modified()?)?;
         let shallow = self.repo.git_dir().join("shallow");
         if shallow.exists() {
             fs::copy(shallow, git_dir.join("shallow"))?;
@@ -131,9 +136,15 @@ impl Workspace {
             let (present, absent): (Vec<&[u8]>, Vec<&[u8]>) = records(&listed)
                 .filter(|path| !self.at(path).join(".git").exists())
                 .partition(|path| self.holds_file(path));
-            for (paths, flags) in [(absent, &["--force-remove"][..]), (present, &["--add", "--replace"])] {
+            for (paths, flags) in
+                [(absent, &["--force-remove"][..]), (present, &["--add", "--replace"])]
+            {
                 if !paths.is_empty() {
-                    self.git(&["update-index"]).args(flags).args(["-z", "--stdin"]).input(paths.join(&0)).bytes()?;
+                    self.git(&["update-index"])
+                        .args(flags)
+                        .args(["-z", "--stdin"])
+                        .input(paths.join(&0))
+                        .bytes()?;
                 }
             }
             self.git(&["write-tree"]).oid()
@@ -142,11 +153,17 @@ impl Workspace {
 
     fn list_changes(&self, litter: &[&str]) -> Result<Vec<u8>> {
         loop {
-            let list = self.git(&["ls-files", "-z", "--others", "--modified", "--exclude-standard"]);
-            let listed = list.args(litter.iter().map(|pattern| format!("--exclude={pattern}"))).bytes()?;
+            let list =
+                self.git(&["ls-files", "-z", "--others", "--modified", "--exclude-standard"]);
+            let listed =
+                list.args(litter.iter().map(|pattern| format!("--exclude={pattern}"))).bytes()?;
             // Project generators run `git init` in new folders. Their files are the work.
             let nested: Vec<_> = records(&listed).filter(|path| path.ends_with(b"/")).collect();
-            let nested: Vec<_> = nested.iter().map(|path| self.at(path).join(".git")).filter(|p| p.exists()).collect();
+            let nested: Vec<_> = nested
+                .iter()
+                .map(|path| self.at(path).join(".git"))
+                .filter(|p| p.exists())
+                .collect();
             if nested.is_empty() {
                 return Ok(listed);
             }

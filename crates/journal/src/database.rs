@@ -29,8 +29,17 @@ impl RunFolder {
     /// Makes the journal, whole or not at all, with its first event.
     pub fn create(&self, lock: &EngineLock, first: &Record) -> Result<Journal> {
         let draft = self.folder.join("journal.new");
-        if draft.exists() {
-            fs_err::remove_file(&draft)?;
+        // An earlier start that came to nothing may have left any of these.
+        for name in [
+            "journal.sqlite",
+            "journal.sqlite-wal",
+            "journal.sqlite-shm",
+            "journal.new",
+            "journal.new-journal",
+        ] {
+            if self.folder.join(name).exists() {
+                fs_err::remove_file(self.folder.join(name))?;
+            }
         }
         let mut journal = Journal::connect(&draft, OpenFlags::SQLITE_OPEN_CREATE)?;
         journal.connection.execute_batch(TABLES)?;
@@ -58,7 +67,8 @@ impl RunFolder {
 
 impl Journal {
     fn connect(path: &Path, flags: OpenFlags) -> Result<Self> {
-        let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let connection =
+            Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.busy_timeout(Duration::from_secs(30))?;
         // An event must survive a power cut, since its effect may.
         connection.pragma_update(None, "synchronous", "FULL")?;
@@ -70,7 +80,8 @@ impl Journal {
         let mut store = || -> Result<()> {
             let transaction = self.connection.transaction()?;
             for Record { at, event } in records {
-                let mut insert = transaction.prepare_cached("INSERT INTO events (at, event) VALUES (?, ?)")?;
+                let mut insert =
+                    transaction.prepare_cached("INSERT INTO events (at, event) VALUES (?, ?)")?;
                 insert.execute((at, serde_json::to_string(event)?))?;
             }
             Ok(transaction.commit()?)
@@ -80,13 +91,16 @@ impl Journal {
 
     /// Hands over each event after the one numbered `after`, and returns the last one's number.
     pub fn read(&self, after: i64, mut each: impl FnMut(Record) -> Result<()>) -> Result<i64> {
-        let mut select = self.connection.prepare_cached("SELECT seq, at, event FROM events WHERE seq > ? ORDER BY seq")?;
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT seq, at, event FROM events WHERE seq > ? ORDER BY seq")?;
         let mut rows = select.query([after])?;
         let mut last = after;
         while let Some(row) = rows.next()? {
             last = row.get(0)?;
             let event = serde_json::from_str(row.get_ref(2)?.as_str()?);
-            let event = event.with_context(|| format!("event {last} of {} is damaged", self.path.display()))?;
+            let event = event
+                .with_context(|| format!("event {last} of {} is damaged", self.path.display()))?;
             each(Record { at: row.get(1)?, event })?;
         }
         Ok(last)
@@ -101,15 +115,21 @@ impl Journal {
 
     /// Leaves an order for the run's engine, or for the next one.
     pub fn leave_order(&self, order: &Order) -> Result<()> {
-        self.connection.execute("INSERT INTO orders (body) VALUES (?)", [serde_json::to_string(order)?])?;
+        self.connection
+            .execute("INSERT INTO orders (body) VALUES (?)", [serde_json::to_string(order)?])?;
         Ok(())
     }
 
     /// The orders after the row `after`, with their rows.
     pub fn orders(&self, after: i64) -> Result<Vec<(i64, Order)>> {
-        let mut select = self.connection.prepare_cached("SELECT seq, body FROM orders WHERE seq > ? ORDER BY seq")?;
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT seq, body FROM orders WHERE seq > ? ORDER BY seq")?;
         let rows = select.query_map([after], |row| Ok((row.get(0)?, row.get::<_, String>(1)?)))?;
-        rows.map(|row| row.map_err(Into::into).and_then(|(seq, body)| Ok((seq, serde_json::from_str(&body)?)))).collect()
+        rows.map(|row| {
+            row.map_err(Into::into).and_then(|(seq, body)| Ok((seq, serde_json::from_str(&body)?)))
+        })
+        .collect()
     }
 }
 
@@ -120,7 +140,9 @@ pub fn fold(run: &mut Option<Run>, record: Record) -> Result<&Run> {
             run.apply(&record);
             Ok(run)
         }
-        (run @ None, Record { at, event: Event::RunStarted(charter) }) => Ok(run.insert(Run::new(*charter, at))),
+        (run @ None, Record { at, event: Event::RunStarted(charter) }) => {
+            Ok(run.insert(Run::new(*charter, at)))
+        }
         (None, _) => bail!("the journal does not begin with the start of a run"),
     }
 }

@@ -23,7 +23,8 @@ impl RunFolder {
     /// Takes the run, or gives the process id of the engine that has it.
     pub fn lock(&self) -> Result<Result<EngineLock, u32>> {
         fs::create_dir_all(&self.folder)?;
-        let mut file = fs::OpenOptions::new().create(true).append(true).open(self.folder.join(LOCK))?;
+        let mut file =
+            fs::OpenOptions::new().create(true).append(true).open(self.folder.join(LOCK))?;
         loop {
             match file.file().try_lock() {
                 Ok(()) => {

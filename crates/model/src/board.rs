@@ -87,8 +87,10 @@ impl Board {
     }
 
     fn reindex(&mut self) {
-        self.index = self.items.iter().enumerate().map(|(at, item)| (item.spec.id.clone(), at)).collect();
-        self.chains = graph::chain_lengths(&self.items.iter().map(|item| &item.spec).collect::<Vec<_>>());
+        self.index =
+            self.items.iter().enumerate().map(|(at, item)| (item.spec.id.clone(), at)).collect();
+        self.chains =
+            graph::chain_lengths(&self.items.iter().map(|item| &item.spec).collect::<Vec<_>>());
         let mut dependents = vec![Vec::new(); self.items.len()];
         let mut unmet = vec![0; self.items.len()];
         for (at, item) in self.items.iter().enumerate() {

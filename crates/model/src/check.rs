@@ -43,6 +43,24 @@ pub enum Runner {
     Other,
 }
 
+impl Runner {
+    /// Whether `exit` is this runner's way of saying that the project has no tests.
+    pub(crate) fn means_no_tests(self, exit: Exit) -> bool {
+        self == Self::Pytest && exit == Exit::Code(5)
+    }
+
+    /// Whether the test `name` can be one that the red step wrote. Doctests belong to the source.
+    pub(crate) fn is_written_in_red(self, name: &str) -> bool {
+        self != Self::Cargo
+            || !name.split("::").next().is_some_and(|target| target.ends_with("/doc"))
+    }
+
+    /// Whether the code under test can make a test count as skipped.
+    pub(crate) fn can_skip_at_run_time(self) -> bool {
+        self != Self::Cargo
+    }
+}
+
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -98,7 +98,8 @@ pub struct Count(pub usize);
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let count = usize::deserialize(deserializer).ok().filter(|n| (1..=MAX_JOBS).contains(n));
-        let wrong = || D::Error::custom(format!("this must be a whole number from 1 to {MAX_JOBS}"));
+        let wrong =
+            || D::Error::custom(format!("this must be a whole number from 1 to {MAX_JOBS}"));
         count.map(Self).ok_or_else(wrong)
     }
 }
@@ -132,7 +133,8 @@ pub struct Words(pub Vec<String>);
 impl<'de> Deserialize<'de> for Words {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let words = Vec::<String>::deserialize(deserializer).ok().filter(|words| !words.is_empty());
-        let wrong = "this must list the program and its arguments, such as [\"./agent.sh\", \"--fast\"]";
+        let wrong =
+            "this must list the program and its arguments, such as [\"./agent.sh\", \"--fast\"]";
         words.map(Self).ok_or_else(|| D::Error::custom(wrong))
     }
 }
@@ -146,7 +148,8 @@ impl Config {
     /// The names that stand for an agent.
     pub fn agent_names(&self) -> Vec<String> {
         let built_in = BUILT_IN_AGENTS.map(|(name, _)| name.to_owned());
-        let mut names: Vec<_> = self.agents.keys().map(ToString::to_string).chain(built_in).collect();
+        let mut names: Vec<_> =
+            self.agents.keys().map(ToString::to_string).chain(built_in).collect();
         names.sort();
         names.dedup();
         names
@@ -163,7 +166,9 @@ impl Config {
             }
         }
         let mut roles = PIPELINE_ROLES.to_vec();
-        roles.extend(workflow_roles.iter().chain(reviewers.map(Spanned::get_ref)).map(String::as_str));
+        roles.extend(
+            workflow_roles.iter().chain(reviewers.map(Spanned::get_ref)).map(String::as_str),
+        );
         roles.sort_unstable();
         roles.dedup();
         for role in self.roles.keys().filter(|role| !roles.contains(&role.get_ref().as_str())) {
@@ -174,7 +179,8 @@ impl Config {
             if check.run.get_ref().trim().is_empty() {
                 problems.push(Problem::new("a check needs a command", check.run.span()));
             }
-            let outside = |dir: &str| dir.starts_with('/') || dir.split('/').any(|part| part == "..");
+            let outside =
+                |dir: &str| dir.starts_with('/') || dir.split('/').any(|part| part == "..");
             if let Some(dir) = check.dir.as_ref().filter(|dir| outside(dir.get_ref())) {
                 problems.push(Problem::new("`dir` must be a folder in the repository", dir.span()));
             }
@@ -184,8 +190,10 @@ impl Config {
                 problems.push(Problem::new(error.kind().to_string(), glob.span()));
             }
         }
-        if let Some(cost) = self.limits.max_cost.as_ref().filter(|cost| !is_budget(*cost.get_ref())) {
-            problems.push(Problem::new("this must be an amount of US dollars above 0", cost.span()));
+        if let Some(cost) = self.limits.max_cost.as_ref().filter(|cost| !is_budget(*cost.get_ref()))
+        {
+            problems
+                .push(Problem::new("this must be an amount of US dollars above 0", cost.span()));
         }
         problems.sort_by_key(|problem| problem.span.as_ref().map(|span| span.start));
         problems
@@ -193,9 +201,11 @@ impl Config {
 
     fn agent_problems(&self) -> Vec<Problem> {
         let known = self.agent_names();
-        let named = self.agent.iter().chain(self.roles.values().filter_map(|role| role.agent.as_ref()));
+        let named =
+            self.agent.iter().chain(self.roles.values().filter_map(|role| role.agent.as_ref()));
         let unknown = named.filter(|name| !known.contains(name.get_ref())).map(|name| {
-            Problem::new(format!("there is no agent `{name}`"), name.span()).suggest(name.get_ref(), &known)
+            Problem::new(format!("there is no agent `{name}`"), name.span())
+                .suggest(name.get_ref(), &known)
         });
         let without_program = self.agents.iter().filter(|(name, table)| {
             table.command.is_none() && self.kind_of(name.get_ref()) == AgentKind::Command
@@ -209,8 +219,13 @@ impl Config {
 
     /// The protocol of the agent `name`.
     pub fn kind_of(&self, name: &str) -> AgentKind {
-        let built_in = BUILT_IN_AGENTS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
-        self.agents.get(name).and_then(|table| table.kind).or(built_in).unwrap_or(AgentKind::Command)
+        let built_in =
+            BUILT_IN_AGENTS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
+        self.agents
+            .get(name)
+            .and_then(|table| table.kind)
+            .or(built_in)
+            .unwrap_or(AgentKind::Command)
     }
 }
 

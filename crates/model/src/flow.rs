@@ -114,6 +114,16 @@ pub enum Asker {
     Item(String),
 }
 
+impl Asker {
+    /// The stage's key or the item's id.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Stage(key) | Self::Route(key) => &key.0,
+            Self::Item(id) => id,
+        }
+    }
+}
+
 /// A person's answer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {

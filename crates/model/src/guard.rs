@@ -111,23 +111,27 @@ pub fn audit(remit: &Remit, in_step: &[Change], in_task: &[Change]) -> Vec<Viola
             Remit::Source { conflicts } if tests && !conflicts.contains(&change.path) => {
                 (Rule::Frozen, !source)
             }
-            Remit::Files(globs) if !globs.iter().any(|glob| matches(glob, &change.path)) => {
+            Remit::Files(globs) if !globs.iter().any(|glob| matcher(glob)(&change.path)) => {
                 (Rule::NotListed, true)
             }
-            Remit::Files(_) if change.touch.alters_tests || change.touch.harness => (Rule::Frozen, true),
+            Remit::Files(_) if change.touch.alters_tests || change.touch.harness => {
+                (Rule::Frozen, true)
+            }
             _ => return None,
         };
         Some(Violation { path: change.path.clone(), rule, restore })
     });
     let marked = in_task.iter().filter(|change| change.adds_markers);
-    let marked = marked.map(|c| Violation { path: c.path.clone(), rule: Rule::Markers, restore: false });
+    let marked =
+        marked.map(|c| Violation { path: c.path.clone(), rule: Rule::Markers, restore: false });
     out_of_remit.chain(marked).collect()
 }
 
-/// Whether `path` is the file `glob`, or matches it.
-pub fn matches(glob: &str, path: &str) -> bool {
-    let compiled = GlobBuilder::new(glob).literal_separator(true).build();
-    glob == path || compiled.is_ok_and(|glob| glob.compile_matcher().is_match(path))
+/// Tells whether a path is the file `glob`, or matches it.
+pub fn matcher(glob: &str) -> impl Fn(&str) -> bool {
+    let compiled =
+        GlobBuilder::new(glob).literal_separator(true).build().map(|glob| glob.compile_matcher());
+    move |path| glob == path || compiled.as_ref().is_ok_and(|compiled| compiled.is_match(path))
 }
 
 /// A headline for people and the evidence for the agent. `violations` is not empty.
@@ -152,10 +156,13 @@ pub fn explain(violations: &[Violation]) -> (String, String) {
 
 fn wording(rule: Rule) -> (&'static str, &'static str) {
     match rule {
-        Rule::Protected => {
-            ("changed autoland's own files", "Only the engine changes its settings and the work file.")
+        Rule::Protected => (
+            "changed autoland's own files",
+            "Only the engine changes its settings and the work file.",
+        ),
+        Rule::TestsOnly => {
+            ("changed more than tests in red", "This step may change test material only.")
         }
-        Rule::TestsOnly => ("changed more than tests in red", "This step may change test material only."),
         Rule::Frozen => ("changed frozen tests", "Tests are frozen in this step."),
         Rule::NotListed => ("changed other files", "This step may change the listed files only."),
         Rule::Markers => ("left conflict markers", "No file may hold conflict markers."),

@@ -17,9 +17,10 @@ impl Message {
     pub fn of(run: &Run, owner: &Owner) -> Self {
         let task = run.task(owner);
         let (title, mut trailers) = match owner {
-            Owner::Item(id) => {
-                (run.board.get(id).map_or(id, |item| &item.spec.title).clone(), vec![("Item", id.clone())])
-            }
+            Owner::Item(id) => (
+                run.board.get(id).map_or(id, |item| &item.spec.title).clone(),
+                vec![("Item", id.clone())],
+            ),
             Owner::Stage(key) => {
                 let files = crate::text::some_of(&task.footprint.files, 2);
                 (format!("Write {files}"), vec![("Stage", key.0.clone())])
@@ -28,7 +29,9 @@ impl Message {
         let subject = one_line(title.trim_end_matches('.'), WIDTH);
         let mut paragraphs = vec![subject.clone()];
         paragraphs.extend(subject.ends_with('…').then(|| wrap(&title)));
-        paragraphs.extend((!task.summary.is_empty() && task.summary != title).then(|| wrap(&task.summary)));
+        paragraphs.extend(
+            (!task.summary.is_empty() && task.summary != title).then(|| wrap(&task.summary)),
+        );
         if let Some(Claim::NoTest(reason)) = &task.claim
             && !reason.is_empty()
         {
@@ -39,12 +42,19 @@ impl Message {
         let own: Vec<_> = task.proof.iter().flat_map(|proof| &proof.passed.own).collect();
         trailers.extend(own.iter().take(NAMED_TESTS).map(|test| ("Red-Green", test.to_string())));
         if own.len() > NAMED_TESTS {
-            trailers.push(("Red-Green", format!("and {}", count(own.len() - NAMED_TESTS, "more test"))));
+            trailers.push((
+                "Red-Green",
+                format!("and {}", count(own.len() - NAMED_TESTS, "more test")),
+            ));
         }
         trailers.extend(task.marks().into_iter().map(|mark| ("Note", mark)));
-        let passes = task.reviews.iter().filter(|(_, review)| review.phase == Phase::Review && review.verdict.pass);
+        let passes = task
+            .reviews
+            .iter()
+            .filter(|(_, review)| review.phase == Phase::Review && review.verdict.pass);
         trailers.extend(passes.map(|(reviewer, _)| ("Review", format!("pass ({reviewer})"))));
-        let lines = trailers.iter().map(|(key, value)| format!("Autoland-{key}: {}", one_line(value, 500)));
+        let lines =
+            trailers.iter().map(|(key, value)| format!("Autoland-{key}: {}", one_line(value, 500)));
         paragraphs.push(lines.collect::<Vec<_>>().join("\n"));
         Self(paragraphs.join("\n\n"))
     }
@@ -52,12 +62,21 @@ impl Message {
     /// For the merge of the user's commits into the run's branch.
     pub fn of_merge(run: &Run) -> Self {
         let charter = &run.charter;
-        Self(format!("Merge {} into {}\n\nAutoland-Run: {}", charter.run_branch(), charter.branch, charter.id))
+        Self(format!(
+            "Merge {} into {}\n\nAutoland-Run: {}",
+            charter.run_branch(),
+            charter.branch,
+            charter.id
+        ))
     }
 
     /// The whole message. `checked` is this commit's tree, or that of the last in its batch.
     pub fn finish(&self, checks: &[&str], checked: &Oid, is_own_tree: bool) -> String {
-        let checks = if checks.is_empty() { "no checks yet".into() } else { one_line(&checks.join(", "), 500) };
+        let checks = if checks.is_empty() {
+            "no checks yet".into()
+        } else {
+            one_line(&checks.join(", "), 500)
+        };
         let batch = if is_own_tree { "" } else { ", the tip of its batch" };
         format!("{}\nAutoland-Checked: {checks} on tree {checked}{batch}\n", self.0)
     }
@@ -74,9 +93,11 @@ fn wrap(prose: &str) -> String {
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
         textwrap::wrap(line, options)
     });
-    let quoted = lines.map(|line| match line.to_lowercase().starts_with("autoland-") || line.starts_with("---") {
-        true => format!("> {line}"),
-        false => line.into_owned(),
+    let quoted = lines.map(|line| {
+        match line.to_lowercase().starts_with("autoland-") || line.starts_with("---") {
+            true => format!("> {line}"),
+            false => line.into_owned(),
+        }
     });
     quoted.collect::<Vec<_>>().join("\n")
 }

@@ -59,7 +59,10 @@ pub fn nearest<'a, S: AsRef<str>>(typed: &str, known: &'a [S]) -> Option<&'a str
 }
 
 /// Words for someone who typed an unknown name: the nearest known one, or a short list.
-pub fn suggestion<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
+pub fn suggestion<S: AsRef<str>>(
+    typed: &str,
+    known: impl IntoIterator<Item = S>,
+) -> Option<String> {
     let known: Vec<S> = known.into_iter().collect();
     match nearest(typed, &known) {
         Some(name) => Some(format!("did you mean `{name}`?")),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
-use crate::check::Check;
+use crate::check::{Check, CheckKind};
 
 /// The standard reviewer's prompt, and the role that every reviewer falls back on.
 pub const REVIEW: &str = "review";
@@ -31,7 +31,7 @@ pub struct Settings {
     pub tries: u32,
     /// Who reviews each item, in place of the workflow's choice.
     pub reviewers: Option<Vec<String>>,
-    /// The user's own checks. With none, checks are detected.
+    /// The user's own checks.
     pub checks: Vec<Check>,
     /// Globs for test material beyond the usual paths.
     pub test_paths: Vec<String>,
@@ -50,6 +50,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether the user has said how to run the tests, so that no checks are detected.
+    pub fn names_tests(&self) -> bool {
+        self.checks.iter().any(|check| check.kind == CheckKind::Test)
+    }
+
     /// Who plays `role`, which is one of the `family` of roles.
     pub fn agent_for(&self, role: &str, family: &str) -> &Agent {
         self.roles.get(role).or_else(|| self.roles.get(family)).unwrap_or(&self.agent)

@@ -58,3 +58,8 @@ pub fn slug(text: &str, limit: usize) -> String {
     }
     slug
 }
+
+/// `word` as a shell would need it, in a command for the user to copy.
+pub fn shell_word(word: &str) -> String {
+    shlex::try_quote(&printable(word)).map(Into::into).unwrap_or_default()
+}

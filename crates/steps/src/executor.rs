@@ -56,7 +56,8 @@ pub fn execute(
     command.arg(SUPERVISOR_COMMAND).arg(spool.path()).current_dir(spool.path());
     // Its own process group keeps it alive through whatever kills the engine's, to clean up.
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().with_context(|| format!("cannot start {}", program.display()))?;
+    let mut child =
+        command.spawn().with_context(|| format!("cannot start {}", program.display()))?;
     lifeline.pipe = child.stdin.take();
     drop(lifeline);
 

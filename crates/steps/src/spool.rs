@@ -67,12 +67,16 @@ impl Spool {
         }
         let _lock = self.lock()?;
         self.end_stragglers();
-        Ok(self.result().map_or_else(|| Remains::Interrupted(self.read(CONVERSATION)), Remains::Finished))
+        Ok(self
+            .result()
+            .map_or_else(|| Remains::Interrupted(self.read(CONVERSATION)), Remains::Finished))
     }
 
     /// For a supervisor that was itself killed, and so could not.
     pub(crate) fn end_stragglers(&self) {
-        if let Some(leader) = self.read::<Leader>(LEADER).filter(|_| !self.folder.join(RESULT).exists()) {
+        if let Some(leader) =
+            self.read::<Leader>(LEADER).filter(|_| !self.folder.join(RESULT).exists())
+        {
             leader.kill_if_alive();
         }
     }

@@ -46,7 +46,11 @@ pub fn supervise(folder: &Path, env: &Env, engine: io::Stdin, activity: impl Wri
     let spool = Spool::new(folder.to_owned());
     let _lock = spool.lock()?;
     let request = spool.request()?;
-    let reporter = Reporter { log: Log::open(&spool.activity(), ACTIVITY_BYTES)?, activity, told: Instant::now() };
+    let reporter = Reporter {
+        log: Log::open(&spool.activity(), ACTIVITY_BYTES)?,
+        activity,
+        told: Instant::now(),
+    };
     let step = Step { spool: &spool, request: &request, env, engine, signals };
     let result = match &request.work {
         Work::Agent(call) => step.agent(call, reporter)?,
@@ -105,11 +109,14 @@ impl Step<'_> {
 
     fn agent(self, call: &Call, mut reporter: Reporter<impl Write>) -> Result<Option<Finished>> {
         let (spool, request) = (self.spool, self.request);
-        let (launch, mut session) = autoland_agents::start(call, &request.workspace, &request.scratch, self.env)?;
+        let (launch, mut session) =
+            autoland_agents::start(call, &request.workspace, &request.scratch, self.env)?;
         let mut command = self.command_for(&launch.program, &request.workspace);
         for name in &launch.env_remove {
             command.env_remove(name);
         }
+        // So that the agent can run the user's checks just as they are written.
+        command.env("AUTOLAND_JUNIT", request.scratch.join("junit.xml"));
         command.args(&launch.args).envs(launch.env);
         let mut raw = Log::open(&spool.raw_output(), RAW_BYTES)?;
         let mut complaints = Tail::default();
@@ -118,7 +125,9 @@ impl Step<'_> {
             raw.line(line);
             match stream {
                 Stream::Err => complaints.push(line),
-                Stream::Out => session.read_line(line).iter().for_each(|doing| reporter.tell(doing)),
+                Stream::Out => {
+                    session.read_line(line).iter().for_each(|doing| reporter.tell(doing))
+                }
             }
             if let Some(conversation) = session.conversation().filter(|_| !is_noted) {
                 is_noted = spool.write(CONVERSATION, &conversation).is_ok();
@@ -130,7 +139,11 @@ impl Step<'_> {
             Err(error) => {
                 let message = format!("cannot start {}: {error}", launch.program);
                 let usage = Usage { cost_usd: Some(0.0), ..Usage::default() };
-                Some(Finished::Agent(Reply { answer: Err(Fault::Unusable { message }), conversation: None, usage }))
+                Some(Finished::Agent(Reply {
+                    answer: Err(Fault::Unusable { message }),
+                    conversation: None,
+                    usage,
+                }))
             }
         })
     }

@@ -1,3 +1,9 @@
-//! testkit
+//! What autoland's tests stand on. Only the outer edge is faked: an agent's program, or a model's
+//! server. git, SQLite, the sandbox and the test runners are real.
 
+mod invocation;
 pub mod model_server;
+mod scene;
+
+pub use invocation::{Ended, Running, is_alive};
+pub use scene::{Scene, item};

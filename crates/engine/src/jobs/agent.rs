@@ -47,7 +47,9 @@ pub(super) fn prepare(run: &Run, job: &AgentJob) -> Errand {
         job: job.clone(),
         brief: Brief::of(run, job),
         schema,
-        resume: held.filter(|(agent, _)| *agent == job.agent.name).map(|(_, conversation)| conversation.clone()),
+        resume: held
+            .filter(|(agent, _)| *agent == job.agent.name)
+            .map(|(_, conversation)| conversation.clone()),
         collector: Collector::of(run, job),
         draft: task.draft().clone(),
         in_view: task.commit_in_view().clone(),
@@ -62,19 +64,27 @@ impl AgentCall {
         let workspace = hand.shop.lane.agent_workspace(self.job.workspace);
         let reply = match hand.spool(1).remains()? {
             Remains::Finished(Finished::Agent(reply)) if workspace.exists() => reply,
-            Remains::Interrupted(conversation) if workspace.exists() => self.carry_on(hand, &workspace, conversation)?,
+            Remains::Interrupted(conversation) if workspace.exists() => {
+                self.carry_on(hand, &workspace, conversation)?
+            }
             _ => {
                 self.set_up(hand, &workspace)?;
                 self.call(hand, &workspace, self.resume.clone(), false)?
             }
         };
-        let collect = |collector: Collector| collector.collect(hand.shop, &workspace, reply.answer.is_ok());
+        let collect =
+            |collector: Collector| collector.collect(hand.shop, &workspace, reply.answer.is_ok());
         let edits = self.collector.map(collect).transpose()?;
         Ok(Outcome::Replied { reply, edits })
     }
 
     /// The workspace is left as the interruption left it.
-    fn carry_on(&self, hand: &Hand, workspace: &Workspace, conversation: Option<Conversation>) -> Result<Reply> {
+    fn carry_on(
+        &self,
+        hand: &Hand,
+        workspace: &Workspace,
+        conversation: Option<Conversation>,
+    ) -> Result<Reply> {
         if conversation.is_some() {
             let reply = self.call(hand, workspace, conversation, true)?;
             // An agent that is killed early has named a conversation that it never saved.
@@ -89,18 +99,33 @@ impl AgentCall {
         let slot = Arc::clone(locked(&hand.shop.on_show).entry(self.job.workspace).or_default());
         let mut on_show = locked(&slot);
         let is_reviewer = matches!(self.job.step, Step::Review(_));
-        if is_reviewer && on_show.as_ref() == Some(&self.in_view) && self.draft.base != self.in_view {
+        if is_reviewer && on_show.as_ref() == Some(&self.in_view) && self.draft.base != self.in_view
+        {
             return Ok(());
         }
         // What another task left would mislead; what this one built can stay.
-        let keep = if self.in_view == self.draft.base { Keep::Only(KEPT) } else { Keep::AlsoIgnored(KEPT) };
+        let keep = if self.in_view == self.draft.base {
+            Keep::Only(KEPT)
+        } else {
+            Keep::AlsoIgnored(KEPT)
+        };
         let frozen = if self.job.step == Step::Red { &self.draft.base } else { &self.draft.frozen };
-        workspace.check_out(&self.in_view, &[("base", &self.draft.base), ("frozen", frozen)], keep)?;
+        workspace.check_out(
+            &self.in_view,
+            &[("base", &self.draft.base), ("frozen", frozen)],
+            keep,
+        )?;
         *on_show = is_reviewer.then(|| self.in_view.clone());
         Ok(())
     }
 
-    fn call(&self, hand: &Hand, workspace: &Workspace, resume: Option<Conversation>, interrupted: bool) -> Result<Reply> {
+    fn call(
+        &self,
+        hand: &Hand,
+        workspace: &Workspace,
+        resume: Option<Conversation>,
+        interrupted: bool,
+    ) -> Result<Reply> {
         let (shop, job) = (hand.shop, &self.job);
         let may_write = self.collector.is_some();
         let call = Call {
@@ -122,7 +147,13 @@ impl AgentCall {
         if let Step::Review(reviewer) = &job.step {
             env.push(("AUTOLAND_REVIEWER".into(), reviewer.into()));
         }
-        let step = Assignment { work: Work::Agent(Box::new(call)), workspace, writable, checks: &self.checks, env };
+        let step = Assignment {
+            work: Work::Agent(Box::new(call)),
+            workspace,
+            writable,
+            checks: &self.checks,
+            env,
+        };
         match hand.execute(&hand.spool(1), step)? {
             Finished::Agent(reply) => Ok(reply),
             other => bail!("BUG: an agent call gave {other:?}"),

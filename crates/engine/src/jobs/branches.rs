@@ -16,14 +16,19 @@ pub(super) fn prepare_landing(run: &Run) -> Errand {
     let work_refs: Vec<_> = landing.tasks.iter().map(|(owner, _)| run.work_ref(owner)).collect();
     Box::new(move |hand| {
         let (repo, branch) = (&hand.shop.repo, hand.shop.charter.run_branch());
-        let mut moved = repo.move_branch(&branch, expected.as_ref(), &landing.commit, &landing.tested)?;
+        let mut moved =
+            repo.move_branch(&branch, expected.as_ref(), &landing.commit, &landing.tested)?;
         if moved == Moved::Stale && repo.branch_tip(&branch)?.is_none() {
             moved = repo.move_branch(&branch, None, &landing.commit, &landing.tested)?;
         }
         match moved {
             Moved::Done => repo.release(&work_refs).map(|()| Outcome::Landed),
-            Moved::Stale => bail!("something else has moved {branch}; rename that branch, then resume"),
-            Moved::Obstructed(_) => bail!("{branch} is checked out and cannot move; leave it, then resume"),
+            Moved::Stale => {
+                bail!("something else has moved {branch}; rename that branch, then resume")
+            }
+            Moved::Obstructed(_) => {
+                bail!("{branch} is checked out and cannot move; leave it, then resume")
+            }
         }
     })
 }
@@ -42,7 +47,9 @@ pub(super) fn prepare_delivery(run: &Run) -> Errand {
         };
         Ok(Outcome::Delivery(match moved {
             Moved::Stale => Delivery::Moved,
-            Moved::Obstructed(obstruction) => Delivery::Blocked(explain(obstruction, &shop.charter.run_branch())),
+            Moved::Obstructed(obstruction) => {
+                Delivery::Blocked(explain(obstruction, &shop.charter.run_branch()))
+            }
             Moved::Done => {
                 mark_work_file(hand, &landed)?;
                 Delivery::Done
@@ -55,7 +62,9 @@ pub(super) fn prepare_delivery(run: &Run) -> Errand {
 fn mark_work_file(hand: &super::Hand, landed: &[autoland_model::graph::ItemSpec]) -> Result<()> {
     let shop = hand.shop;
     let Some(path) = &shop.charter.work_file else { return Ok(()) };
-    if shop.session.commits_work_file && shop.repo.current_branch()?.as_ref() != Some(&shop.charter.branch) {
+    if shop.session.commits_work_file
+        && shop.repo.current_branch()?.as_ref() != Some(&shop.charter.branch)
+    {
         return Ok(());
     }
     work_file::mark_users_copy(shop.repo.root(), path, landed)
@@ -64,13 +73,20 @@ fn mark_work_file(hand: &super::Hand, landed: &[autoland_model::graph::ItemSpec]
 fn explain(obstruction: Obstruction, run_branch: &str) -> Obstacle {
     let merge = format!("git merge --ff-only --autostash {run_branch}");
     match obstruction {
-        Obstruction::Edits(files) => {
-            Obstacle { reason: format!("your uncommitted edits to {} are in the way", some_of(files, 5)), command: merge }
-        }
+        Obstruction::Edits(files) => Obstacle {
+            reason: format!("your uncommitted edits to {} are in the way", some_of(files, 5)),
+            command: merge,
+        },
         Obstruction::Untracked(files) => {
-            let set_aside = |file: &String| format!("mv -n -- {} {}", shell_word(file), shell_word(&format!("{file}.mine")));
-            let command = files.iter().map(set_aside).chain([merge]).collect::<Vec<_>>().join(" && ");
-            Obstacle { reason: format!("it would overwrite your untracked {}", some_of(files, 5)), command }
+            let set_aside = |file: &String| {
+                format!("mv -n -- {} {}", shell_word(file), shell_word(&format!("{file}.mine")))
+            };
+            let command =
+                files.iter().map(set_aside).chain([merge]).collect::<Vec<_>>().join(" && ");
+            Obstacle {
+                reason: format!("it would overwrite your untracked {}", some_of(files, 5)),
+                command,
+            }
         }
         Obstruction::Busy(reason) => Obstacle { reason, command: "autoland resume".into() },
     }

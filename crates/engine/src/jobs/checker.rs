@@ -19,27 +19,36 @@ use autoland_steps::{Finished, Remains, Spool, Work};
 use super::{Assignment, Errand, Hand, locked};
 
 type Runs = Vec<Arc<Suite>>;
+type SharedRuns = Arc<Mutex<Runs>>;
 
 /// Results are kept for one session only: between sessions the user may have repaired the machine.
 pub(super) struct Checker {
     busy: Mutex<BTreeSet<usize>>,
     /// The runs of each check on each tree, the most recently wanted last.
-    results: Mutex<VecDeque<(Oid, Check, Arc<Mutex<Runs>>)>>,
+    results: Mutex<VecDeque<(Oid, Check, SharedRuns)>>,
     trees_kept: usize,
 }
 
 impl Checker {
     pub(super) fn new(settings: &Settings) -> Self {
         // Each item under way has a base, a red tree and a green one.
-        Self { busy: Mutex::default(), results: Mutex::default(), trees_kept: 6 * settings.jobs + 8 }
+        Self {
+            busy: Mutex::default(),
+            results: Mutex::default(),
+            trees_kept: 6 * settings.jobs + 8,
+        }
     }
 
-    fn entry(&self, tree: &Oid, check: &Check) -> Arc<Mutex<Runs>> {
+    fn entry(&self, tree: &Oid, check: &Check) -> SharedRuns {
         let mut results = locked(&self.results);
-        let known = results.iter().position(|(t, c, _)| t == tree && c == check).and_then(|at| results.remove(at));
+        let known = results
+            .iter()
+            .position(|(t, c, _)| t == tree && c == check)
+            .and_then(|at| results.remove(at));
         let entry = known.unwrap_or_else(|| (tree.clone(), check.clone(), Arc::default()));
         if results.iter().filter(|(_, c, _)| c == check).count() >= self.trees_kept {
-            let oldest = results.iter().position(|(_, c, _)| c == check).expect("they were just counted");
+            let oldest =
+                results.iter().position(|(_, c, _)| c == check).expect("they were just counted");
             results.remove(oldest);
         }
         results.push_back(entry.clone());
@@ -64,7 +73,13 @@ impl Hand<'_> {
         let mut runs = locked(&entry);
         while runs.len() < wanted {
             let (work, checks) = (Work::Check(check.clone()), std::slice::from_ref(check));
-            match self.in_clean_checkout(&self.next_spool(), &subject.commit, work, checks, Vec::new())? {
+            match self.in_clean_checkout(
+                &self.next_spool(),
+                &subject.commit,
+                work,
+                checks,
+                Vec::new(),
+            )? {
                 Finished::Check(suite) => runs.push(Arc::new(suite)),
                 other => bail!("BUG: a check gave {other:?}"),
             }
@@ -115,8 +130,16 @@ impl Hand<'_> {
             (1..).find(|number| busy.insert(*number)).expect("numbers do not run out")
         };
         let workspace = self.shop.lane.check_workspace(number);
-        let step = Assignment { work, workspace: &workspace, writable: vec![workspace.path().to_owned()], checks, env };
-        let finished = workspace.check_out(commit, &[], Keep::Only(KEPT)).and_then(|()| self.execute(spool, step));
+        let step = Assignment {
+            work,
+            workspace: &workspace,
+            writable: vec![workspace.path().to_owned()],
+            checks,
+            env,
+        };
+        let finished = workspace
+            .check_out(commit, &[], Keep::Only(KEPT))
+            .and_then(|()| self.execute(spool, step));
         locked(busy).remove(&number);
         finished
     }
@@ -124,13 +147,21 @@ impl Hand<'_> {
 
 /// A `run` stage's command. One that ended while no engine watched is not run again.
 pub(super) fn prepare_command(run: &Run, stage: &StageKey) -> Errand {
-    let Action::Run { command, .. } = run.stage(stage).action.clone() else { panic!("BUG: no `run` stage") };
+    let Action::Run { command, .. } = run.stage(stage).action.clone() else {
+        panic!("BUG: no `run` stage")
+    };
     let (env, tip, checks) = (run.command_env(stage), run.queue.tip.clone(), run.checks.clone());
     Box::new(move |hand| {
-        let env = env.map_err(anyhow::Error::msg)?.into_iter().map(|(name, value)| (name, value.into())).collect();
+        let env = env
+            .map_err(anyhow::Error::msg)?
+            .into_iter()
+            .map(|(name, value)| (name, value.into()))
+            .collect();
         let finished = match hand.spool(1).remains()? {
             Remains::Finished(finished) => finished,
-            _ => hand.in_clean_checkout(&hand.spool(1), &tip, Work::Command(command), &checks, env)?,
+            _ => {
+                hand.in_clean_checkout(&hand.spool(1), &tip, Work::Command(command), &checks, env)?
+            }
         };
         match finished {
             Finished::Command(exit, output) => Ok(Outcome::Ran { exit, output }),

@@ -30,27 +30,53 @@ impl Collector {
         let has_no_checks = !run.has_test_check(draft.checks);
         let remit = match &job.step {
             Step::Review(_) => return None,
-            Step::Write(_) => Remit::Files(run.files_to_write(run.visit_of(&job.owner)).ok().filter(|f| !f.is_empty())?),
+            Step::Write(_) => Remit::Files(
+                run.files_to_write(run.visit_of(&job.owner)).ok().filter(|f| !f.is_empty())?,
+            ),
             Step::Red if has_no_checks => Remit::Scaffold,
             Step::Red => Remit::Tests,
             Step::Green if has_no_checks && task.claim.is_some() => Remit::Scaffold,
             Step::Green => Remit::Source { conflicts: Vec::new() },
             Step::Resolve => Remit::Source { conflicts: draft.conflicts.clone() },
         };
-        Some(Self { step: job.step.clone(), remit, draft, checks: run.checks.clone(), work_ref: run.work_ref(&job.owner) })
+        Some(Self {
+            step: job.step.clone(),
+            remit,
+            draft,
+            checks: run.checks.clone(),
+            work_ref: run.work_ref(&job.owner),
+        })
     }
 
     /// `finished` says whether the agent came to the end of its step.
-    pub(super) fn collect(self, shop: &Workshop, workspace: &Workspace, finished: bool) -> Result<Edits> {
+    pub(super) fn collect(
+        self,
+        shop: &Workshop,
+        workspace: &Workspace,
+        finished: bool,
+    ) -> Result<Edits> {
         let (repo, mut draft) = (&shop.repo, self.draft);
         let inspector = shop.inspector(&self.checks)?;
         let left = workspace.snapshot(&litter(workspace.path()))?;
-        let reference = if matches!(self.step, Step::Green | Step::Resolve) { &draft.frozen } else { &draft.base };
+        let reference = if matches!(self.step, Step::Green | Step::Resolve) {
+            &draft.frozen
+        } else {
+            &draft.base
+        };
         let mut in_task = inspector.changes(&draft.base, &left)?;
-        let in_step = if *reference == draft.base { in_task.clone() } else { inspector.changes(reference, &left)? };
+        let in_step = if *reference == draft.base {
+            in_task.clone()
+        } else {
+            inspector.changes(reference, &left)?
+        };
         let violations = guard::audit(&self.remit, &in_step, &in_task);
-        let refused: Vec<&str> = violations.iter().filter(|v| v.restore).map(|v| v.path.as_str()).collect();
-        let tree = if refused.is_empty() { left.clone() } else { take_files(repo, &left, reference, &refused)? };
+        let refused: Vec<&str> =
+            violations.iter().filter(|v| v.restore).map(|v| v.path.as_str()).collect();
+        let tree = if refused.is_empty() {
+            left.clone()
+        } else {
+            take_files(repo, &left, reference, &refused)?
+        };
 
         let mut is_as_left = tree == left;
         if self.step == Step::Red {
@@ -85,7 +111,10 @@ fn carry_source(repo: &Repo, draft: &Draft, red: &Oid) -> Result<(Oid, Vec<Strin
         return Ok((red.clone(), Vec::new()));
     }
     let merge = repo.merge(red, &draft.work)?;
-    Ok((repo.commit(&merge.tree, &[red, &draft.work], "Work, with the new tests")?, merge.conflicts))
+    Ok((
+        repo.commit(&merge.tree, &[red, &draft.work], "Work, with the new tests")?,
+        merge.conflicts,
+    ))
 }
 
 /// The globs that match no file with anything in it.
@@ -95,7 +124,9 @@ fn unwritten(repo: &Repo, commit: &Oid, globs: &[String]) -> Result<Vec<String>>
     for glob in globs {
         let matches = guard::matcher(glob);
         let mut matching = files.iter().filter(|(path, _)| matches(&String::from_utf8_lossy(path)));
-        if !matching.any(|(_, entry)| blobs.read(entry).is_ok_and(|content| !content.trim_ascii().is_empty())) {
+        if !matching.any(|(_, entry)| {
+            blobs.read(entry).is_ok_and(|content| !content.trim_ascii().is_empty())
+        }) {
             missing.push(glob.clone());
         }
     }

@@ -58,10 +58,18 @@ impl Entrant {
             let Merge { tree, conflicts } = repo.transplant(base, commit, &onto)?;
             Ok((repo.commit(&tree, &[parent], message)?, conflicts))
         };
-        let (new_red, _) = replay(red, &tip.commit, "Tests")?;
-        let (new_work, conflicts) = if work == red { (new_red.clone(), replay(red, &new_red, "")?.1) } else { replay(work, &new_red, "Work")? };
+        let (new_red, in_red) = replay(red, &tip.commit, "Tests")?;
+        let (new_work, conflicts) =
+            if work == red { (new_red.clone(), in_red) } else { replay(work, &new_red, "Work")? };
         let frozen = new_work.clone();
-        Ok(Draft { base: tip.commit.clone(), red: new_red, frozen, work: new_work, conflicts, checks: tip.checks.len() })
+        Ok(Draft {
+            base: tip.commit.clone(),
+            red: new_red,
+            frozen,
+            work: new_work,
+            conflicts,
+            checks: tip.checks.len(),
+        })
     }
 
     fn adopt(&self, repo: &Repo, draft: Draft) -> Result<Draft> {
@@ -80,8 +88,10 @@ pub(super) fn prepare_refresh(run: &Run, owner: &Owner) -> Errand {
         let Draft { frozen, work, conflicts, .. } = &entrant.draft;
         // The new draft freezes whatever the work holds, which must not be a refused edit to a test.
         let since_frozen = hand.shop.inspector(&tip.checks)?.changes(frozen, work)?;
-        let is_clean = conflicts.is_empty() && since_frozen.iter().all(|change| !change.touch.tests);
-        let draft = Some(entrant.rebased(repo, &tip)?).filter(|draft| is_clean && draft.conflicts.is_empty());
+        let is_clean =
+            conflicts.is_empty() && since_frozen.iter().all(|change| !change.touch.tests);
+        let draft = Some(entrant.rebased(repo, &tip)?)
+            .filter(|draft| is_clean && draft.conflicts.is_empty());
         Ok(Outcome::Refreshed(draft.map(|draft| entrant.adopt(repo, draft)).transpose()?))
     })
 }
@@ -98,14 +108,17 @@ fn integrate(hand: &Hand, tip: &Tip, entrants: &[Entrant]) -> Result<Outcome> {
     let mut batch: Vec<(&Entrant, Oid)> = Vec::new();
     for entrant in entrants {
         let onto = batch.last().map_or(&before.tree, |(_, tree)| tree);
-        let Merge { mut tree, conflicts } = repo.transplant(&entrant.draft.base, &entrant.draft.work, onto)?;
+        let Merge { mut tree, conflicts } =
+            repo.transplant(&entrant.draft.base, &entrant.draft.work, onto)?;
         match (conflicts.is_empty(), batch.is_empty()) {
             (true, _) => {}
             (false, true) => return conflicted(hand, tip, entrant),
             // It may clash with a task that has not landed yet, and may never. It waits its turn.
             (false, false) => continue,
         }
-        if let (Some(path), Some(item), true) = (&shop.charter.work_file, &entrant.item, shop.session.commits_work_file) {
+        if let (Some(path), Some(item), true) =
+            (&shop.charter.work_file, &entrant.item, shop.session.commits_work_file)
+        {
             tree = work_file::mark_in_tree(repo, tree, path, item)?;
         }
         batch.push((entrant, tree));
@@ -113,7 +126,10 @@ fn integrate(hand: &Hand, tip: &Tip, entrants: &[Entrant]) -> Result<Outcome> {
 
     let tree = batch.last().expect("BUG: a batch is not empty").1.clone();
     let after = Subject { commit: repo.commit(&tree, &[&tip.commit], "A batch to check")?, tree };
-    let mut demands = Demands { only_documents: batch.iter().all(|(e, _)| e.only_documents), ..Demands::default() };
+    let mut demands = Demands {
+        only_documents: batch.iter().all(|(e, _)| e.only_documents),
+        ..Demands::default()
+    };
     let mut new_checks: Vec<Check> = Vec::new();
     for proof in batch.iter().filter_map(|(entrant, _)| entrant.proof.as_ref()) {
         demands.red.failing.extend(proof.passed.own.iter().cloned());
@@ -124,14 +140,21 @@ fn integrate(hand: &Hand, tip: &Tip, entrants: &[Entrant]) -> Result<Outcome> {
             }
         }
     }
-    let comparisons = hand.compare([&tip.checks, &new_checks], [&before, &after], &demands.red.failing)?;
+    let comparisons =
+        hand.compare([&tip.checks, &new_checks], [&before, &after], &demands.red.failing)?;
     match (ledger::judge(&after.tree, &comparisons, &demands), &batch[..]) {
         (Ok(passed), _) => commit_batch(repo, tip, &batch, passed, new_checks).map(Outcome::Merged),
         (Err(rejection), [(entrant, _)]) => {
             let draft = entrant.adopt(repo, entrant.rebased(repo, tip)?)?;
-            Ok(Outcome::MergeRejected { size: 1, alone: Some((entrant.owner.clone(), draft)), rejection })
+            Ok(Outcome::MergeRejected {
+                size: 1,
+                alone: Some((entrant.owner.clone(), draft)),
+                rejection,
+            })
         }
-        (Err(rejection), _) => Ok(Outcome::MergeRejected { size: batch.len(), alone: None, rejection }),
+        (Err(rejection), _) => {
+            Ok(Outcome::MergeRejected { size: batch.len(), alone: None, rejection })
+        }
     }
 }
 
@@ -145,19 +168,36 @@ fn conflicted(hand: &Hand, tip: &Tip, entrant: &Entrant) -> Result<Outcome> {
     for side in [&tip.commit, &entrant.draft.work] {
         let paths: Vec<&str> = draft.conflicts.iter().map(String::as_str).collect();
         let files = crate::changes::take_files(repo, &nothing, side, &paths)?;
-        tests.extend(inspector.changes(&nothing, &files)?.into_iter().filter(|c| c.touch.tests).map(|c| c.path));
+        tests.extend(
+            inspector
+                .changes(&nothing, &files)?
+                .into_iter()
+                .filter(|c| c.touch.tests)
+                .map(|c| c.path),
+        );
     }
     Ok(Outcome::Conflicted { owner: entrant.owner.clone(), draft, tests })
 }
 
 /// One commit for each task, each on the one before.
-fn commit_batch(repo: &Repo, tip: &Tip, batch: &[(&Entrant, Oid)], passed: Passed, new_checks: Vec<Check>) -> Result<Landing> {
-    let names: Vec<&str> = tip.checks.iter().chain(&new_checks).map(|check| check.name.as_str()).collect();
+fn commit_batch(
+    repo: &Repo,
+    tip: &Tip,
+    batch: &[(&Entrant, Oid)],
+    passed: Passed,
+    new_checks: Vec<Check>,
+) -> Result<Landing> {
+    let names: Vec<&str> =
+        tip.checks.iter().chain(&new_checks).map(|check| check.name.as_str()).collect();
     let checked = passed.tested.tree();
     let mut commit = tip.commit.clone();
     let mut tasks = Vec::new();
     for (entrant, tree) in batch {
-        commit = repo.authored_commit(tree, &[&commit], &entrant.message.finish(&names, checked, tree == checked))?;
+        commit = repo.authored_commit(
+            tree,
+            &[&commit],
+            &entrant.message.finish(&names, checked, tree == checked),
+        )?;
         tasks.push((entrant.owner.clone(), commit.clone()));
     }
     let flaky = passed.flaky.iter().map(ToString::to_string).collect();

@@ -76,7 +76,13 @@ pub(crate) struct Workshop {
 }
 
 impl Workshop {
-    pub(crate) fn new(machine: Machine, repo: Repo, folder: RunFolder, run: &Run, session: Session) -> Result<Self> {
+    pub(crate) fn new(
+        machine: Machine,
+        repo: Repo,
+        folder: RunFolder,
+        run: &Run,
+        session: Session,
+    ) -> Result<Self> {
         let read = |path: &str| read_text(&repo.root().join(path)).ok();
         Ok(Self {
             conventions: autoland_agents::conventions(&read),
@@ -95,12 +101,22 @@ impl Workshop {
     }
 
     fn inspector(&self, checks: &[Check]) -> Result<Inspector<'_>> {
-        Inspector::new(&self.repo, checks, &self.session.settings.test_paths, self.charter.work_file.as_deref())
+        Inspector::new(
+            &self.repo,
+            checks,
+            &self.session.settings.test_paths,
+            self.charter.work_file.as_deref(),
+        )
     }
 
     fn free_ports(&self) -> u32 {
-        let next = || FIRST_PORT + self.next_ports.fetch_add(1, Ordering::Relaxed) % PORT_BLOCKS * PORTS_PER_STEP;
-        let is_free = |port: u32| u16::try_from(port).is_ok_and(|p| TcpListener::bind((Ipv4Addr::LOCALHOST, p)).is_ok());
+        let next = || {
+            FIRST_PORT
+                + self.next_ports.fetch_add(1, Ordering::Relaxed) % PORT_BLOCKS * PORTS_PER_STEP
+        };
+        let is_free = |port: u32| {
+            u16::try_from(port).is_ok_and(|p| TcpListener::bind((Ipv4Addr::LOCALHOST, p)).is_ok())
+        };
         let mut blocks = std::iter::repeat_with(next).take(20);
         blocks.find(|first| (*first..first + PORTS_PER_STEP).all(is_free)).unwrap_or_else(next)
     }
@@ -135,7 +151,12 @@ struct Assignment<'a> {
 }
 
 impl<'a> Hand<'a> {
-    pub(crate) fn new(shop: &'a Workshop, observer: &'a dyn Observer, id: JobId, cancel: Cancel) -> Self {
+    pub(crate) fn new(
+        shop: &'a Workshop,
+        observer: &'a dyn Observer,
+        id: JobId,
+        cancel: Cancel,
+    ) -> Self {
         Self { shop, observer, id, cancel, steps: Cell::new(0) }
     }
 
@@ -160,7 +181,8 @@ impl<'a> Hand<'a> {
     fn execute(&self, spool: &Spool, step: Assignment) -> Result<Finished> {
         let shop = self.shop;
         let scratch = shop.lane.scratch(&self.id.0.to_string());
-        let mut env = autoland_checks::environment(step.checks, step.workspace.path(), &shop.machine.env);
+        let mut env =
+            autoland_checks::environment(step.checks, step.workspace.path(), &shop.machine.env);
         env.push(("AUTOLAND_PORT".into(), shop.free_ports().to_string().into()));
         env.push(("AUTOLAND_RUN".into(), shop.charter.id.clone().into()));
         env.extend(step.env);
@@ -168,9 +190,11 @@ impl<'a> Hand<'a> {
         if let Some(sandbox) = &mut sandbox {
             sandbox.writable.extend(step.writable.into_iter().chain([scratch.clone()]));
         }
-        let (workspace, time_limit) = (step.workspace.path().to_owned(), shop.session.settings.step_time);
+        let (workspace, time_limit) =
+            (step.workspace.path().to_owned(), shop.session.settings.step_time);
         let request = Request { work: step.work, workspace, scratch, env, sandbox, time_limit };
         let tell = |line: &str| self.observer.activity(self.id, line);
-        autoland_steps::execute(&shop.machine.program, spool, &request, &self.cancel, tell)?.ok_or(Cancelled.into())
+        autoland_steps::execute(&shop.machine.program, spool, &request, &self.cancel, tell)?
+            .ok_or(Cancelled.into())
     }
 }

@@ -27,7 +27,12 @@ struct Ground {
 pub(super) fn prepare(run: &Run) -> Errand {
     let ground = Ground {
         tip: run.queue.tip.clone(),
-        undelivered: run.queue.branch.clone().filter(|_| run.queue.undelivered).map(|(commit, _)| commit),
+        undelivered: run
+            .queue
+            .branch
+            .clone()
+            .filter(|_| run.queue.undelivered)
+            .map(|(commit, _)| commit),
         checks: run.checks.clone(),
         message: Message::of_merge(run),
     };
@@ -41,7 +46,9 @@ impl Ground {
             (None, _) => UserBranch::Contained,
             (Some(head), _) if head == self.tip => UserBranch::Contained,
             (Some(head), None) => UserBranch::Ahead(head),
-            (Some(head), Some(landed)) if repo.is_ancestor(landed, &head)? => UserBranch::Ahead(head),
+            (Some(head), Some(landed)) if repo.is_ancestor(landed, &head)? => {
+                UserBranch::Ahead(head)
+            }
             (Some(head), Some(landed)) if repo.is_ancestor(&head, landed)? => UserBranch::Contained,
             (Some(head), Some(landed)) => self.merge(hand, &head, landed)?,
         };
@@ -50,7 +57,8 @@ impl Ground {
             UserBranch::Contained | UserBranch::Diverged(_) => &self.tip,
         })?;
         let tree = CommitTree::read(repo, &ground.commit)?;
-        let mut new_checks = readiness::checks_for(&shop.machine, repo.root(), &shop.session.settings, &tree);
+        let mut new_checks =
+            readiness::checks_for(&shop.machine, repo.root(), &shop.session.settings, &tree);
         new_checks.retain(|check| self.checks.iter().all(|known| known.name != check.name));
         let has_tests = autoland_checks::has_tests(&tree);
         let mut baseline = Baseline::default();
@@ -58,14 +66,26 @@ impl Ground {
             let suite = &hand.runs(check, &ground, 1)?[0];
             let output = trim_middle(&suite.output, 1500);
             if suite.exit == Exit::TimedOut {
-                let message = format!("the check `{}` runs out of time before any change", check.name);
-                return Err(Refusal::error(message, "raise `step_time` under [limits] in autoland.toml"));
+                let message =
+                    format!("the check `{}` runs out of time before any change", check.name);
+                return Err(Refusal::error(
+                    message,
+                    "raise `step_time` under [limits] in autoland.toml",
+                ));
             }
             // In a project with no tests yet, the first item may bring the script that a check names.
-            let brings_script = !has_tests && suite.tests.as_ref().is_none_or(|t| t.is_empty()) && names_absent_file(&output);
-            if let Some(missing) = autoland_checks::broken_environment(check, suite).filter(|_| !brings_script) {
-                let message = format!("the check `{}` cannot run here: {}", check.name, missing.what);
-                return Err(Refusal::error(message, format!("{}\n`{}` printed:\n{output}", missing.fix, check.by_hand)));
+            let brings_script = !has_tests
+                && suite.tests.as_ref().is_none_or(|t| t.is_empty())
+                && names_absent_file(&output);
+            if let Some(missing) =
+                autoland_checks::broken_environment(check, suite).filter(|_| !brings_script)
+            {
+                let message =
+                    format!("the check `{}` cannot run here: {}", check.name, missing.what);
+                return Err(Refusal::error(
+                    message,
+                    format!("{}\n`{}` printed:\n{output}", missing.fix, check.by_hand),
+                ));
             }
             baseline.add(check, suite);
         }
@@ -78,10 +98,16 @@ impl Ground {
         let merge = repo.merge(head, landed)?;
         if !merge.conflicts.is_empty() {
             let files = some_of(&merge.conflicts, 5);
-            return Ok(UserBranch::Diverged(format!("new commits on {branch} conflict with it in {files}")));
+            return Ok(UserBranch::Diverged(format!(
+                "new commits on {branch} conflict with it in {files}"
+            )));
         }
-        let merged = Subject { commit: repo.commit(&merge.tree, &[head, landed], "A merge to check")?, tree: merge.tree };
-        let mut comparisons = hand.compare([&self.checks, &[]], [&hand.subject(landed)?, &merged], &BTreeSet::new())?;
+        let merged = Subject {
+            commit: repo.commit(&merge.tree, &[head, landed], "A merge to check")?,
+            tree: merge.tree,
+        };
+        let mut comparisons =
+            hand.compare([&self.checks, &[]], [&hand.subject(landed)?, &merged], &BTreeSet::new())?;
         let demands = Demands { only_documents: true, ..Demands::default() };
         if ledger::judge(&merged.tree, &comparisons, &demands).is_err() {
             let theirs = hand.subject(head)?;
@@ -92,17 +118,31 @@ impl Ground {
         let passed = match ledger::judge(&merged.tree, &comparisons, &demands) {
             Ok(passed) => passed,
             Err(rejection) => {
-                return Ok(UserBranch::Diverged(format!("merged with the new commits on {branch}, {}", rejection.headline)));
+                return Ok(UserBranch::Diverged(format!(
+                    "merged with the new commits on {branch}, {}",
+                    rejection.headline
+                )));
             }
         };
         let names: Vec<&str> = self.checks.iter().map(|check| check.name.as_str()).collect();
-        let commit = repo.authored_commit(&merged.tree, &[head, landed], &self.message.finish(&names, &merged.tree, true))?;
+        let commit = repo.authored_commit(
+            &merged.tree,
+            &[head, landed],
+            &self.message.finish(&names, &merged.tree, true),
+        )?;
         let flaky = passed.flaky.iter().map(ToString::to_string).collect();
-        Ok(UserBranch::Merged(Landing { commit, tested: passed.tested, tasks: Vec::new(), new_checks: Vec::new(), flaky }))
+        Ok(UserBranch::Merged(Landing {
+            commit,
+            tested: passed.tested,
+            tasks: Vec::new(),
+            new_checks: Vec::new(),
+            flaky,
+        }))
     }
 }
 
 /// Whether a shell's complaint is about a path, and not about a program on PATH.
 fn names_absent_file(output: &str) -> bool {
-    output.contains("No such file") || output.lines().any(|line| line.contains("./") && line.ends_with("not found"))
+    output.contains("No such file")
+        || output.lines().any(|line| line.contains("./") && line.ends_with("not found"))
 }

@@ -49,12 +49,15 @@ impl Trial {
         if !self.footprint.harness.is_empty() {
             let harness: Vec<&str> = self.footprint.harness.iter().map(String::as_str).collect();
             let tree = take_files(repo, &red.tree, &draft.work, &harness)?;
-            red = hand.subject(&repo.commit(&tree, &[&draft.red], "Tests, under the new checks")?)?;
+            red =
+                hand.subject(&repo.commit(&tree, &[&draft.red], "Tests, under the new checks")?)?;
         }
-        let tests = |checks: &[Check]| checks.iter().filter(|c| c.kind == CheckKind::Test).cloned().collect::<Vec<_>>();
+        let tests = |checks: &[Check]| {
+            checks.iter().filter(|c| c.kind == CheckKind::Test).cloned().collect::<Vec<_>>()
+        };
         let (known, new) = (tests(self.known()), tests(new));
-        // A check that gives only an exit code is meant to fail here, so a rerun would tell nothing.
-        let comparisons = hand.compare([&known, &new], [&hand.subject(&draft.base)?, &red], &BTreeSet::new())?;
+        let comparisons =
+            hand.compare([&known, &new], [&hand.subject(&draft.base)?, &red], &BTreeSet::new())?;
         Ok(ledger::see_red(&comparisons, !self.footprint.altered_tests.is_empty()))
     }
 
@@ -74,19 +77,32 @@ impl Trial {
     fn verify(self, hand: &Hand) -> Result<Result<Proof, Rejection>> {
         let (shop, draft) = (hand.shop, &self.draft);
         let new_checks = self.new_checks(hand)?;
-        let missing = |check| autoland_checks::missing_tool(check, shop.repo.root(), &shop.machine.env);
+        let missing =
+            |check| autoland_checks::missing_tool(check, shop.repo.root(), &shop.machine.env);
         if let Some(missing) = new_checks.iter().find_map(missing) {
-            return Ok(Err(Rejection::new(Blame::Tests, missing.what, "Use a test runner that this machine has.")));
+            return Ok(Err(Rejection::new(
+                Blame::Tests,
+                missing.what,
+                "Use a test runner that this machine has.",
+            )));
         }
-        let can_test = self.known().iter().chain(&new_checks).any(|check| check.kind == CheckKind::Test);
+        let can_test =
+            self.known().iter().chain(&new_checks).any(|check| check.kind == CheckKind::Test);
         if !can_test && !self.footprint.only_documents {
-            let evidence = autoland_checks::available_runners(shop.repo.root(), &shop.machine.env).join("\n");
+            let evidence =
+                autoland_checks::available_runners(shop.repo.root(), &shop.machine.env).join("\n");
             let blame = if self.has_claim { Blame::Source } else { Blame::Tests };
-            return Ok(Err(Rejection::new(blame, "the project has no test runner that autoland can find", evidence)));
+            return Ok(Err(Rejection::new(
+                blame,
+                "the project has no test runner that autoland can find",
+                evidence,
+            )));
         }
         let mut red = match &self.red {
             Some(red) if self.footprint.harness.is_empty() && new_checks.is_empty() => red.clone(),
-            _ if !self.footprint.tests || (self.has_claim && self.known().is_empty()) => RedSeen::default(),
+            _ if !self.footprint.tests || (self.has_claim && self.known().is_empty()) => {
+                RedSeen::default()
+            }
             _ => self.run_red(hand, &new_checks)?,
         };
         if !red.is_red() && !self.has_claim {
@@ -95,7 +111,8 @@ impl Trial {
         red.removed.extend(self.excused.iter().cloned());
         let struck_words = self.struck_words(hand, &red)?;
         let (base, work) = (hand.subject(&draft.base)?, hand.subject(&draft.work)?);
-        let comparisons = hand.compare([self.known(), &new_checks], [&base, &work], &red.failing)?;
+        let comparisons =
+            hand.compare([self.known(), &new_checks], [&base, &work], &red.failing)?;
         let demands = Demands { red, struck_words, only_documents: self.footprint.only_documents };
         let judged = ledger::judge(&work.tree, &comparisons, &demands);
         Ok(judged.map(|passed| Proof { commit: work.commit, red: demands.red, passed, new_checks }))
@@ -106,7 +123,8 @@ impl Trial {
             return Ok(BTreeSet::new());
         }
         let patch = hand.shop.repo.patch(&self.draft.base, &self.draft.red, 0)?;
-        let struck = patch.lines().filter(|line| line.starts_with('-') || line.starts_with("rename from "));
+        let struck =
+            patch.lines().filter(|line| line.starts_with('-') || line.starts_with("rename from "));
         let words = struck.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
         Ok(words.filter(|word| !word.is_empty()).map(str::to_owned).collect())
     }

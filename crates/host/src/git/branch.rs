@@ -38,11 +38,19 @@ impl Repo {
     /// Moves `branch` from `from` (`None` if it must not exist yet) to `to`, whose tree must be
     /// the one that was tested. If the branch is checked out, the files follow, and uncommitted
     /// edits stay. It can be repeated after a kill at any point.
-    pub fn move_branch(&self, branch: &str, from: Option<&Oid>, to: &Oid, tested: &Tested) -> Result<Moved> {
+    pub fn move_branch(
+        &self,
+        branch: &str,
+        from: Option<&Oid>,
+        to: &Oid,
+        tested: &Tested,
+    ) -> Result<Moved> {
         ensure!(self.tree_of(to)? == *tested.tree(), "BUG: {to} is not the tree that was tested");
         let name = format!("refs/heads/{branch}");
         if self.is_being_rebased(&name) {
-            return Ok(Moved::Obstructed(Obstruction::Busy(format!("a rebase of {branch} is under way"))));
+            return Ok(Moved::Obstructed(Obstruction::Busy(format!(
+                "a rebase of {branch} is under way"
+            ))));
         }
         let order = match from {
             Some(from) => format!("update {name} {to} {from}"),
@@ -54,7 +62,8 @@ impl Repo {
         let mut orders = update.stdin.take().expect("it is piped");
         let mut replies = BufReader::new(update.stdout.take().expect("it is piped")).lines();
         orders.write_all(format!("start\n{order}\nprepare\n").as_bytes())?;
-        let is_prepared = replies.by_ref().map_while(Result::ok).any(|reply| reply == "prepare: ok");
+        let is_prepared =
+            replies.by_ref().map_while(Result::ok).any(|reply| reply == "prepare: ok");
         let obstruction = match from.filter(|_| is_prepared) {
             Some(from) => self.update_checkout(&name, from, to),
             None => Ok(None),
@@ -78,11 +87,15 @@ impl Repo {
     }
 
     fn is_being_rebased(&self, name: &str) -> bool {
-        let linked = std::fs::read_dir(self.git_dir.join("worktrees")).into_iter().flatten().flatten();
+        let linked =
+            std::fs::read_dir(self.git_dir.join("worktrees")).into_iter().flatten().flatten();
         let mut git_dirs = linked.map(|entry| entry.path()).chain([self.git_dir.clone()]);
         git_dirs.any(|git_dir| {
-            let head_name = |kind: &str| std::fs::read_to_string(git_dir.join(kind).join("head-name"));
-            ["rebase-merge", "rebase-apply"].into_iter().any(|kind| head_name(kind).is_ok_and(|n| n.trim() == name))
+            let head_name =
+                |kind: &str| std::fs::read_to_string(git_dir.join(kind).join("head-name"));
+            ["rebase-merge", "rebase-apply"]
+                .into_iter()
+                .any(|kind| head_name(kind).is_ok_and(|n| n.trim() == name))
         })
     }
 
@@ -94,7 +107,8 @@ impl Repo {
                 folder = Some(PathBuf::from(OsStr::from_bytes(path)));
             } else if record.strip_prefix(b"branch ") == Some(name.as_bytes()) {
                 // With a separate git directory, git lists that in place of the main checkout.
-                let folder = folder.map(|folder| if folder == self.git_dir { self.root.clone() } else { folder });
+                let folder = folder
+                    .map(|folder| if folder == self.git_dir { self.root.clone() } else { folder });
                 return Ok(folder.filter(|folder| folder.exists()));
             }
         }
@@ -104,7 +118,11 @@ impl Repo {
     fn update_checkout(&self, name: &str, from: &Oid, to: &Oid) -> Result<Option<Obstruction>> {
         let Some(checkout) = self.checkout_of(name)? else { return Ok(None) };
         let git = |args: &[&str]| Git::at(&checkout).args(args);
-        for (head, what) in [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick"), ("REVERT_HEAD", "revert")] {
+        for (head, what) in [
+            ("MERGE_HEAD", "merge"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+        ] {
             if git(&["rev-parse", "--quiet", "--verify", head]).text_if_any()?.is_some() {
                 return Ok(Some(Obstruction::Busy(format!("a {what} is under way"))));
             }
@@ -112,26 +130,35 @@ impl Repo {
         let changes = self.differences(from, to)?;
         // git would overwrite an ignored file without a word.
         let is_file = |path: &[u8]| {
-            checkout.join(Path::new(OsStr::from_bytes(path))).symlink_metadata().is_ok_and(|meta| !meta.is_dir())
+            checkout
+                .join(Path::new(OsStr::from_bytes(path)))
+                .symlink_metadata()
+                .is_ok_and(|meta| !meta.is_dir())
         };
-        let mut present: Vec<_> = changes.iter().filter(|c| c.old.is_none() && is_file(&c.path)).collect();
+        let mut present: Vec<_> =
+            changes.iter().filter(|c| c.old.is_none() && is_file(&c.path)).collect();
         if !present.is_empty() {
             let tracked = git(&["ls-files", "-z"]).bytes()?;
             let tracked: HashSet<&[u8]> = records(&tracked).collect();
             present.retain(|change| !tracked.contains(&change.path[..]));
         }
         if !present.is_empty() {
-            return Ok(Some(Obstruction::Untracked(present.iter().map(|change| change.name()).collect())));
+            return Ok(Some(Obstruction::Untracked(
+                present.iter().map(|change| change.name()).collect(),
+            )));
         }
         // The second command checks every file before it changes any.
         let updated = git(&["update-index", "-q", "--refresh"]).output(1).map(drop);
-        let Err(error) = updated.and_then(|()| git(&["read-tree", "-m", "-u", &from.0, &to.0]).bytes()) else {
+        let Err(error) =
+            updated.and_then(|()| git(&["read-tree", "-m", "-u", &from.0, &to.0]).bytes())
+        else {
             return Ok(None);
         };
         let edited = git(&["diff", "--name-only", "--no-renames", "-z", &from.0, "--"]).bytes();
         let edited = edited.context("cannot tell why the checkout did not move")?;
         let edited: HashSet<&[u8]> = records(&edited).collect();
-        let in_the_way: Vec<_> = changes.iter().filter(|c| edited.contains(&c.path[..])).map(|c| c.name()).collect();
+        let in_the_way: Vec<_> =
+            changes.iter().filter(|c| edited.contains(&c.path[..])).map(|c| c.name()).collect();
         Ok(Some(match in_the_way.is_empty() {
             true => Obstruction::Busy(error.to_string()),
             false => Obstruction::Edits(in_the_way),

@@ -36,7 +36,10 @@ impl Git {
         for name in GIT_LOCATION_VARIABLES {
             command.env_remove(name);
         }
-        command.env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1").env("GIT_TERMINAL_PROMPT", "0");
+        command
+            .env("LC_ALL", "C")
+            .env("GIT_LITERAL_PATHSPECS", "1")
+            .env("GIT_TERMINAL_PROMPT", "0");
         // Looking at the user's checkout must not write its index.
         command.env("GIT_OPTIONAL_LOCKS", "0");
         // Ctrl-C goes to the terminal's process group, and must not cut a checkout in half.
@@ -102,7 +105,10 @@ impl Git {
     /// For the commands that say "no" with exit code 1.
     pub(crate) fn text_if_any(self) -> Result<Option<String>> {
         let output = self.output(1)?;
-        Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
+        Ok(output
+            .status
+            .success()
+            .then(|| String::from_utf8_lossy(&output.stdout).trim_end().to_owned()))
     }
 
     pub(crate) fn oid(self) -> Result<Oid> {

@@ -24,7 +24,11 @@ pub fn version() -> Result<String> {
     let version = printed.split_whitespace().nth(2).unwrap_or_default().to_owned();
     let mut parts = version.split('.').map(|part| part.parse().unwrap_or(0));
     if (parts.next().unwrap_or(0), parts.next().unwrap_or(0)) < OLDEST_GIT {
-        bail!("autoland needs git {}.{} or newer, and this is {version}", OLDEST_GIT.0, OLDEST_GIT.1);
+        bail!(
+            "autoland needs git {}.{} or newer, and this is {version}",
+            OLDEST_GIT.0,
+            OLDEST_GIT.1
+        );
     }
     Ok(version)
 }
@@ -42,18 +46,28 @@ impl Repo {
     pub fn discover(folder: &Path) -> Result<Option<Self>> {
         let args = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"];
         let printed = match Git::at(folder).args(args).bytes() {
-            Err(error) if error.to_string().contains("not a git repository (or any") => return Ok(None),
+            Err(error) if error.to_string().contains("not a git repository (or any") => {
+                return Ok(None);
+            }
             printed => printed?,
         };
-        let mut lines = printed.split(|byte| *byte == b'\n').map(|line| PathBuf::from(OsStr::from_bytes(line)));
+        let mut lines =
+            printed.split(|byte| *byte == b'\n').map(|line| PathBuf::from(OsStr::from_bytes(line)));
         let (root, git_dir) = lines.next().zip(lines.next()).context("git named no repository")?;
         Ok(Some(Self { root, git_dir, author: Arc::default() }))
     }
 
+    /// The branch that [`Self::init`] would start with.
+    pub fn default_branch(folder: &Path) -> Result<String> {
+        Ok(Git::at(folder)
+            .args(["config", "init.defaultBranch"])
+            .text_if_any()?
+            .unwrap_or("main".into()))
+    }
+
     /// Makes a repository in `folder`.
     pub fn init(folder: &Path) -> Result<Self> {
-        let branch = Git::at(folder).args(["config", "init.defaultBranch"]).text_if_any()?;
-        let branch = format!("--initial-branch={}", branch.as_deref().unwrap_or("main"));
+        let branch = format!("--initial-branch={}", Self::default_branch(folder)?);
         Git::at(folder).args(["init", "--quiet", &branch]).bytes()?;
         Self::discover(folder)?.context("git made no repository")
     }
@@ -80,7 +94,10 @@ impl Repo {
 
     /// The object that `name` stands for, if any.
     pub fn resolve(&self, name: &str) -> Result<Option<Oid>> {
-        Ok(self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", name]).text_if_any()?.map(Oid))
+        Ok(self
+            .git(["rev-parse", "--quiet", "--verify", "--end-of-options", name])
+            .text_if_any()?
+            .map(Oid))
     }
 
     /// Where `branch` is, if it exists.
@@ -90,7 +107,8 @@ impl Repo {
 
     /// Whether a branch could be called `name`.
     pub fn is_branch_name(name: &str) -> bool {
-        let check = Git::at(Path::new("/")).args(["check-ref-format", &format!("refs/heads/{name}")]);
+        let check =
+            Git::at(Path::new("/")).args(["check-ref-format", &format!("refs/heads/{name}")]);
         !name.starts_with('-') && name != "HEAD" && check.bytes().is_ok()
     }
 
@@ -102,9 +120,12 @@ impl Repo {
 
     /// The files that differ from `HEAD` or are untracked, below `path` if one is given.
     pub fn uncommitted(&self, path: Option<&str>) -> Result<Vec<String>> {
-        let status = self.git(["status", "--porcelain", "-z", "--no-renames", "--untracked-files", "--"]);
+        let status =
+            self.git(["status", "--porcelain", "-z", "--no-renames", "--untracked-files", "--"]);
         let status = status.args(path).bytes()?;
-        Ok(records(&status).map(|entry| String::from_utf8_lossy(&entry[3..]).into_owned()).collect())
+        Ok(records(&status)
+            .map(|entry| String::from_utf8_lossy(&entry[3..]).into_owned())
+            .collect())
     }
 
     /// Points the ref `name`, which is no branch, at `commit`, to keep it from git's garbage collection.
@@ -128,14 +149,15 @@ impl Repo {
     /// The untracked files that are neither ignored nor matched by `leave_out`.
     pub fn untracked(&self, leave_out: &[&str]) -> Result<Vec<Vec<u8>>> {
         let list = self.git(["ls-files", "-z", "--others", "--exclude-standard"]);
-        let list = list.args(leave_out.iter().map(|pattern| format!("--exclude={pattern}"))).bytes()?;
+        let list =
+            list.args(leave_out.iter().map(|pattern| format!("--exclude={pattern}"))).bytes()?;
         Ok(records(&list).map(<[u8]>::to_vec).collect())
     }
 
     /// Gives a branch with no commit its first one, which holds `files` and nothing that is staged.
     pub fn first_commit(&self, files: &[Vec<u8>], message: &str) -> Result<Oid> {
         let tree = if files.is_empty() {
-            self.git(["mktree"]).oid()?
+            self.empty_tree()?
         } else {
             self.git(["update-index", "--add", "-z", "--stdin"]).input(files.join(&0)).bytes()?;
             self.git(["write-tree"]).oid()?

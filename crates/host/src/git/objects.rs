@@ -86,14 +86,35 @@ impl Repo {
     pub fn authored_commit(&self, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
         let Author { is_known, signs } = *self.author.get_or_init(|| Author {
             is_known: self.git(["var", "GIT_COMMITTER_IDENT"]).bytes().is_ok(),
-            signs: self.git(["config", "--type=bool", "commit.gpgSign"]).text().is_ok_and(|on| on == "true"),
+            signs: self
+                .git(["config", "--type=bool", "commit.gpgSign"])
+                .text()
+                .is_ok_and(|on| on == "true"),
         });
-        self.commit_tree(tree, parents, message, !is_known, if signs { "--gpg-sign" } else { "--no-gpg-sign" })
+        self.commit_tree(
+            tree,
+            parents,
+            message,
+            !is_known,
+            if signs { "--gpg-sign" } else { "--no-gpg-sign" },
+        )
     }
 
-    fn commit_tree(&self, tree: &Oid, parents: &[&Oid], message: &str, stand_in: bool, sign: &str) -> Result<Oid> {
-        let git = self.git(["commit-tree", sign, &tree.0]).args(parents.iter().flat_map(|p| ["-p", &p.0]));
-        let git = STAND_IN.iter().filter(|_| stand_in).fold(git, |git, (name, value)| git.env(name, value));
+    fn commit_tree(
+        &self,
+        tree: &Oid,
+        parents: &[&Oid],
+        message: &str,
+        stand_in: bool,
+        sign: &str,
+    ) -> Result<Oid> {
+        let git = self
+            .git(["commit-tree", sign, &tree.0])
+            .args(parents.iter().flat_map(|p| ["-p", &p.0]));
+        let git = STAND_IN
+            .iter()
+            .filter(|_| stand_in)
+            .fold(git, |git, (name, value)| git.env(name, value));
         git.input(message).oid()
     }
 
@@ -102,8 +123,10 @@ impl Repo {
         let git = Git::at(self.root()).setting("merge.conflictStyle=merge");
         let merge = git.args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
         let printed = merge.args([&ours.0, &theirs.0]).output(1)?;
-        let mut fields = records(&printed.stdout).map(|field| String::from_utf8_lossy(field).into_owned());
-        let complaint = || format!("`git merge-tree` failed: {}", String::from_utf8_lossy(&printed.stderr));
+        let mut fields =
+            records(&printed.stdout).map(|field| String::from_utf8_lossy(field).into_owned());
+        let complaint =
+            || format!("`git merge-tree` failed: {}", String::from_utf8_lossy(&printed.stderr));
         let tree = Oid(fields.next().with_context(complaint)?);
         let mut conflicts: Vec<String> = fields.collect();
         if conflicts.is_empty() && !printed.status.success() {
@@ -131,18 +154,19 @@ impl Repo {
             let header = String::from_utf8_lossy(&pair[0][1..]);
             let words: Vec<&str> = header.split(' ').collect();
             let side = |at: usize| {
-                (words[at] != "000000").then(|| Entry { mode: words[at].into(), oid: Oid(words[at + 2].into()) })
+                (words[at] != "000000")
+                    .then(|| Entry { mode: words[at].into(), oid: Oid(words[at + 2].into()) })
             };
             Difference { path: pair[1].to_vec(), old: side(0), new: side(1) }
         };
         Ok(fields.chunks_exact(2).map(difference).collect())
     }
 
-    /// The change from `old` to `new` as a patch, with `context` lines around each hunk, in the
-    /// files that `paths` names, or in all.
-    pub fn patch(&self, old: &Oid, new: &Oid, context: usize, paths: &[String]) -> Result<String> {
-        let diff = self.git(["diff-tree", "--patch", "--find-renames", "--no-color", "--no-ext-diff"]);
-        diff.args([&format!("--unified={context}"), &old.0, &new.0, "--"]).args(paths).text()
+    /// The change from `old` to `new` as a patch, with `context` lines around each hunk.
+    pub fn patch(&self, old: &Oid, new: &Oid, context: usize) -> Result<String> {
+        let diff =
+            self.git(["diff-tree", "--patch", "--find-renames", "--no-color", "--no-ext-diff"]);
+        diff.args([&format!("--unified={context}"), &old.0, &new.0]).text()
     }
 
     /// The lines added and removed in each file.
@@ -152,7 +176,12 @@ impl Repo {
 
     /// The subjects of the latest `count` commits up to `commit`.
     pub fn subjects(&self, commit: &Oid, count: usize) -> Result<String> {
-        let list = self.git(["rev-list", "--no-commit-header", "--format=%s", &format!("--max-count={count}")]);
+        let list = self.git([
+            "rev-list",
+            "--no-commit-header",
+            "--format=%s",
+            &format!("--max-count={count}"),
+        ]);
         list.args([&commit.0]).text()
     }
 
@@ -174,7 +203,9 @@ impl Repo {
             let entry = Entry { mode: words.next()?.into(), oid: Oid(words.nth(1)?.into()) };
             Some((record[tab + 1..].to_vec(), entry))
         };
-        records(&printed).map(|record| entry(record).context("git listed a tree in an unknown form")).collect()
+        records(&printed)
+            .map(|record| entry(record).context("git listed a tree in an unknown form"))
+            .collect()
     }
 
     /// Stores `content` as it is.
@@ -186,34 +217,54 @@ impl Repo {
     pub fn edit_tree(&self, tree: &Oid, edits: &[(&[u8], Option<Entry>)]) -> Result<Oid> {
         match self.edit_folder(Some(tree), edits)? {
             Some(edited) => Ok(edited),
-            None => self.git(["mktree"]).oid(),
+            None => self.empty_tree(),
         }
     }
 
+    /// The tree with nothing in it.
+    pub fn empty_tree(&self) -> Result<Oid> {
+        self.git(["mktree"]).oid()
+    }
+
     /// Reads only the folders on the way to the edits, so it is quick in any size of tree.
-    fn edit_folder(&self, tree: Option<&Oid>, edits: &[(&[u8], Option<Entry>)]) -> Result<Option<Oid>> {
+    fn edit_folder(
+        &self,
+        tree: Option<&Oid>,
+        edits: &[(&[u8], Option<Entry>)],
+    ) -> Result<Option<Oid>> {
         let mut entries = tree.map(|tree| self.list(&[&tree.0])).transpose()?.unwrap_or_default();
         let mut below = BTreeMap::<&[u8], Vec<_>>::new();
         for (path, entry) in edits {
             match (path.iter().position(|byte| *byte == b'/'), entry) {
-                (Some(slash), _) => below.entry(&path[..slash]).or_default().push((&path[slash + 1..], entry.clone())),
+                (Some(slash), _) => below
+                    .entry(&path[..slash])
+                    .or_default()
+                    .push((&path[slash + 1..], entry.clone())),
                 (None, Some(entry)) => drop(entries.insert(path.to_vec(), entry.clone())),
                 (None, None) => drop(entries.remove(*path)),
             }
         }
         for (name, edits) in below {
-            let folder = entries.get(name).filter(|entry| entry.mode == FOLDER).map(|entry| entry.oid.clone());
+            let folder = entries
+                .get(name)
+                .filter(|entry| entry.mode == FOLDER)
+                .map(|entry| entry.oid.clone());
             match self.edit_folder(folder.as_ref(), &edits)? {
-                Some(oid) => drop(entries.insert(name.to_vec(), Entry { mode: FOLDER.into(), oid })),
+                Some(oid) => {
+                    drop(entries.insert(name.to_vec(), Entry { mode: FOLDER.into(), oid }))
+                }
                 None if folder.is_some() => drop(entries.remove(name)),
                 None => {}
             }
         }
         let line = |(name, entry): (&Vec<u8>, &Entry)| {
-            [format!("{} {} {}\t", entry.mode, entry.kind(), entry.oid).as_bytes(), name, b"\0"].concat()
+            [format!("{} {} {}\t", entry.mode, entry.kind(), entry.oid).as_bytes(), name, b"\0"]
+                .concat()
         };
         let listing: Vec<u8> = entries.iter().flat_map(line).collect();
-        (!entries.is_empty()).then(|| self.git(["mktree", "-z", "--missing"]).input(listing).oid()).transpose()
+        (!entries.is_empty())
+            .then(|| self.git(["mktree", "-z", "--missing"]).input(listing).oid())
+            .transpose()
     }
 
     /// A reader for many files' contents.

@@ -23,7 +23,8 @@ pub(super) fn signal(leader: Pid, signal: Signal) -> bool {
     // Reading the process table is slow, and most programs leave nothing behind.
     let has_children = !matches!(process::waitid(WaitId::All, peek), Err(Errno::CHILD));
     let family = if has_children { descendants(process::getpid()) } else { Vec::new() };
-    let reached = family.into_iter().filter(|pid| process::kill_process(*pid, signal).is_ok()).count();
+    let reached =
+        family.into_iter().filter(|pid| process::kill_process(*pid, signal).is_ok()).count();
     process::kill_process_group(leader, signal).is_ok() || reached > 0
 }
 
@@ -36,7 +37,10 @@ fn table(which: ProcessesToUpdate) -> System {
 fn descendants(of: Pid) -> Vec<Pid> {
     let mut children = HashMap::<u32, Vec<u32>>::new();
     for (pid, process) in table(ProcessesToUpdate::All).processes() {
-        children.entry(process.parent().map_or(0, sysinfo::Pid::as_u32)).or_default().push(pid.as_u32());
+        children
+            .entry(process.parent().map_or(0, sysinfo::Pid::as_u32))
+            .or_default()
+            .push(pid.as_u32());
     }
     let mut found = vec![of.as_raw_pid().cast_unsigned()];
     let mut next = 0;
@@ -63,7 +67,9 @@ impl Leader {
 
     /// Kills it and its descendants, if it has outlived its supervisor.
     pub fn kill_if_alive(self) {
-        let Some(pid) = Pid::from_raw(self.pid).filter(|pid| Self::find(*pid) == Some(self)) else { return };
+        let Some(pid) = Pid::from_raw(self.pid).filter(|pid| Self::find(*pid) == Some(self)) else {
+            return;
+        };
         // Any of them may end by itself meanwhile.
         for descendant in descendants(pid) {
             let _ = process::kill_process(descendant, Signal::KILL);

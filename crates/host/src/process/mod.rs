@@ -96,7 +96,9 @@ pub struct Supervised {
 
 impl Supervised {
     /// Starts `program`. The inner error is the program's own: missing, say, or not executable.
-    pub fn start(Program { command, input, merge_streams, sandbox }: Program) -> Result<io::Result<Self>> {
+    pub fn start(
+        Program { command, input, merge_streams, sandbox }: Program,
+    ) -> Result<io::Result<Self>> {
         family::adopt_orphans()?;
         let mut command = match sandbox {
             Some(sandbox) => sandbox.wrap(command),
@@ -145,13 +147,19 @@ impl Supervised {
 
     /// Hands over each line until the program and all that it started have ended. Returns `None`
     /// if it was cancelled first.
-    pub fn wait(mut self, time_limit: Duration, mut on_line: impl FnMut(Stream, &str) -> Progress) -> Option<Exit> {
+    pub fn wait(
+        mut self,
+        time_limit: Duration,
+        mut on_line: impl FnMut(Stream, &str) -> Progress,
+    ) -> Option<Exit> {
         let mut deadline = Instant::now() + time_limit;
         let mut is_over = false;
         let exit = loop {
             match self.next(deadline) {
                 Some(News::Line(stream, line)) => {
-                    if on_line(stream, &String::from_utf8_lossy(&line)) == Progress::Over && !is_over {
+                    if on_line(stream, &String::from_utf8_lossy(&line)) == Progress::Over
+                        && !is_over
+                    {
                         (is_over, deadline) = (true, Instant::now() + GRACE);
                     }
                 }
@@ -180,7 +188,9 @@ impl Supervised {
             let deadline = Instant::now() + wait;
             while !is_childless || this.open_pipes > 0 {
                 match this.next(deadline) {
-                    Some(News::Line(stream, line)) => drop(on_line(stream, &String::from_utf8_lossy(&line))),
+                    Some(News::Line(stream, line)) => {
+                        on_line(stream, &String::from_utf8_lossy(&line));
+                    }
                     Some(News::Childless) => is_childless = true,
                     Some(_) => {}
                     None => break,
@@ -205,7 +215,8 @@ fn read_lines(stream: Stream, pipe: io::PipeReader, news: &SyncSender<News>) {
     let mut pipe = BufReader::new(pipe);
     loop {
         let mut line = Vec::new();
-        if !pipe.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
+        if !pipe.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|read| read > 0)
+        {
             break;
         }
         if line.pop_if(|byte| *byte == b'\n').is_none() && pipe.skip_until(b'\n').is_err() {
@@ -225,7 +236,8 @@ fn reap(leader: Pid, news: &SyncSender<News>) {
         match rustix::process::wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == leader => {
                 let signal = || Exit::Signal(status.terminating_signal().unwrap_or(0));
-                let _ = news.send(News::Exited(status.exit_status().map_or_else(signal, Exit::Code)));
+                let _ =
+                    news.send(News::Exited(status.exit_status().map_or_else(signal, Exit::Code)));
             }
             Ok(_) | Err(Errno::INTR) => {}
             Err(_) => break,

@@ -55,7 +55,8 @@ fn all_but(path: &Path, hidden: &[PathBuf], allowed: &mut Vec<PathBuf>) {
     } else if !hidden.iter().any(|hidden| hidden == path) {
         // A rule for a link would be a rule for its target, which gets its own if it may.
         let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
-        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())) {
+        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
+        {
             all_but(&entry.path(), hidden, allowed);
         }
     }

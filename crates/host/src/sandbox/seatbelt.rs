@@ -12,7 +12,9 @@ const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
 /// The sandbox's name, or why there is none.
 pub fn availability() -> Result<&'static str> {
-    let trial = Command::new(SANDBOX_EXEC).args(["-p", "(version 1)(allow default)", "/usr/bin/true"]).output()?;
+    let trial = Command::new(SANDBOX_EXEC)
+        .args(["-p", "(version 1)(allow default)", "/usr/bin/true"])
+        .output()?;
     ensure!(trial.status.success(), "Seatbelt does not start inside another sandbox");
     Ok("Seatbelt")
 }
@@ -24,7 +26,8 @@ impl Sandbox {
         let mut command = Command::new(SANDBOX_EXEC);
         let mut profile = String::from("(version 1)(allow default)(deny file-write*)");
         let writable = real(&self.writable).into_iter().map(|path| ("allow file-write*", path));
-        let hidden = real(&self.hidden).into_iter().map(|path| ("deny file-read-data file-write*", path));
+        let hidden =
+            real(&self.hidden).into_iter().map(|path| ("deny file-read-data file-write*", path));
         for (number, (rule, path)) in writable.chain(hidden).enumerate() {
             profile += &format!("({rule} (subpath (param \"P{number}\")))");
             let mut parameter = OsString::from(format!("P{number}="));

@@ -18,7 +18,8 @@ impl Decider<'_> {
     fn wanted_items(&self, key: &StageKey) -> Result<Vec<ItemSpec>, String> {
         let Action::Build(build) = &self.run.stage(key).action else { return Ok(Vec::new()) };
         let value = template::evaluate(&build.items, &self.run.scope(&self.run.visits[key].frame))?;
-        answer::read_items(&value).map_err(|errors| format!("`{}`: {}", build.items, errors.join("; ")))
+        answer::read_items(&value)
+            .map_err(|errors| format!("`{}`: {}", build.items, errors.join("; ")))
     }
 
     pub(super) fn plan_items(&mut self, key: &StageKey) -> Result<(), String> {
@@ -39,14 +40,17 @@ impl Decider<'_> {
         let listed: HashSet<String> = items.iter().map(|item| item.id.clone()).collect();
         let is_free_for = |id: &str, spec: &ItemSpec| {
             self.run.board.get(id).is_none_or(|old| {
-                let words = |s: &ItemSpec| (s.title.clone(), s.description.clone(), s.criteria.clone());
+                let words =
+                    |s: &ItemSpec| (s.title.clone(), s.description.clone(), s.criteria.clone());
                 self.run.visits[&old.stage].frame == *frame && words(&old.spec) == words(spec)
             })
         };
         let mut renamed = HashMap::new();
         for item in items.iter_mut().filter(|item| !is_free_for(&item.id, item)) {
             let mut ids = (2..).map(|n| format!("{}~{n}", item.id));
-            let id = ids.find(|id| !listed.contains(id) && is_free_for(id, item)).expect("numbers do not run out");
+            let id = ids
+                .find(|id| !listed.contains(id) && is_free_for(id, item))
+                .expect("numbers do not run out");
             renamed.insert(std::mem::replace(&mut item.id, id.clone()), id);
         }
         for dependency in items.iter_mut().flat_map(|item| &mut item.depends_on) {
@@ -56,8 +60,14 @@ impl Decider<'_> {
         }
     }
 
-    fn owners_of(&self, specs: &[ItemSpec], wanted: impl Fn(&Item, &ItemSpec) -> bool) -> Vec<Owner> {
-        let known = specs.iter().filter(|spec| self.run.board.get(&spec.id).is_some_and(|i| wanted(i, spec)));
+    fn owners_of(
+        &self,
+        specs: &[ItemSpec],
+        wanted: impl Fn(&Item, &ItemSpec) -> bool,
+    ) -> Vec<Owner> {
+        let known = specs
+            .iter()
+            .filter(|spec| self.run.board.get(&spec.id).is_some_and(|i| wanted(i, spec)));
         known.map(|spec| Owner::Item(spec.id.clone())).collect()
     }
 
@@ -75,7 +85,10 @@ impl Decider<'_> {
         });
         let dropped: Vec<String> = unwanted.map(|item| item.spec.id.clone()).collect();
         items.retain(|spec| {
-            self.run.board.get(&spec.id).is_none_or(|old| old.spec != *spec && old.task.phase != Phase::Landed)
+            self.run
+                .board
+                .get(&spec.id)
+                .is_none_or(|old| old.spec != *spec && old.task.phase != Phase::Landed)
         });
         if items.is_empty() && dropped.is_empty() {
             return;
@@ -96,12 +109,16 @@ impl Decider<'_> {
             return false;
         }
         let items = self.run.board.items().iter().filter(|item| item.stage == *key);
-        let (landed, unfinished): (Vec<_>, Vec<_>) = items.partition(|item| item.task.phase == Phase::Landed);
-        let ids = |items: &[&Item]| items.iter().map(|item| item.spec.id.clone()).collect::<Vec<_>>();
+        let (landed, unfinished): (Vec<_>, Vec<_>) =
+            items.partition(|item| item.task.phase == Phase::Landed);
+        let ids =
+            |items: &[&Item]| items.iter().map(|item| item.spec.id.clone()).collect::<Vec<_>>();
         let (landed, unfinished) = (ids(&landed), ids(&unfinished));
         let (outcome, reason) = match unfinished.is_empty() {
             true => (outcome::DONE, String::new()),
-            false => (outcome::INCOMPLETE, format!("not landed: {}", text::some_of(&unfinished, 10))),
+            false => {
+                (outcome::INCOMPLETE, format!("not landed: {}", text::some_of(&unfinished, 10)))
+            }
         };
         let output = [("landed".into(), json!(landed)), ("unfinished".into(), json!(unfinished))];
         self.end_stage(key, outcome, reason, Fields::from_iter(output));

@@ -72,7 +72,12 @@ pub fn foresee(run: &mut Run, orders: Vec<(i64, Order)>) {
 /// When the passing of time alone next changes anything.
 pub fn next_deadline(run: &Run, now: Millis) -> Option<Millis> {
     let out_of_time = time_left(run, now).filter(|left| *left > 0).map(|left| now + left);
-    run.pauses.values().map(|pause| pause.until).filter(|until| *until > now).chain(out_of_time).min()
+    run.pauses
+        .values()
+        .map(|pause| pause.until)
+        .filter(|until| *until > now)
+        .chain(out_of_time)
+        .min()
 }
 
 fn time_left(run: &Run, now: Millis) -> Option<Millis> {
@@ -118,7 +123,10 @@ impl Decider<'_> {
         match order {
             Order::Stop => self.halt(Halt::Stopped),
             Order::Answer { question, answer } => {
-                let Some(asked) = self.run.inbox().find(|asked| asked.id == question).cloned() else { return };
+                let Some(asked) = self.run.inbox().find(|asked| asked.id == question).cloned()
+                else {
+                    return;
+                };
                 self.emit(Event::Answered { question, answer: answer.clone() });
                 if let Asker::Item(id) = asked.asker {
                     let hint = format!("You asked: {}\nThe answer: {}", asked.text, answer.text);
@@ -148,7 +156,8 @@ impl Decider<'_> {
 
     fn finish(&mut self, id: JobId, outcome: Outcome) {
         let job = self.run.jobs[&id].job.clone();
-        let unfinished = matches!(outcome, Outcome::Cancelled | Outcome::Unfit { .. } | Outcome::Error(_));
+        let unfinished =
+            matches!(outcome, Outcome::Cancelled | Outcome::Unfit { .. } | Outcome::Error(_));
         self.emit(match unfinished && job.is_resumed() {
             true => Event::JobSuspended { id },
             false => Event::JobEnded { id },
@@ -163,14 +172,18 @@ impl Decider<'_> {
                 self.give_up_delivery(&job, &message);
                 self.halt(Halt::Error { message });
             }
-            (Job::Agent(call), Outcome::Replied { reply, edits }) => self.replied(call, reply, edits),
+            (Job::Agent(call), Outcome::Replied { reply, edits }) => {
+                self.replied(call, reply, edits)
+            }
             (Job::ProveRed { owner }, Outcome::RedRun(red)) => self.red_ran(&owner, red),
             (Job::Verify { owner }, Outcome::Verified(result)) => self.verified(&owner, result),
             (Job::Refresh { owner }, Outcome::Refreshed(draft)) => {
                 let draft = draft.unwrap_or_else(|| self.run.task(&owner).draft().clone());
                 self.emit(Event::Drafted { owner, draft, footprint: None });
             }
-            (Job::Command { stage }, Outcome::Ran { exit, output }) => self.command_ran(&stage, exit, output),
+            (Job::Command { stage }, Outcome::Ran { exit, output }) => {
+                self.command_ran(&stage, exit, output)
+            }
             (job, outcome) if job.holds_queue() => self.queue_job_ended(outcome),
             (job, outcome) => panic!("BUG: {job:?} ended with {outcome:?}"),
         }
@@ -178,7 +191,9 @@ impl Decider<'_> {
 
     /// Does everything that can be done now, and ends the session if that is nothing.
     fn advance(&mut self) {
-        if time_left(self.run, self.now).is_some_and(|left| left <= 0) && self.run.workflow_end().is_none() {
+        if time_left(self.run, self.now).is_some_and(|left| left <= 0)
+            && self.run.workflow_end().is_none()
+        {
             self.halt(Halt::OutOfTime);
         }
         if self.run.sitting.surveyed && self.run.queue.landing.is_none() {

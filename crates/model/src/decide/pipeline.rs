@@ -53,29 +53,44 @@ impl Decider<'_> {
 
     pub(super) fn replied(&mut self, call: AgentJob, reply: Reply, edits: Option<Edits>) {
         let AgentJob { owner, step, agent, .. } = call;
-        self.emit(Event::AgentEnded { owner: owner.clone(), agent: agent.name.clone(), usage: reply.usage });
+        self.emit(Event::AgentEnded {
+            owner: owner.clone(),
+            agent: agent.name.clone(),
+            usage: reply.usage,
+        });
         // Another reviewer's crash may have parked the task meanwhile.
         if !self.run.task(&owner).phase.is_open() {
             return;
         }
-        let had_conversation = self.run.task(&owner).conversation.is_some() && !matches!(step, Step::Review(_));
+        let had_conversation =
+            self.run.task(&owner).conversation.is_some() && !matches!(step, Step::Review(_));
         if let Some(Edits { draft, footprint, .. }) = edits.clone() {
             self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: Some(footprint) });
         }
         let lost = matches!(reply.answer, Err(Fault::ConversationLost { .. }));
-        if !matches!(step, Step::Review(_)) && (lost || reply.conversation.is_some()) {
+        if had_conversation || (!matches!(step, Step::Review(_)) && reply.conversation.is_some()) {
             let conversation = reply.conversation.filter(|_| !lost);
-            self.emit(Event::Conversed { owner: owner.clone(), agent: agent.name.clone(), conversation });
+            self.emit(Event::Conversed {
+                owner: owner.clone(),
+                agent: agent.name.clone(),
+                conversation,
+            });
         }
         match reply.answer {
             Ok(answer) => self.answered(&owner, step, answer.as_ref(), edits),
             Err(Fault::ConversationLost { .. }) if had_conversation => {}
+            // It was cut off at what was left of the budget.
+            Err(Fault::Failed { .. }) if self.run.is_out_of_money() => {}
             Err(Fault::Failed { message } | Fault::ConversationLost { message }) => {
                 self.fail_in_place(&owner, &format!("the agent failed: {message}"), message);
             }
             Err(Fault::BadAnswer { message }) => self.bad_answer(&owner, &[message]),
-            Err(Fault::Limited { message, resets_at }) => self.pause(agent.name, message, resets_at),
-            Err(Fault::Unusable { message }) => self.halt(Halt::AgentUnusable { agent: agent.name, message }),
+            Err(Fault::Limited { message, resets_at }) => {
+                self.pause(agent.name, message, resets_at)
+            }
+            Err(Fault::Unusable { message }) => {
+                self.halt(Halt::AgentUnusable { agent: agent.name, message })
+            }
         }
     }
 
@@ -89,7 +104,8 @@ impl Decider<'_> {
         if in_a_row >= MOST_LIMITS_IN_A_ROW {
             return self.halt(Halt::AgentUnusable { agent, message });
         }
-        let reset = resets_at.map(|seconds| seconds.saturating_mul(1000)).filter(|at| *at > self.now);
+        let reset =
+            resets_at.map(|seconds| seconds.saturating_mul(1000)).filter(|at| *at > self.now);
         let until = reset.unwrap_or(self.now + (MINUTE << in_a_row).min(60 * MINUTE));
         self.emit(Event::AgentPaused { agent, until, message });
     }
@@ -104,7 +120,13 @@ impl Decider<'_> {
         self.enter(owner, next);
     }
 
-    fn answered(&mut self, owner: &Owner, step: Step, answer: Option<&Value>, edits: Option<Edits>) {
+    fn answered(
+        &mut self,
+        owner: &Owner,
+        step: Step,
+        answer: Option<&Value>,
+        edits: Option<Edits>,
+    ) {
         if let Some(edits) = edits.as_ref().filter(|edits| !edits.violations.is_empty()) {
             let (headline, evidence) = guard::explain(&edits.violations);
             return self.fail_in_place(owner, &format!("refused: {headline}"), evidence);
@@ -112,7 +134,9 @@ impl Decider<'_> {
         match step {
             Step::Review(reviewer) => match Verdict::read(answer) {
                 Ok(verdict) => self.reviewed(owner, reviewer, verdict),
-                Err(error) => self.bad_answer(owner, &[format!("the verdict of `{reviewer}`: {error}")]),
+                Err(error) => {
+                    self.bad_answer(owner, &[format!("the verdict of `{reviewer}`: {error}")])
+                }
             },
             Step::Write(_) => self.wrote(owner, answer, edits),
             Step::Red | Step::Green | Step::Resolve => match WorkAnswer::read(answer) {
@@ -125,7 +149,11 @@ impl Decider<'_> {
     }
 
     fn block(&mut self, owner: &Owner, reason: String) {
-        let text = if reason.is_empty() { "The agent is blocked, and did not say why.".into() } else { reason };
+        let text = if reason.is_empty() {
+            "The agent is blocked, and did not say why.".into()
+        } else {
+            reason
+        };
         self.enter(owner, Phase::Blocked);
         self.ask(Asker::Item(owner.name().to_owned()), text, Vec::new(), true);
     }
@@ -137,7 +165,10 @@ impl Decider<'_> {
             Status::NoTest => (Some(Claim::NoTest(summary)), Phase::Green),
             Status::AlreadyDone => (Some(Claim::AlreadyDone(summary)), Phase::Check),
             Status::Dispute => {
-                return self.bad_answer(owner, &["`dispute` is for frozen tests; in this step, change them".into()]);
+                return self.bad_answer(
+                    owner,
+                    &["`dispute` is for frozen tests; in this step, change them".into()],
+                );
             }
             _ if !task.footprint.tests => {
                 let evidence = "No test material changed. Write a test that fails, or answer `no-test` or \
@@ -159,7 +190,9 @@ impl Decider<'_> {
         };
         match status {
             Status::Dispute => self.report(owner, Report::Dispute(summary), Phase::Dispute),
-            _ if task.phase == Phase::Resolve => self.report(owner, Report::Resolution, Phase::Check),
+            _ if task.phase == Phase::Resolve => {
+                self.report(owner, Report::Resolution, Phase::Check)
+            }
             _ if changed => self.report(owner, Report::Change(summary), Phase::Check),
             Status::AlreadyDone if task.claim.is_some() => {
                 self.report(owner, Report::Unneeded(summary), Phase::Check);
@@ -172,7 +205,8 @@ impl Decider<'_> {
     }
 
     fn wrote(&mut self, owner: &Owner, answer: Option<&Value>, edits: Option<Edits>) {
-        let Action::Write { answer: fields, .. } = &self.run.stage(self.run.visit_of(owner)).action else {
+        let Action::Write { answer: fields, .. } = &self.run.stage(self.run.visit_of(owner)).action
+        else {
             panic!("BUG: only a `write` stage writes");
         };
         match (answer::read_fields(fields, answer), edits) {
@@ -210,7 +244,9 @@ impl Decider<'_> {
         let Rejection { blame, headline, evidence, vanished } = rejection;
         let task = self.run.task(owner);
         let back_to = match blame {
-            Blame::Environment => return self.halt(Halt::Unfit { message: headline, hint: evidence }),
+            Blame::Environment => {
+                return self.halt(Halt::Unfit { message: headline, hint: evidence });
+            }
             _ if matches!(owner, Owner::Stage(_)) => Phase::Write,
             Blame::Source if !matches!(task.claim, Some(Claim::AlreadyDone(_))) => Phase::Green,
             Blame::Source | Blame::Tests => Phase::Red,
@@ -243,10 +279,14 @@ impl Decider<'_> {
 
     fn settle_review(&mut self, owner: &Owner) {
         let task = self.run.task(owner);
-        let verdicts: Vec<&Verdict> = task.heard.iter().map(|name| &task.reviews[name].verdict).collect();
-        let against: Vec<&Verdict> = verdicts.iter().copied().filter(|verdict| !verdict.pass).collect();
-        let objections = against.iter().map(|verdict| verdict.objections()).collect::<Vec<_>>().join("\n");
-        let in_tests = against.iter().flat_map(|verdict| verdict.blocking()).any(|finding| finding.in_tests);
+        let verdicts: Vec<&Verdict> =
+            task.heard.iter().map(|name| &task.reviews[name].verdict).collect();
+        let against: Vec<&Verdict> =
+            verdicts.iter().copied().filter(|verdict| !verdict.pass).collect();
+        let objections =
+            against.iter().map(|verdict| verdict.objections()).collect::<Vec<_>>().join("\n");
+        let in_tests =
+            against.iter().flat_map(|verdict| verdict.blocking()).any(|finding| finding.in_tests);
         let first = objections.lines().next().unwrap_or("").trim_start_matches("- ").to_owned();
         match (task.phase, against.is_empty()) {
             _ if matches!(owner, Owner::Stage(_)) => self.enter(owner, Phase::Finished),

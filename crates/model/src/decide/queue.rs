@@ -33,20 +33,28 @@ impl Decider<'_> {
             self.deliver();
         } else if !queue.waiting.is_empty() && self.has_check_slot() {
             let size = queue.batch_limit.unwrap_or(LARGEST_BATCH);
-            self.start(Job::Integrate { owners: queue.waiting.iter().take(size).cloned().collect() });
+            self.start(Job::Integrate {
+                owners: queue.waiting.iter().take(size).cloned().collect(),
+            });
         }
     }
 
     /// Takes the next step towards the user's branch. Returns whether it started a job.
     pub(super) fn deliver(&mut self) -> bool {
         let sitting = &self.run.sitting;
-        if !self.run.queue.undelivered || sitting.obstacle.is_some() || self.run.queue.landing.is_some() {
+        if !self.run.queue.undelivered
+            || sitting.obstacle.is_some()
+            || self.run.queue.landing.is_some()
+        {
             return false;
         }
         if !sitting.user_branch_moved {
             self.start(Job::Deliver);
         } else if sitting.halt == Some(Halt::Interrupted) || sitting.merges > MOST_MERGES {
-            self.block_delivery(format!("{} has new commits", self.run.charter.branch), "autoland resume".into());
+            self.block_delivery(
+                format!("{} has new commits", self.run.charter.branch),
+                "autoland resume".into(),
+            );
             return false;
         } else if self.has_check_slot() {
             self.start(Job::Survey);
@@ -70,7 +78,9 @@ impl Decider<'_> {
             Outcome::Surveyed(survey) => self.surveyed(survey),
             Outcome::Merged(landing) => self.emit(Event::LandingReady(landing)),
             Outcome::Conflicted { owner, draft, tests } => self.conflicted(owner, draft, tests),
-            Outcome::MergeRejected { size, alone, rejection } => self.merge_rejected(size, alone, rejection),
+            Outcome::MergeRejected { size, alone, rejection } => {
+                self.merge_rejected(size, alone, rejection)
+            }
             Outcome::Landed => {
                 let landing = self.run.queue.landing.clone().expect("BUG: no landing was ready");
                 self.emit(Event::BranchMoved { commit: landing.commit });
@@ -81,9 +91,13 @@ impl Decider<'_> {
                     self.limit_batches(None);
                 }
             }
-            Outcome::Delivery(Delivery::Done) => self.emit(Event::Delivered { commit: self.run.queue.tip.clone() }),
+            Outcome::Delivery(Delivery::Done) => {
+                self.emit(Event::Delivered { commit: self.run.queue.tip.clone() })
+            }
             Outcome::Delivery(Delivery::Moved) => self.emit(Event::UserBranchMoved),
-            Outcome::Delivery(Delivery::Blocked(obstacle)) => self.emit(Event::DeliveryBlocked { obstacle }),
+            Outcome::Delivery(Delivery::Blocked(obstacle)) => {
+                self.emit(Event::DeliveryBlocked { obstacle })
+            }
             outcome => panic!("BUG: a queue job ended with {outcome:?}"),
         }
     }
@@ -112,12 +126,24 @@ impl Decider<'_> {
 
     /// A conflict is nobody's fault, and cannot recur without another landing: it spends no try.
     fn conflicted(&mut self, owner: Owner, draft: Draft, tests: Vec<String>) {
-        self.emit(Event::Conflicted { owner: owner.clone(), files: draft.conflicts.clone(), tests });
+        self.emit(Event::Conflicted {
+            owner: owner.clone(),
+            files: draft.conflicts.clone(),
+            tests,
+        });
         self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
-        self.enter(&owner, if matches!(owner, Owner::Item(_)) { Phase::Resolve } else { Phase::Write });
+        self.enter(
+            &owner,
+            if matches!(owner, Owner::Item(_)) { Phase::Resolve } else { Phase::Write },
+        );
     }
 
-    fn merge_rejected(&mut self, size: usize, alone: Option<(Owner, Draft)>, mut rejection: Rejection) {
+    fn merge_rejected(
+        &mut self,
+        size: usize,
+        alone: Option<(Owner, Draft)>,
+        mut rejection: Rejection,
+    ) {
         match alone {
             _ if rejection.blame == Blame::Environment => {
                 self.halt(Halt::Unfit { message: rejection.headline, hint: rejection.evidence });
@@ -126,7 +152,8 @@ impl Decider<'_> {
             Some((owner, draft)) => {
                 self.limit_batches(None);
                 if draft.base != self.run.task(&owner).draft().base {
-                    rejection.headline = format!("with what has landed since, {}", rejection.headline);
+                    rejection.headline =
+                        format!("with what has landed since, {}", rejection.headline);
                 }
                 self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
                 self.rejected(&owner, rejection);

@@ -64,7 +64,10 @@ impl Decider<'_> {
     fn enter_stage(&mut self, frame: &FrameKey, position: usize, feedback: String) {
         let mut stages = self.run.workflow(frame).stages.iter().skip(position);
         let found = stages.find_map(|stage| {
-            let holds = stage.when.as_ref().map_or(Ok(true), |when| template::holds(when, &self.run.scope(frame)));
+            let holds = stage
+                .when
+                .as_ref()
+                .map_or(Ok(true), |when| template::holds(when, &self.run.scope(frame)));
             holds.map(|holds| holds.then(|| stage.name.clone())).transpose()
         });
         let stage = match found {
@@ -107,7 +110,9 @@ impl Decider<'_> {
             None if stage.action.outcomes()[0] == outcome => Target::Next,
             None => Target::Stop,
             Some(route) if route.times.is_some_and(|times| taken >= times) => route.then.clone(),
-            Some(route) if route.while_landing && landings == self.run.queue.landings => route.then.clone(),
+            Some(route) if route.while_landing && landings == self.run.queue.landings => {
+                route.then.clone()
+            }
             Some(route) => {
                 self.emit(Event::Jumped { frame: frame.clone(), route: name });
                 if route.while_landing {
@@ -118,8 +123,16 @@ impl Decider<'_> {
         };
         if target == Target::Ask {
             let Some((_, answer)) = asked else {
-                let text = format!("The stage {} ended with `{outcome}`. How should it go on?\n{reason}", key.0);
-                self.ask(Asker::Route(key.clone()), text, [RETRY, CONTINUE, STOP].map(Into::into).into(), true);
+                let text = format!(
+                    "The stage {} ended with `{outcome}`. How should it go on?\n{reason}",
+                    key.0
+                );
+                self.ask(
+                    Asker::Route(key.clone()),
+                    text,
+                    [RETRY, CONTINUE, STOP].map(Into::into).into(),
+                    true,
+                );
                 return false;
             };
             let Some(answer) = answer else { return false };

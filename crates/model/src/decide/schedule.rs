@@ -40,7 +40,8 @@ impl Decider<'_> {
     /// Drops the interrupted reviews of a task that was parked meanwhile.
     fn forget_orphans(&mut self) {
         let orphans = self.run.jobs.iter().filter(|(_, open)| {
-            open.running_since.is_none() && open.job.owner().is_some_and(|o| !self.run.open.contains(o))
+            open.running_since.is_none()
+                && open.job.owner().is_some_and(|o| !self.run.open.contains(o))
         });
         for id in orphans.map(|(id, _)| *id).collect::<Vec<_>>() {
             self.emit(Event::JobEnded { id });
@@ -59,7 +60,8 @@ impl Decider<'_> {
     }
 
     pub(super) fn has_check_slot(&self) -> bool {
-        self.run.running().filter(|(_, job)| job.runs_checks()).count() < self.run.settings().check_jobs
+        self.run.running().filter(|(_, job)| job.runs_checks()).count()
+            < self.run.settings().check_jobs
     }
 
     fn start_engine_jobs(&mut self) {
@@ -67,7 +69,9 @@ impl Decider<'_> {
             let job = Job::Command { stage };
             match self.run.jobs.iter().find(|(_, open)| open.job == job) {
                 _ if !self.has_check_slot() || self.run.sitting.halt.is_some() => {}
-                Some((&id, open)) if open.running_since.is_none() => self.emit(Event::JobResumed { id }),
+                Some((&id, open)) if open.running_since.is_none() => {
+                    self.emit(Event::JobResumed { id })
+                }
                 Some(_) => {}
                 None => self.start(job),
             }
@@ -96,12 +100,16 @@ impl Decider<'_> {
             if calls.is_empty() {
                 return false;
             }
-            if self.run.settings().max_cost.is_some_and(|limit| self.run.spend.known_usd >= limit) {
+            if self.run.is_out_of_money() {
                 self.halt(Halt::OutOfMoney);
                 return false;
             }
-            let is_free = |agent: &Agent| self.run.pauses.get(&agent.name).is_none_or(|p| p.until <= self.now);
-            let Some(call) = calls.into_iter().find(|call| is_free(self.agent_of(call))) else { return true };
+            let is_free = |agent: &Agent| {
+                self.run.pauses.get(&agent.name).is_none_or(|p| p.until <= self.now)
+            };
+            let Some(call) = calls.into_iter().find(|call| is_free(self.agent_of(call))) else {
+                return true;
+            };
             match call {
                 Call::Resume(id) => self.emit(Event::JobResumed { id }),
                 Call::Next(owner, step) => self.call(owner, step),
@@ -123,7 +131,9 @@ impl Decider<'_> {
         }
         for owner in &self.run.open {
             let steps = self.steps_due(owner).into_iter();
-            calls.extend(steps.map(|step| (self.rank(owner), STAGE_RANK, Call::Next(owner.clone(), step))));
+            calls.extend(
+                steps.map(|step| (self.rank(owner), STAGE_RANK, Call::Next(owner.clone(), step))),
+            );
         }
         if let Some(item) = self.next_item() {
             let owner = Owner::Item(item.spec.id.clone());
@@ -142,24 +152,27 @@ impl Decider<'_> {
             Phase::Red => vec![Step::Red],
             Phase::Green => vec![Step::Green],
             Phase::Resolve => vec![Step::Resolve],
-            Phase::Write => vec![Step::Write(self.run.stage(self.run.visit_of(owner)).name.clone())],
+            Phase::Write => {
+                vec![Step::Write(self.run.stage(self.run.visit_of(owner)).name.clone())]
+            }
             phase if phase.is_judged() => {
-                let unheard = self.run.reviewers(owner).into_iter().filter(|r| !task.heard.contains(r));
+                let unheard =
+                    self.run.reviewers(owner).into_iter().filter(|r| !task.heard.contains(r));
                 unheard.map(Step::Review).collect()
             }
             _ => Vec::new(),
         };
-        steps.retain(|step| !self.jobs_of(owner).any(|job| matches!(job, Job::Agent(c) if c.step == *step)));
+        steps.retain(|step| {
+            !self.jobs_of(owner).any(|job| matches!(job, Job::Agent(c) if c.step == *step))
+        });
         steps
     }
 
     /// The ready item to start, if there is room for one more in the pipeline.
     fn next_item(&self) -> Option<&Item> {
-        let under_way = self.run.open.iter().filter_map(|owner| match owner {
-            Owner::Item(id) => self.run.board.get(id),
-            Owner::Stage(_) => None,
-        });
-        let under_way: Vec<&Item> = under_way.filter(|item| item.task.phase != Phase::Blocked).collect();
+        let under_way = self.run.open.iter().filter_map(|owner| self.run.item_of(owner));
+        let under_way: Vec<&Item> =
+            under_way.filter(|item| item.task.phase != Phase::Blocked).collect();
         // One job means one item after the other, and so does having no checks: each item would
         // bring a runner of its own. Otherwise agents stay busy while earlier items are checked.
         let room = match self.run.settings().jobs {
@@ -171,7 +184,8 @@ impl Decider<'_> {
         }
         let taken: BTreeSet<&String> = under_way.iter().flat_map(|item| &item.spec.files).collect();
         self.run.board.ready().find(|item| {
-            self.run.stands_at(&item.stage) && !item.spec.files.iter().any(|file| taken.contains(file))
+            self.run.stands_at(&item.stage)
+                && !item.spec.files.iter().any(|file| taken.contains(file))
         })
     }
 
@@ -198,7 +212,11 @@ impl Decider<'_> {
     /// Starts a task from the tip, which holds everything that it depends on.
     pub(super) fn begin(&mut self, owner: &Owner, phase: Phase) {
         let draft = Draft::at(&self.run.queue.tip, self.run.checks.len());
-        self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: Some(Default::default()) });
+        self.emit(Event::Drafted {
+            owner: owner.clone(),
+            draft,
+            footprint: Some(Default::default()),
+        });
         self.enter(owner, phase);
     }
 
@@ -210,7 +228,8 @@ impl Decider<'_> {
                 _ => None,
             });
             let taken: BTreeSet<usize> = held.chain(in_use).collect();
-            let workspace = (1..).find(|number| !taken.contains(number)).expect("numbers do not run out");
+            let workspace =
+                (1..).find(|number| !taken.contains(number)).expect("numbers do not run out");
             self.emit(Event::WorkspaceTaken { owner: owner.clone(), workspace });
             workspace
         });

@@ -21,7 +21,13 @@ impl Decider<'_> {
         self.emit(Event::Asked { question: Question { id, asker, text, choices, blocking } });
     }
 
-    pub(super) fn end_stage(&mut self, key: &StageKey, outcome: &str, reason: String, output: Fields) {
+    pub(super) fn end_stage(
+        &mut self,
+        key: &StageKey,
+        outcome: &str,
+        reason: String,
+        output: Fields,
+    ) {
         let ended = Ended { outcome: outcome.to_owned(), reason };
         self.emit(Event::StageEnded { key: key.clone(), ended, output });
     }
@@ -59,14 +65,18 @@ impl Decider<'_> {
     }
 
     fn elements(&self, key: &StageKey) -> Result<Vec<Element>, String> {
-        let Action::Each { list, workflow, with, .. } = &self.run.stage(key).action else { return Ok(Vec::new()) };
+        let Action::Each { list, workflow, with, .. } = &self.run.stage(key).action else {
+            return Ok(Vec::new());
+        };
         let scope = self.run.scope(&self.run.visits[key].frame);
         let declared = &self.run.charter.workflows[workflow].inputs;
         let fit = |input: &str, value: &Value| {
-            answer::conform(&declared[input].kind, value)
-                .map_err(|errors| format!("the input `{input}` of `{workflow}`: {}", errors.join("; ")))
+            answer::conform(&declared[input].kind, value).map_err(|errors| {
+                format!("the input `{input}` of `{workflow}`: {}", errors.join("; "))
+            })
         };
-        let mut shared: Fields = declared.iter().filter_map(|(n, i)| Some((n.clone(), i.default.clone()?))).collect();
+        let mut shared: Fields =
+            declared.iter().filter_map(|(n, i)| Some((n.clone(), i.default.clone()?))).collect();
         for (input, expression) in with {
             shared.insert(input.clone(), fit(input, &template::evaluate(expression, &scope)?)?);
         }
@@ -95,14 +105,19 @@ impl Decider<'_> {
                 self.end_stage(key, outcome::DONE, String::new(), task.answer.clone());
             }
             (Action::Review { .. }, Phase::Finished) => {
-                let against = task.reviews.values().map(|review| &review.verdict).filter(|v| !v.pass);
-                let findings = against.map(|verdict| verdict.objections()).collect::<Vec<_>>().join("\n");
-                let output = fields([("findings", json!(findings)), ("commit", json!(task.draft().work))]);
+                let against =
+                    task.reviews.values().map(|review| &review.verdict).filter(|v| !v.pass);
+                let findings =
+                    against.map(|verdict| verdict.objections()).collect::<Vec<_>>().join("\n");
+                let output =
+                    fields([("findings", json!(findings)), ("commit", json!(task.draft().work))]);
                 let outcome = if findings.is_empty() { outcome::PASS } else { outcome::FAIL };
                 self.end_stage(key, outcome, findings, output);
             }
             (Action::Ask { choices, .. }, _) => {
-                let Some((_, Some(answer))) = self.run.question_from(&Asker::Stage(key.clone())).cloned() else {
+                let Some((_, Some(answer))) =
+                    self.run.question_from(&Asker::Stage(key.clone())).cloned()
+                else {
                     return false;
                 };
                 let output = fields([("answer", json!(answer.text)), ("note", json!(answer.note))]);
@@ -112,7 +127,9 @@ impl Decider<'_> {
                 }
             }
             (Action::Build(_), _) => return self.poll_build(key),
-            (Action::Each { workflow, jobs, .. }, _) => return self.poll_each(key, workflow.clone(), *jobs),
+            (Action::Each { workflow, jobs, .. }, _) => {
+                return self.poll_each(key, workflow.clone(), *jobs);
+            }
             _ => return false,
         }
         true
@@ -122,14 +139,25 @@ impl Decider<'_> {
         let elements = &self.run.visits[key].elements;
         let frame_of = |id: &str| self.run.frames.get(&key.frame(id));
         let went_well = |id: &str| frame_of(id).is_some_and(|frame| frame.ended == Some(Ok(())));
-        let running = elements.iter().filter_map(|e| frame_of(&e.spec.id)).filter(|f| f.ended.is_none()).count();
-        let is_met = |id: &String| went_well(id) || elements.iter().all(|other| other.spec.id != *id);
-        let is_ready = |e: &&Element| frame_of(&e.spec.id).is_none() && e.spec.depends_on.iter().all(is_met);
+        let running = elements
+            .iter()
+            .filter_map(|e| frame_of(&e.spec.id))
+            .filter(|f| f.ended.is_none())
+            .count();
+        let is_met =
+            |id: &String| went_well(id) || elements.iter().all(|other| other.spec.id != *id);
+        let is_ready =
+            |e: &&Element| frame_of(&e.spec.id).is_none() && e.spec.depends_on.iter().all(is_met);
         if running >= jobs {
             return false;
         }
         if let Some(Element { spec, inputs }) = elements.iter().find(is_ready).cloned() {
-            self.emit(Event::FrameStarted { frame: key.frame(&spec.id), workflow, inputs, parent: Some(key.clone()) });
+            self.emit(Event::FrameStarted {
+                frame: key.frame(&spec.id),
+                workflow,
+                inputs,
+                parent: Some(key.clone()),
+            });
             return true;
         }
         if running > 0 {
@@ -144,7 +172,9 @@ impl Decider<'_> {
         };
         match text::some_of(unfinished.iter().map(why), 5) {
             none if none.is_empty() => self.end_stage(key, outcome::DONE, none, output),
-            some => self.end_stage(key, outcome::INCOMPLETE, format!("not finished: {some}"), output),
+            some => {
+                self.end_stage(key, outcome::INCOMPLETE, format!("not finished: {some}"), output)
+            }
         }
         true
     }
@@ -153,7 +183,8 @@ impl Decider<'_> {
     pub(super) fn commands_due(&self) -> Vec<StageKey> {
         let current = self.run.frames.values().filter(|frame| frame.ended.is_none());
         let is_due = |key: &StageKey| {
-            self.run.visits[key].ended.is_none() && matches!(self.run.stage(key).action, Action::Run { .. })
+            self.run.visits[key].ended.is_none()
+                && matches!(self.run.stage(key).action, Action::Run { .. })
         };
         current.filter_map(|frame| frame.at.clone()).filter(is_due).collect()
     }
@@ -163,7 +194,9 @@ impl Decider<'_> {
         let fields = fields([("exit_code", code), ("output", json!(output))]);
         match exit.is_success() {
             true => self.end_stage(key, outcome::PASS, String::new(), fields),
-            false => self.end_stage(key, outcome::FAIL, format!("the command {exit}\n{output}"), fields),
+            false => {
+                self.end_stage(key, outcome::FAIL, format!("the command {exit}\n{output}"), fields)
+            }
         }
     }
 }

@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use verdict::{Blame, Demands, Passed, Rejection, Tested, judge};
 
 use crate::check::{Check, CheckKind, Exit, Suite, TestResult};
+use crate::text::some_of;
 
 /// One test of one check. A check without per-test results counts as one test with no name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -129,7 +130,30 @@ impl Baseline {
     pub fn add(&mut self, check: &Check, suite: &Suite) {
         let id = |name: &str| TestId { check: check.name.clone(), name: name.to_owned() };
         let results = Results::of(suite, false);
-        self.passing += suite.tests.iter().flatten().filter(|(name, _)| results.passed(name)).count();
-        self.failing.extend(results.tests.keys().filter(|name| results.failed(name)).map(|n| id(n)));
+        self.passing +=
+            suite.tests.iter().flatten().filter(|(name, _)| results.passed(name)).count();
+        self.failing
+            .extend(results.tests.keys().filter(|name| results.failed(name)).map(|n| id(n)));
+        if !suite.exit.is_success()
+            && results.tests.is_empty()
+            && !check.runner.means_no_tests(suite.exit)
+        {
+            self.failing.push(id(""));
+        }
+    }
+}
+
+impl fmt::Display for Baseline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let failing = some_of(self.failing.iter().map(ToString::to_string), 3);
+        match (self.passing, failing.as_str()) {
+            (0, "") => f.write_str("nothing fails"),
+            (1, "") => f.write_str("1 test passes"),
+            (passing, "") => write!(f, "{passing} tests pass"),
+            (0, _) => write!(f, "failing already: {failing}"),
+            (passing, _) => {
+                write!(f, "{passing} pass; failing already, and blocking nobody: {failing}")
+            }
+        }
     }
 }

@@ -64,7 +64,8 @@ pub fn see_red(comparisons: &[Comparison], altered: bool) -> RedSeen {
             evidence.check(comparison);
         }
         if loaded {
-            let gone = |name: &&String| before.passed(name) && !after.passed(name) && !after.failed(name);
+            let gone =
+                |name: &&String| before.passed(name) && !after.passed(name) && !after.failed(name);
             seen.removed.extend(before.tests.keys().filter(gone).map(|name| comparison.id(name)));
         } else {
             seen.unloaded.insert(check.name.clone());

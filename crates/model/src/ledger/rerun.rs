@@ -33,7 +33,8 @@ pub fn next_rerun(
     after: &[Arc<Suite>],
     own: &BTreeSet<TestId>,
 ) -> Option<Side> {
-    let is_own = |name: &str| own.contains(&TestId { check: check.name.clone(), name: name.into() });
+    let is_own =
+        |name: &str| own.contains(&TestId { check: check.name.clone(), name: name.into() });
     let mut next = None;
     for name in failures(&after[0]) {
         match (tally(before, name), is_own(name) && !name.is_empty()) {
@@ -73,7 +74,9 @@ pub fn settle(check: &Check, before: &[Arc<Suite>], after: &[Arc<Suite>]) -> Com
     }
     if !comparison.flaky.is_empty() {
         let results = &mut comparison.after;
-        results.tests.extend(comparison.flaky.iter().map(|name| (name.clone(), TestResult::Passed)));
+        results
+            .tests
+            .extend(comparison.flaky.iter().map(|name| (name.clone(), TestResult::Passed)));
         // A flake can cut a run short, and its exit code says nothing about the rest of the check.
         for (name, result) in after[1..].iter().flat_map(|suite| suite.tests.iter().flatten()) {
             results.tests.entry(name.clone()).or_insert_with(|| result.clone());

@@ -86,8 +86,13 @@ impl Rejection {
 }
 
 /// Judges `tree` by one comparison for each check.
-pub fn judge(tree: &Oid, comparisons: &[Comparison], demands: &Demands) -> Result<Passed, Rejection> {
-    let broken: Vec<_> = comparisons.iter().flat_map(|c| c.broken.iter().map(|n| c.id(n))).collect();
+pub fn judge(
+    tree: &Oid,
+    comparisons: &[Comparison],
+    demands: &Demands,
+) -> Result<Passed, Rejection> {
+    let broken: Vec<_> =
+        comparisons.iter().flat_map(|c| c.broken.iter().map(|n| c.id(n))).collect();
     if !broken.is_empty() {
         let mut evidence = Evidence::default();
         comparisons.iter().filter(|c| !c.broken.is_empty()).for_each(|c| evidence.check(c));
@@ -111,13 +116,15 @@ pub fn judge(tree: &Oid, comparisons: &[Comparison], demands: &Demands) -> Resul
     if let Some(rejection) = faults.into_rejection() {
         return Err(rejection);
     }
-    if !demands.red.unloaded.is_empty() && passed.own.is_empty() && demands.struck_words.is_empty() {
+    if !demands.red.unloaded.is_empty() && passed.own.is_empty() && demands.struck_words.is_empty()
+    {
         let evidence = "The tests did not load without the change, but with it no new test runs. \
                         Check that the runner finds them.";
         return Err(Rejection::new(Blame::Tests, "no new test ran", evidence));
     }
     let tests = || comparisons.iter().filter(|comparison| comparison.runs_tests());
-    let any_pass = tests().any(|c| c.after.tests.values().any(|result| *result == TestResult::Passed));
+    let any_pass =
+        tests().any(|c| c.after.tests.values().any(|result| *result == TestResult::Passed));
     if !any_pass && !demands.only_documents {
         let mut evidence = Evidence::default();
         evidence.section("Only documents can land without a test that passes.".into());
@@ -133,15 +140,23 @@ fn record(comparison: &Comparison, demands: &Demands, passed: &mut Passed) {
     let Comparison { check, before, after, flaky, .. } = comparison;
     let id = |name: &String| comparison.id(name);
     if demands.red.unloaded.contains(&check.name) {
-        let new: Vec<_> = after.tests.keys().filter(|name| !before.tests.contains_key(*name)).collect();
+        let new: Vec<_> =
+            after.tests.keys().filter(|name| !before.tests.contains_key(*name)).collect();
         let moved: BTreeSet<_> = new.iter().map(|name| last_word(name)).collect();
         let struck = |name: &&String| {
             let word = last_word(name);
-            demands.struck_words.contains(word) || (!demands.struck_words.is_empty() && moved.contains(word))
+            demands.struck_words.contains(word)
+                || (!demands.struck_words.is_empty() && moved.contains(word))
         };
-        let gone = before.tests.keys().filter(|n| before.passed(n) && !after.tests.contains_key(*n));
+        let gone =
+            before.tests.keys().filter(|n| before.passed(n) && !after.tests.contains_key(*n));
         passed.removed.extend(gone.filter(struck).map(id));
-        passed.own.extend(new.into_iter().map(id));
+        let is_own = |name: &&String| {
+            check.runner.is_written_in_red(name)
+                && (check.runner.can_skip_at_run_time()
+                    || after.tests[*name] != TestResult::Skipped)
+        };
+        passed.own.extend(new.into_iter().filter(is_own).map(id));
     }
     let passing = || after.tests.keys().filter(|name| after.passed(name));
     passed.fixed.extend(passing().filter(|name| before.failed(name)).map(id));
@@ -156,7 +171,9 @@ fn record(comparison: &Comparison, demands: &Demands, passed: &mut Passed) {
 /// A test's own name, without its file, module or parameters.
 fn last_word(name: &str) -> &str {
     let name = name.split('[').next().unwrap_or(name);
-    name.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()).unwrap_or("")
+    name.rsplit(|c: char| !c.is_alphanumeric() && c != '_')
+        .find(|word| !word.is_empty())
+        .unwrap_or("")
 }
 
 fn list(tests: &[TestId]) -> String {
@@ -194,7 +211,8 @@ impl Faults {
         }
         let did_not_run = |name: &str| !after.passed(name) && !after.failed(name);
         let own = passed.own.iter().filter(|test| test.check == check.name);
-        self.not_run.extend(own.filter(|test| !test.name.is_empty() && did_not_run(&test.name)).cloned());
+        self.not_run
+            .extend(own.filter(|test| !test.name.is_empty() && did_not_run(&test.name)).cloned());
         let gone = before.tests.keys().filter(|name| before.passed(name) && did_not_run(name));
         let gone = gone.filter(|name| !is_own(name)).map(|name| comparison.id(name));
         self.vanished.extend(gone.filter(|test| !passed.removed.contains(test)));
@@ -203,9 +221,15 @@ impl Faults {
     fn into_rejection(mut self) -> Option<Rejection> {
         let mut headlines = self.checks;
         if !self.failing.is_empty() {
-            headlines.push(format!("{} failed: {}", count(self.failing.len(), "test"), list(&self.failing)));
+            headlines.push(format!(
+                "{} failed: {}",
+                count(self.failing.len(), "test"),
+                list(&self.failing)
+            ));
         }
-        for (tests, what) in [(&self.not_run, "of the item's own"), (&self.vanished, "that passed before")] {
+        for (tests, what) in
+            [(&self.not_run, "of the item's own"), (&self.vanished, "that passed before")]
+        {
             if !tests.is_empty() {
                 let what = format!("{} {what} did not run", count(tests.len(), "test"));
                 headlines.push(format!("{what}: {}", list(tests)));
@@ -228,10 +252,14 @@ fn fails_as_a_whole(Comparison { before, after, .. }: &Comparison) -> bool {
         tests.iter().any(|(name, result)| !name.is_empty() && is_failure(result))
     };
     match after.exit {
-        Exit::Code(0) => after.tests.is_empty() && before.tests.values().any(|r| *r == TestResult::Passed),
+        Exit::Code(0) => {
+            after.tests.is_empty() && before.tests.values().any(|r| *r == TestResult::Passed)
+        }
         Exit::Code(_) if blames_a_test(&after.tests) => false,
         Exit::Code(_) => {
-            before.exit != after.exit || blames_a_test(&before.tests) || has_new_findings(&before.output, &after.output)
+            before.exit != after.exit
+                || blames_a_test(&before.tests)
+                || has_new_findings(&before.output, &after.output)
         }
         Exit::Signal(_) | Exit::TimedOut => true,
     }
@@ -243,8 +271,12 @@ fn has_new_findings(before: &str, after: &str) -> bool {
     let shape = |line: &str| line.replace(|c: char| c.is_ascii_digit() || c.is_whitespace(), "");
     let is_finding = |line: &&str| {
         let lower = line.to_lowercase();
-        let has_place = line.split(':').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-        has_place || ["error", "warning", "fail", "would reformat"].iter().any(|word| lower.contains(word))
+        let has_place =
+            line.split(':').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        has_place
+            || ["error", "warning", "fail", "would reformat"]
+                .iter()
+                .any(|word| lower.contains(word))
     };
     let mut known = BTreeMap::<String, usize>::new();
     for line in before.lines().filter(is_finding) {

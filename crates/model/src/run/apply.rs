@@ -95,7 +95,9 @@ impl Run {
                 };
                 self.frames.insert(frame.clone(), started);
             }
-            Event::InputsChanged { inputs } => self.frame_mut(&FrameKey::default()).inputs = inputs.clone(),
+            Event::InputsChanged { inputs } => {
+                self.frame_mut(&FrameKey::default()).inputs = inputs.clone()
+            }
             Event::Rewound { stage } => {
                 let root = FrameKey::default();
                 let first = self.workflow(&root).position(stage).expect("BUG: no such stage");
@@ -136,7 +138,9 @@ impl Run {
                 let jumps = self.frame_mut(frame).jumps.entry(route.clone()).or_default();
                 *jumps = (jumps.0 + 1, landings);
             }
-            Event::ElementsListed { key, elements } => self.visit_mut(key).elements = elements.clone(),
+            Event::ElementsListed { key, elements } => {
+                self.visit_mut(key).elements = elements.clone()
+            }
             Event::ItemsPlanned { key, items, dropped } => {
                 self.board.plan(key, items, dropped);
                 for id in dropped {
@@ -149,14 +153,17 @@ impl Run {
                 *slot = Some(answer.clone());
                 // A stage that did not wait has ended, and its output still lacks the answer.
                 if let Asker::Stage(key) = question.asker.clone() {
-                    let (frame, name) = (self.visits[&key].frame.clone(), self.stage(&key).variable());
+                    let (frame, name) =
+                        (self.visits[&key].frame.clone(), self.stage(&key).variable());
                     let output = self.frame_mut(&frame).outputs.entry(name).or_default();
                     output.insert("answer".into(), answer.text.clone().into());
                     output.insert("note".into(), answer.note.clone().into());
                 }
             }
 
-            Event::WorkspaceTaken { owner, workspace } => self.task_mut(owner).workspace = Some(*workspace),
+            Event::WorkspaceTaken { owner, workspace } => {
+                self.task_mut(owner).workspace = Some(*workspace)
+            }
             Event::Drafted { owner, draft, footprint } => {
                 let task = self.task_mut(owner);
                 task.draft = Some(draft.clone());
@@ -174,7 +181,8 @@ impl Run {
                 }
             }
             Event::Conversed { owner, agent, conversation } => {
-                self.task_mut(owner).conversation = conversation.clone().map(|c| (agent.clone(), c));
+                self.task_mut(owner).conversation =
+                    conversation.clone().map(|c| (agent.clone(), c));
             }
             Event::AgentPaused { agent, until, .. } => {
                 let in_a_row = self.pauses.get(agent).map_or(0, |pause| pause.in_a_row) + 1;
@@ -187,7 +195,8 @@ impl Run {
                 let task = self.task_mut(owner);
                 // From here on the ids are known, whatever base the task moves to.
                 let mut red = proof.red.clone();
-                (red.failing, red.removed) = (proof.passed.own.clone(), proof.passed.removed.clone());
+                (red.failing, red.removed) =
+                    (proof.passed.own.clone(), proof.passed.removed.clone());
                 task.red = Some(red);
                 task.proof = Some((**proof).clone());
                 task.vanished.clear();

@@ -16,8 +16,8 @@ use crate::ids::{FrameKey, JobId, Millis, Oid, Owner, StageKey};
 use crate::job::{Job, Landing, Obstacle};
 use crate::ledger::{Baseline, Tested};
 use crate::settings::{REVIEW, Settings};
-use crate::task::{Phase, Task};
-use crate::workflow::{Action, Build, Names, Stage, Workflow};
+use crate::task::{Item, Phase, Task};
+use crate::workflow::{Action, Names, Stage, Workflow};
 use crate::{template, text};
 
 /// A run. Only [`Run::apply`] changes it.
@@ -169,6 +169,14 @@ impl Run {
         }
     }
 
+    /// The item that `owner` is, if it is one.
+    pub fn item_of(&self, owner: &Owner) -> Option<&Item> {
+        match owner {
+            Owner::Item(id) => self.board.get(id),
+            Owner::Stage(_) => None,
+        }
+    }
+
     /// The visit that `owner` is, or belongs to.
     pub fn visit_of<'a>(&'a self, owner: &'a Owner) -> &'a StageKey {
         match owner {
@@ -189,14 +197,6 @@ impl Run {
         &workflow.stages[workflow.position(&visit.stage).expect("BUG: no such stage")]
     }
 
-    /// The settings of the `build` stage that `owner` is an item of.
-    pub fn build_of(&self, owner: &Owner) -> Option<&Build> {
-        match &self.stage(self.visit_of(owner)).action {
-            Action::Build(build) => Some(build),
-            _ => None,
-        }
-    }
-
     /// What conditions and templates in `frame` can read.
     pub fn scope(&self, frame: &FrameKey) -> Value {
         let Frame { inputs, outputs, .. } = &self.frames[frame];
@@ -207,14 +207,19 @@ impl Run {
     /// The globs of the files that the `write` stage `key` is to write.
     pub fn files_to_write(&self, key: &StageKey) -> Result<Vec<String>, String> {
         let Action::Write { files, .. } = &self.stage(key).action else { return Ok(Vec::new()) };
-        files.iter().map(|file| template::render(file, &self.scope(&self.visits[key].frame))).collect()
+        files
+            .iter()
+            .map(|file| template::render(file, &self.scope(&self.visits[key].frame)))
+            .collect()
     }
 
     /// The variables for the command of the `run` stage `key`.
     pub fn command_env(&self, key: &StageKey) -> Result<Vec<(String, String)>, String> {
         let Action::Run { env, .. } = &self.stage(key).action else { return Ok(Vec::new()) };
         let scope = self.scope(&self.visits[key].frame);
-        env.iter().map(|(name, value)| Ok((name.clone(), template::render(value, &scope)?))).collect()
+        env.iter()
+            .map(|(name, value)| Ok((name.clone(), template::render(value, &scope)?)))
+            .collect()
     }
 
     /// Who must pass `owner`'s work in the phase that it is in.
@@ -238,6 +243,11 @@ impl Run {
         self.checks[..count].iter().any(|check| check.kind == CheckKind::Test)
     }
 
+    /// Whether the known cost has reached the budget.
+    pub fn is_out_of_money(&self) -> bool {
+        self.settings().max_cost.is_some_and(|limit| self.spend.known_usd >= limit)
+    }
+
     /// The jobs that are running now.
     pub fn running(&self) -> impl Iterator<Item = (JobId, &Job)> {
         let running = self.jobs.iter().filter(|(_, open)| open.running_since.is_some());
@@ -250,7 +260,9 @@ impl Run {
         // A rewind, a retry or an edit of the work file can leave a question with nobody waiting.
         unanswered.map(|(question, _)| question).filter(|question| match &question.asker {
             _ if !question.blocking => true,
-            Asker::Item(id) => self.board.get(id).is_some_and(|item| item.task.phase == Phase::Blocked),
+            Asker::Item(id) => {
+                self.board.get(id).is_some_and(|item| item.task.phase == Phase::Blocked)
+            }
             Asker::Stage(key) => self.stands_at(key),
             Asker::Route(key) => self.stands_at(key) && self.visits[key].ended.is_some(),
         })
@@ -276,12 +288,15 @@ impl Run {
     /// Whether the workflow is still at `key`, or stopped there, so that it can be reopened.
     pub fn stands_at(&self, key: &StageKey) -> bool {
         let frame = &self.frames[&self.visits[key].frame];
-        frame.at.as_ref() == Some(key) && frame.parent.as_ref().is_none_or(|parent| self.stands_at(parent))
+        frame.at.as_ref() == Some(key)
+            && frame.parent.as_ref().is_none_or(|parent| self.stands_at(parent))
     }
 
     /// Why the item `id` cannot be given fresh tries, if it cannot.
     pub fn cannot_retry(&self, id: &str) -> Option<String> {
-        let Some(item) = self.board.get(id) else { return Some(format!("there is no item `{id}`")) };
+        let Some(item) = self.board.get(id) else {
+            return Some(format!("there is no item `{id}`"));
+        };
         let owner = Owner::Item(id.to_owned());
         if item.task.phase != Phase::Parked {
             Some(format!("`{id}` is not parked: its state is {}", item.task.phase.label()))
@@ -300,7 +315,9 @@ impl Run {
             Owner::Stage(_) => ("stage.", text::slug(name, 60)),
         };
         // Ids that differ only in case or punctuation must not share a ref.
-        let hash = name.bytes().fold(0x811c_9dc5_u32, |h, byte| (h ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        let hash = name
+            .bytes()
+            .fold(0x811c_9dc5_u32, |h, byte| (h ^ u32::from(byte)).wrapping_mul(0x0100_0193));
         let suffix = if plain == name { String::new() } else { format!("_{hash:08x}") };
         format!("refs/autoland/{}/{kind}{plain}{suffix}", self.charter.id)
     }

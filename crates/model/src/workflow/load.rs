@@ -47,7 +47,8 @@ pub fn load(text: &str, known: &Known) -> Result<Workflow, Vec<Problem>> {
     // A stage that did not load would make every mention of it look misspelt.
     if workflow.stages.len() == file.stage.len() {
         let names = Names::of(&workflow);
-        problems.extend(reads.into_iter().filter_map(|(path, at)| names.check(&path, &[], Some(at))));
+        problems
+            .extend(reads.into_iter().filter_map(|(path, at)| names.check(&path, &[], Some(at))));
     }
     problems.sort_by_key(|problem| problem.span.as_ref().map(|span| span.start));
     if problems.is_empty() { Ok(workflow) } else { Err(problems) }
@@ -120,7 +121,8 @@ impl Loader<'_> {
             "is not a stage's name: use letters, digits, `-` and `_`"
         } else if name.get_ref() == "inputs" || TARGETS.iter().any(|(w, _)| w == name.get_ref()) {
             "is a reserved word: give the stage another name"
-        } else if self.file.stage[..at].iter().any(|other| variable(&other.name) == variable(name)) {
+        } else if self.file.stage[..at].iter().any(|other| variable(&other.name) == variable(name))
+        {
             "is the name of an earlier stage too"
         } else {
             return;
@@ -141,12 +143,15 @@ impl Loader<'_> {
             "review" => {
                 let reviewers = self.need(stage, "reviewers", &stage.reviewers)?;
                 if reviewers.get_ref().is_empty() {
-                    self.problems.push(Problem::new("name at least one reviewer", reviewers.span()));
+                    self.problems
+                        .push(Problem::new("name at least one reviewer", reviewers.span()));
                 }
                 Action::Review { reviewers: self.reviewers(reviewers) }
             }
             "ask" => Action::Ask {
-                question: self.need(stage, "question", &stage.question).map(|q| self.template(q))?,
+                question: self
+                    .need(stage, "question", &stage.question)
+                    .map(|q| self.template(q))?,
                 choices: stage.choices.as_ref().map(texts).unwrap_or_default(),
                 wait: stage.wait.as_ref().is_none_or(|wait| *wait.get_ref()),
             },
@@ -157,7 +162,10 @@ impl Loader<'_> {
                 green: self.prompt(stage.green.as_ref(), "green"),
                 resolve: self.prompt(stage.resolve.as_ref(), "resolve"),
                 red_reviewers: stage.red_reviewers.iter().flat_map(|r| self.reviewers(r)).collect(),
-                reviewers: stage.reviewers.as_ref().map_or(vec![REVIEW.into()], |r| self.reviewers(r)),
+                reviewers: stage
+                    .reviewers
+                    .as_ref()
+                    .map_or(vec![REVIEW.into()], |r| self.reviewers(r)),
             }),
             _ => self.each(stage)?,
         })
@@ -180,7 +188,8 @@ impl Loader<'_> {
 
     fn need<'v, T>(&mut self, stage: &StageFile, key: &str, value: &'v Option<T>) -> Option<&'v T> {
         if value.is_none() {
-            self.problems.push(Problem::new(format!("this stage needs `{key}`"), stage.name.span()));
+            self.problems
+                .push(Problem::new(format!("this stage needs `{key}`"), stage.name.span()));
         }
         value.as_ref()
     }
@@ -188,20 +197,27 @@ impl Loader<'_> {
     fn write(&mut self, stage: &StageFile) -> Action {
         let mut fields: Vec<_> = stage.answer.iter().flat_map(Spanned::get_ref).collect();
         fields.sort_by_key(|(name, _)| name.span().start);
-        let answer = fields.into_iter().map(|(n, kind)| (self.identifier(n), self.kind(kind))).collect();
+        let answer =
+            fields.into_iter().map(|(n, kind)| (self.identifier(n), self.kind(kind))).collect();
         for file in stage.files.iter().flat_map(Spanned::get_ref) {
             self.template(file);
         }
         let prompt = self.prompt(Some(stage.prompt.as_ref().unwrap_or(&stage.name)), "");
         let role = stage.role.as_ref().unwrap_or(&stage.name).get_ref().clone();
-        Action::Write { prompt, role, answer, files: stage.files.as_ref().map(texts).unwrap_or_default() }
+        Action::Write {
+            prompt,
+            role,
+            answer,
+            files: stage.files.as_ref().map(texts).unwrap_or_default(),
+        }
     }
 
     fn run(&mut self, stage: &StageFile) -> Option<Action> {
         let command = self.need(stage, "command", &stage.command)?;
         if command.get_ref().contains("{{ ") {
             let help = "pass the value in `env = { NAME = \"{{ ... }}\" }` and use \"$NAME\"";
-            self.problems.push(Problem::new("a command is not a template", command.span()).help(help));
+            self.problems
+                .push(Problem::new("a command is not a template", command.span()).help(help));
         }
         let env = stage.env.iter().flat_map(Spanned::get_ref);
         let env = env.map(|(name, value)| (name.clone(), self.template(value))).collect();
@@ -212,18 +228,25 @@ impl Loader<'_> {
         let list = self.need(stage, "each", &stage.each).map(|list| self.expression(list))?;
         let name = self.need(stage, "workflow", &stage.workflow)?;
         let given: Vec<_> = stage.with.iter().flat_map(Spanned::get_ref).collect();
-        let with: BTreeMap<_, _> =
-            given.iter().map(|(input, value)| (input.to_string(), self.expression(value))).collect();
+        let with: BTreeMap<_, _> = given
+            .iter()
+            .map(|(input, value)| (input.to_string(), self.expression(value)))
+            .collect();
         match (self.known.workflow)(name.get_ref()) {
             Err(problem) => self.problems.push(Problem { span: Some(name.span()), ..problem }),
             Ok(inner) => {
-                for (input, _) in given.iter().filter(|(i, _)| !inner.inputs.contains_key(i.get_ref())) {
-                    let problem = Problem::new(format!("`{name}` has no input `{input}`"), input.span());
+                for (input, _) in
+                    given.iter().filter(|(i, _)| !inner.inputs.contains_key(i.get_ref()))
+                {
+                    let problem =
+                        Problem::new(format!("`{name}` has no input `{input}`"), input.span());
                     self.problems.push(problem.suggest(input.get_ref(), inner.inputs.keys()));
                 }
                 for (input, declared) in &inner.inputs {
-                    if declared.default.is_none() && input != "element" && !with.contains_key(input) {
-                        let problem = Problem::new(format!("`{name}` needs `{input}`"), name.span());
+                    if declared.default.is_none() && input != "element" && !with.contains_key(input)
+                    {
+                        let problem =
+                            Problem::new(format!("`{name}` needs `{input}`"), name.span());
                         self.problems.push(problem.help(format!("add `with.{input} = \"...\"`")));
                     }
                 }
@@ -260,7 +283,11 @@ impl Loader<'_> {
         self.note_reads(source, names.map_err(|error| template::cause(&error)))
     }
 
-    fn note_reads(&mut self, source: &Text, names: Result<impl IntoIterator<Item = String>, String>) -> String {
+    fn note_reads(
+        &mut self,
+        source: &Text,
+        names: Result<impl IntoIterator<Item = String>, String>,
+    ) -> String {
         match names {
             Ok(names) => self.reads.extend(names.into_iter().map(|name| (name, source.span()))),
             Err(cause) => self.problems.push(Problem::new(cause, source.span())),

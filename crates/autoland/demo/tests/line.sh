@@ -1,0 +1,1 @@
+expect multiplies 750 line 250 3

@@ -1,0 +1,222 @@
+//! The commands and their flags. The doc comments are the help, and `docs/commands.md`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use autoland_engine::SUPERVISOR_COMMAND;
+use autoland_model::config::{MAX_JOBS, is_budget, parse_duration};
+use autoland_model::settings::Flags;
+use clap::{Args, Parser, Subcommand};
+
+const AFTER_HELP: &str = "\
+Start with `autoland demo`, then `autoland build \"add CSV export\"` in your project.
+Your own workflows in .autoland/workflows/ are commands too, with the flags of `build`.
+
+Exit codes: 0 all done; 1 ended with work not landed; 2 bad call or input;
+3 waits for a person; 4 stopped by a budget or by `stop`; 130 interrupted.";
+
+/// Drive coding agents from a goal to tested, reviewed, landed commits
+#[derive(Debug, Parser)]
+#[command(name = "autoland", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print JSON. A run and `log` print one event a line
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+}
+
+/// One of the user's own workflows.
+#[derive(Debug, Parser)]
+#[command(about = "Run one of this project's own workflows", max_term_width = 100)]
+struct OwnWorkflow {
+    #[command(flatten)]
+    args: WorkflowArgs,
+    /// Print JSON, one event a line
+    #[arg(long)]
+    json: bool,
+}
+
+impl Cli {
+    /// Parses the process's arguments, or exits with 2.
+    pub(crate) fn read() -> Self {
+        let mut cli = Self::parse();
+        if let Command::Other(words) = cli.command {
+            let name = words[0].to_string_lossy().into_owned();
+            let program = OsString::from(format!("autoland {name}"));
+            let own =
+                OwnWorkflow::parse_from([program].into_iter().chain(words.into_iter().skip(1)));
+            cli = Self { command: Command::Own(name, own.args), json: cli.json || own.json };
+        }
+        cli
+    }
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Build a goal or a feature list, as one tested and reviewed commit for each item
+    Build(WorkflowArgs),
+    /// Show where a run stands
+    Status(WhichRun),
+    /// Carry a run on, with the flags that it had
+    Resume {
+        #[command(flatten)]
+        which: WhichRun,
+        #[command(flatten)]
+        flags: FlagArgs,
+    },
+    /// End the running engine. Nothing is lost, and what has landed is delivered
+    Stop(WhichRun),
+    /// Show what has happened in a run, or to one item
+    Log(LogArgs),
+    /// List the questions that wait for you
+    Inbox(WhichRun),
+    /// Answer a question from the inbox
+    Answer(AnswerArgs),
+    /// Give parked items fresh tries, and carry the run on
+    Retry(RetryArgs),
+    /// Print a run's report as Markdown: the evidence for each item, and the cost
+    Report(WhichRun),
+    /// Remove idle workspaces, and the logs and branches of finished runs
+    Clean {
+        /// Also forget this run, with its parked and interrupted work
+        #[arg(long, value_name = "RUN")]
+        discard: Option<String>,
+    },
+    /// Write an autoland.toml that explains the settings. None is needed
+    Init,
+    /// Try git, the agents, their logins, the sandbox and the checks, at no cost
+    Doctor,
+    /// List the workflows, or print a workflow or a prompt to copy and change
+    Workflows {
+        /// The workflow to print
+        name: Option<String>,
+        /// The prompt to print
+        #[arg(long, value_name = "NAME", conflicts_with = "name")]
+        prompt: Option<String>,
+    },
+    /// Watch the engine build a small project with a scripted agent. It needs no account
+    Demo {
+        /// The workflow to show
+        #[arg(default_value = "build", value_parser = ["build"])]
+        workflow: String,
+        /// Make the project in this new or empty folder, not in a temporary one
+        #[arg(long)]
+        dir: Option<PathBuf>,
+    },
+    #[command(name = SUPERVISOR_COMMAND, hide = true)]
+    Supervise { spool: PathBuf },
+    #[command(skip)]
+    Own(String, WorkflowArgs),
+    #[command(external_subcommand)]
+    Other(Vec<OsString>),
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct WorkflowArgs {
+    /// What to build, in your own words
+    pub(crate) goal: Option<String>,
+    /// Build the unfinished items of this feature list, and mark each as it lands
+    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
+    pub(crate) from: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) flags: FlagArgs,
+    /// Deliver to this branch, and leave the current one alone
+    #[arg(long, value_name = "NAME")]
+    pub(crate) branch: Option<String>,
+    /// Start at this stage, or go back to it
+    #[arg(long, value_name = "STAGE")]
+    pub(crate) from_stage: Option<String>,
+    /// Give one of the workflow's other inputs
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    pub(crate) set: Vec<(String, String)>,
+    /// Start a new run, even if this command has one to carry on
+    #[arg(long)]
+    pub(crate) fresh: bool,
+    /// Show the stages, items, agents and checks, and start and write nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct FlagArgs {
+    /// Agents at once [default: 4]
+    #[arg(long, short, value_name = "N", value_parser = jobs)]
+    jobs: Option<usize>,
+    /// The agent for every role that autoland.toml gives no other
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Start no agent once the run has cost this much
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    max_cost: Option<f64>,
+    /// Stop once the run has taken this long, such as 90m or 8h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    max_time: Option<Duration>,
+}
+
+impl From<FlagArgs> for Flags {
+    fn from(FlagArgs { jobs, agent, max_cost, max_time }: FlagArgs) -> Self {
+        Self { agent, jobs, max_cost, max_time }
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct WhichRun {
+    /// The run's name [default: the latest]
+    #[arg(long, value_name = "RUN")]
+    pub(crate) run: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct LogArgs {
+    /// An item's id or a stage's name. Shows its agents' activity and the evidence too
+    pub(crate) item: Option<String>,
+    /// Keep printing until the engine ends
+    #[arg(long, short)]
+    pub(crate) follow: bool,
+    #[command(flatten)]
+    pub(crate) which: WhichRun,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct AnswerArgs {
+    /// The question's number, or the id of the item that asks
+    pub(crate) question: String,
+    /// One of its choices, or your answer in words
+    #[arg(required = true)]
+    pub(crate) answer: Vec<String>,
+    /// Something to tell the next stage, besides a choice
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) note: Option<String>,
+    #[command(flatten)]
+    pub(crate) which: WhichRun,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct RetryArgs {
+    /// The items' ids [default: every parked item]
+    pub(crate) items: Vec<String>,
+    /// Something to tell their agents
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) hint: Option<String>,
+    #[command(flatten)]
+    pub(crate) which: WhichRun,
+}
+
+fn jobs(typed: &str) -> Result<usize, String> {
+    let jobs = typed.parse().ok().filter(|jobs| (1..=MAX_JOBS).contains(jobs));
+    jobs.ok_or(format!("this must be a whole number from 1 to {MAX_JOBS}"))
+}
+
+fn dollars(typed: &str) -> Result<f64, &'static str> {
+    let amount = typed.trim_start_matches('$').parse().ok().filter(|amount| is_budget(*amount));
+    amount.ok_or("this must be an amount of US dollars above 0, such as 5 or 2.50")
+}
+
+fn assignment(typed: &str) -> Result<(String, String), &'static str> {
+    typed
+        .split_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("write it as NAME=VALUE")
+}

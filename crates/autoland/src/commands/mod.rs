@@ -1,0 +1,45 @@
+//! One module for each command, or for a few that belong together.
+
+mod demo;
+mod doctor;
+mod drive;
+mod housekeeping;
+mod inspect;
+mod log;
+mod orders;
+
+use anyhow::Result;
+use autoland_engine::{Machine, Project};
+
+use crate::cli::Command;
+use crate::exit::Exit;
+use crate::ui::Ui;
+
+pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
+    match command {
+        Command::Build(args) => drive::workflow(ui, machine, "build".into(), args),
+        Command::Own(name, args) => drive::workflow(ui, machine, name, args),
+        Command::Resume { which, flags } => {
+            drive::resume(ui, machine, which.run.as_deref(), flags.into())
+        }
+        Command::Status(which) => inspect::status(ui, &machine, &which),
+        Command::Inbox(which) => inspect::inbox(ui, &machine, &which),
+        Command::Report(which) => inspect::report(ui, &machine, &which),
+        Command::Log(args) => log::log(ui, &machine, &args),
+        Command::Stop(which) => orders::stop(ui, &machine, &which),
+        Command::Answer(args) => orders::answer(ui, &machine, args),
+        Command::Retry(args) => orders::retry(ui, machine, args),
+        Command::Clean { discard } => housekeeping::clean(ui, &machine, discard.as_deref()),
+        Command::Init => housekeeping::init(ui, &Project::open(machine)?),
+        Command::Workflows { name, prompt } => {
+            housekeeping::workflows(ui, &Project::open(machine)?, name, prompt)
+        }
+        Command::Doctor => doctor::doctor(ui, &Project::open(machine)?),
+        Command::Demo { workflow, dir } => demo::demo(ui, machine, workflow, dir),
+        Command::Supervise { spool } => {
+            autoland_engine::supervise(&spool, &machine.env, std::io::stdin(), std::io::stdout())?;
+            Ok(Exit::Done)
+        }
+        Command::Other(_) => unreachable!("`Cli::read` turns it into `Own`"),
+    }
+}

@@ -1,0 +1,239 @@
+//! One line for each event that a person would want to hear of.
+
+use autoland_model::event::{Event, Halt, Record, Report};
+use autoland_model::ids::Owner;
+use autoland_model::job::{Job, Step};
+use autoland_model::run::Run;
+use autoland_model::task::{Claim, Phase};
+use autoland_model::text::{count, one_line, some_of};
+use console::{Style, style};
+
+use super::{clock, padded};
+
+const SUBJECT_WIDTH: usize = 12;
+
+/// How a line should strike the reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tone {
+    /// A step began. The live display shows that in its own way.
+    Start,
+    Plain,
+    Good,
+    Bad,
+}
+
+pub(crate) struct Line {
+    /// The item or stage that it is about, or nothing for the run itself.
+    pub(crate) subject: String,
+    pub(crate) tone: Tone,
+    label: String,
+    text: String,
+    /// What `autoland log ITEM` shows below it.
+    pub(crate) detail: String,
+    at: i64,
+}
+
+impl Line {
+    pub(crate) fn render(&self) -> String {
+        let paint = match self.tone {
+            Tone::Start => Style::new().dim(),
+            Tone::Plain => Style::new().cyan(),
+            Tone::Good => Style::new().green(),
+            Tone::Bad => Style::new().red(),
+        };
+        let (time, subject) =
+            (clock(self.at, "%H:%M:%S"), padded(&one_line(&self.subject, 40), SUBJECT_WIDTH));
+        let (label, text) = (padded(&one_line(&self.label, 20), 8), one_line(&self.text, 240));
+        format!(
+            "{}  {}  {}  {text}",
+            style(time).dim(),
+            style(subject).bold(),
+            paint.apply_to(label)
+        )
+        .trim_end()
+        .to_owned()
+    }
+}
+
+/// The line for `record`, if it has one. `run` is the state after it, or a little later.
+pub(crate) fn line(run: &Run, record: &Record) -> Option<Line> {
+    let make = |subject: &str, tone, label: &str, text: String| Line {
+        subject: subject.to_owned(),
+        tone,
+        label: label.to_owned(),
+        text,
+        detail: String::new(),
+        at: record.at,
+    };
+    let of = |owner: &Owner, tone, label: &str, text: String| make(owner.name(), tone, label, text);
+    Some(match &record.event {
+        Event::Surveyed { baseline, .. } if !run.checks.is_empty() => {
+            make("", Tone::Plain, "checks", baseline.to_string())
+        }
+        Event::ItemsPlanned { key, items, dropped }
+            if run.charter.work_file.is_none() || !dropped.is_empty() =>
+        {
+            let titles =
+                some_of(items.iter().map(|item| format!("{} ({})", item.id, item.title)), 4);
+            let text = match dropped.is_empty() {
+                true => format!("{}: {titles}", count(items.len(), "item")),
+                false => format!("no longer in the work file: {}", some_of(dropped, 6)),
+            };
+            make(&key.0, Tone::Plain, "items", text)
+        }
+        Event::JobStarted { id, .. } | Event::JobResumed { id } => {
+            let again =
+                if matches!(record.event, Event::JobResumed { .. }) { ", carrying on" } else { "" };
+            match &run.jobs.get(id)?.job {
+                Job::Agent(call) => {
+                    let title = run
+                        .item_of(&call.owner)
+                        .filter(|_| call.step == Step::Red)
+                        .map(|item| &item.spec.title);
+                    let title = title.map(|title| format!(": {title}")).unwrap_or_default();
+                    of(
+                        &call.owner,
+                        Tone::Start,
+                        step_label(&call.step),
+                        format!("{} starts{again}{title}", call.agent.name),
+                    )
+                }
+                Job::Command { stage } => {
+                    make(&stage.0, Tone::Start, "run", format!("the command starts{again}"))
+                }
+                _ => return None,
+            }
+        }
+        Event::RedSeen { owner, red } => {
+            let text = match red.failing.iter().filter(|test| !test.name.is_empty()).count() {
+                0 if red.unloaded.is_empty() => "the check fails without the change".to_owned(),
+                0 => "the new tests do not compile or load without the change".to_owned(),
+                1 => "1 test fails without the change".to_owned(),
+                failing => format!("{failing} tests fail without the change"),
+            };
+            Line { detail: red.evidence.clone(), ..of(owner, Tone::Plain, "red", text) }
+        }
+        Event::Reported { owner, report } => match report {
+            Report::Tests(Some(Claim::NoTest(why))) => {
+                of(owner, Tone::Plain, "no-test", why.clone())
+            }
+            Report::Tests(Some(Claim::AlreadyDone(why))) | Report::Unneeded(why) => {
+                of(owner, Tone::Plain, "claim", format!("already done: {why}"))
+            }
+            Report::Dispute(why) => {
+                Line { detail: why.clone(), ..of(owner, Tone::Plain, "dispute", why.clone()) }
+            }
+            _ => return None,
+        },
+        Event::Proved { owner, proof } => {
+            let mut text = match (proof.passed.passing, proof.passed.own.len()) {
+                (0, _) => "the checks pass".to_owned(),
+                (all, 0) => format!("{} green", count(all, "test")),
+                (all, own) => format!("{} green, {own} of them red before", count(all, "test")),
+            };
+            if !proof.passed.flaky.is_empty() {
+                text += &format!(
+                    "; flaky: {}",
+                    some_of(proof.passed.flaky.iter().map(ToString::to_string), 3)
+                );
+            }
+            of(owner, Tone::Plain, "green", text)
+        }
+        Event::Reviewed { owner, reviewer, review } => {
+            let word = if review.verdict.pass { "passed" } else { "failed" };
+            let who = if reviewer == autoland_model::settings::REVIEW {
+                String::new()
+            } else {
+                format!(" by {reviewer}")
+            };
+            let why = if review.verdict.summary.is_empty() {
+                String::new()
+            } else {
+                format!(": {}", review.verdict.summary)
+            };
+            of(owner, Tone::Plain, "review", format!("{word}{who}{why}"))
+        }
+        Event::Failed { owner, failure, spends_try } => {
+            let label = if *spends_try {
+                format!("try {}", run.task(owner).tries_spent.max(1))
+            } else {
+                "dispute".into()
+            };
+            Line {
+                detail: failure.evidence.clone(),
+                ..of(owner, Tone::Bad, &label, failure.headline.clone())
+            }
+        }
+        Event::Conflicted { owner, files, .. } => {
+            of(owner, Tone::Plain, "conflict", some_of(files, 4))
+        }
+        Event::Moved { owner, phase: Phase::Parked } => {
+            of(owner, Tone::Bad, "parked", "out of tries".into())
+        }
+        Event::Revived { owner, hint, .. } => {
+            of(owner, Tone::Plain, "goes on", hint.lines().last().unwrap_or("").to_owned())
+        }
+        Event::Landed { owner, commit } => {
+            let what = run.item_of(owner).map_or_else(
+                || some_of(&run.task(owner).footprint.files, 3),
+                |i| i.spec.title.clone(),
+            );
+            of(owner, Tone::Good, "landed", format!("{} {what}", commit.short()))
+        }
+        Event::StageEnded { key, ended, .. }
+            if !matches!(run.stage(key).action.verb(), "build" | "each") =>
+        {
+            let is_good = run.stage(key).action.outcomes()[0] == ended.outcome;
+            let tone = if is_good { Tone::Plain } else { Tone::Bad };
+            Line {
+                detail: ended.reason.clone(),
+                ..make(&key.0, tone, &ended.outcome, ended.reason.clone())
+            }
+        }
+        Event::Asked { question } => {
+            let text =
+                format!("{} (autoland answer {} ...)", one_line(&question.text, 180), question.id);
+            make(question.asker.name(), Tone::Bad, "asks", text)
+        }
+        Event::Answered { question, answer } => {
+            make("", Tone::Plain, "answer", format!("{question}: {}", answer.text))
+        }
+        Event::AgentPaused { agent, until, message } => make(
+            agent,
+            Tone::Bad,
+            "paused",
+            format!("until {}: {message}", clock(*until, "%a %H:%M")),
+        ),
+        Event::UserBranchMoved => {
+            make("", Tone::Plain, "merging", format!("{} has new commits", run.charter.branch))
+        }
+        Event::Delivered { commit } => make(
+            "",
+            Tone::Good,
+            "deliver",
+            format!("{} is at {}", run.charter.branch, commit.short()),
+        ),
+        Event::DeliveryBlocked { obstacle } => {
+            make("", Tone::Bad, "deliver", obstacle.reason.clone())
+        }
+        Event::Halted { halt } => make("", Tone::Bad, "stopping", halt_reason(halt)),
+        _ => return None,
+    })
+}
+
+pub(crate) fn step_label(step: &Step) -> &str {
+    if matches!(step, Step::Write(_)) { "write" } else { step.name() }
+}
+
+pub(crate) fn halt_reason(halt: &Halt) -> String {
+    match halt {
+        Halt::Interrupted => "interrupted".into(),
+        Halt::Stopped => "stopped with `autoland stop`".into(),
+        Halt::OutOfMoney => "the budget is spent".into(),
+        Halt::OutOfTime => "the time is up".into(),
+        Halt::AgentUnusable { agent, message } => {
+            format!("the agent `{agent}` cannot work: {message}")
+        }
+        Halt::Unfit { message, .. } | Halt::Error { message } => message.clone(),
+    }
+}

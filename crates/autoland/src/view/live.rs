@@ -1,0 +1,198 @@
+//! Shows a run as it goes: redrawn lines on a terminal, plain ones elsewhere, or JSON.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use autoland_engine::Observer;
+use autoland_model::event::Record;
+use autoland_model::ids::{JobId, Owner};
+use autoland_model::job::Job;
+use autoland_model::run::Run;
+use autoland_model::task::Phase;
+use autoland_model::text::one_line;
+use console::style;
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
+
+use super::lines::{self, Tone};
+use super::{cost, padded, span};
+use crate::ui::Ui;
+
+const TICK: Duration = Duration::from_millis(120);
+
+pub(crate) struct Display<'a> {
+    ui: &'a Ui,
+    board: Option<Mutex<Board>>,
+}
+
+impl<'a> Display<'a> {
+    pub(crate) fn new(ui: &'a Ui) -> Self {
+        Self { ui, board: ui.is_live().then(|| Mutex::new(Board::new())) }
+    }
+
+    fn with_board(&self, change: impl FnOnce(&mut Board)) {
+        if let Some(Ok(mut board)) = self.board.as_ref().map(Mutex::lock) {
+            change(&mut board);
+        }
+    }
+}
+
+impl Observer for Display<'_> {
+    fn events(&self, run: &Run, records: &[Record]) {
+        for record in records {
+            self.ui.json(record);
+            match lines::line(run, record) {
+                Some(line) if self.board.is_none() => drop(self.ui.say(&line.render())),
+                Some(line) if line.tone != Tone::Start => {
+                    self.with_board(|board| drop(board.lines.println(line.render())))
+                }
+                _ => {}
+            }
+        }
+        self.with_board(|board| board.show(run));
+    }
+
+    fn activity(&self, id: JobId, line: &str) {
+        self.with_board(|board| {
+            for row in board.rows.values().filter(|row| row.jobs.contains(&id)) {
+                row.bar.set_message(line.to_owned());
+            }
+        });
+    }
+}
+
+/// The part of the screen that is redrawn: a row for each piece of work, and the total.
+struct Board {
+    lines: MultiProgress,
+    total: ProgressBar,
+    rows: BTreeMap<String, Row>,
+}
+
+struct Row {
+    bar: ProgressBar,
+    label: String,
+    jobs: Vec<JobId>,
+}
+
+/// What a row should show.
+struct Wanted {
+    label: String,
+    jobs: Vec<JobId>,
+    /// What to say until a step says what it is doing.
+    doing: &'static str,
+}
+
+fn look(template: &str) -> ProgressStyle {
+    let time = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let _ = out.write_str(&span(i64::try_from(state.elapsed().as_millis()).unwrap_or(0)));
+    };
+    ProgressStyle::with_template(template)
+        .expect("the templates are fixed")
+        .with_key("time", time)
+        .progress_chars("━╸─")
+}
+
+impl Board {
+    fn new() -> Self {
+        let lines = MultiProgress::with_draw_target(ProgressDrawTarget::stdout());
+        let total = lines.add(
+            ProgressBar::new(0)
+                .with_style(look("\n{bar:24.green/dim}  {prefix}  {time:.dim}  {wide_msg:.dim}")),
+        );
+        total.enable_steady_tick(TICK);
+        Self { lines, total, rows: BTreeMap::new() }
+    }
+
+    fn show(&mut self, run: &Run) {
+        let mut wanted = wanted_rows(run);
+        self.rows.retain(|name, row| {
+            let stays = wanted.contains_key(name);
+            if !stays {
+                row.bar.finish_and_clear();
+                self.lines.remove(&row.bar);
+            }
+            stays
+        });
+        while let Some((name, Wanted { label, jobs, doing })) = wanted.pop_first() {
+            let row = self.rows.entry(name.clone()).or_insert_with(|| {
+                let bar = ProgressBar::new_spinner()
+                    .with_style(look("{spinner:.cyan} {time:>7.dim} {prefix}  {wide_msg:.dim}"));
+                let bar = self.lines.insert_before(&self.total, bar);
+                bar.enable_steady_tick(TICK);
+                Row { bar, label: String::new(), jobs: Vec::new() }
+            });
+            if row.label != label || row.jobs != jobs {
+                let name = padded(&one_line(&name, 24), 12);
+                row.bar.set_prefix(format!(
+                    "{}  {}",
+                    style(name).bold(),
+                    style(padded(&label, 8)).cyan()
+                ));
+                row.bar.set_message(doing);
+                row.bar.reset_elapsed();
+                (row.label, row.jobs) = (label, jobs);
+            }
+        }
+        let (landed, all) = (run.board.landed(), run.board.items().len());
+        self.total.set_length(all.max(1) as u64);
+        self.total.set_position(landed as u64);
+        self.total.set_prefix(if all == 0 {
+            "starting".to_owned()
+        } else {
+            format!("{landed} of {all} landed")
+        });
+        let budget =
+            run.settings().max_cost.map(|limit| format!(" of ${limit:.2}")).unwrap_or_default();
+        self.total.set_message(if run.spend.calls == 0 {
+            String::new()
+        } else {
+            format!("{}{budget}", cost(&run.spend))
+        });
+    }
+}
+
+impl Drop for Board {
+    fn drop(&mut self) {
+        self.rows
+            .values()
+            .map(|row| &row.bar)
+            .chain([&self.total])
+            .for_each(ProgressBar::finish_and_clear);
+    }
+}
+
+fn wanted_rows(run: &Run) -> BTreeMap<String, Wanted> {
+    let mut rows = BTreeMap::new();
+    for owner in &run.open {
+        let works_for = |job: &Job| {
+            matches!(job, Job::Integrate { owners } if owners.contains(owner))
+                || job.owner() == Some(owner)
+        };
+        let jobs: Vec<JobId> =
+            run.running().filter(|(_, job)| works_for(job)).map(|(id, _)| id).collect();
+        let doing = match (run.task(owner).phase, jobs.is_empty()) {
+            (Phase::Blocked, _) => "waits for your answer: autoland inbox",
+            (Phase::Queued, true) => "waits to be merged",
+            (Phase::Queued, false) => "checking the merged tree",
+            (_, true) => "waits for a slot",
+            (Phase::ProveRed, _) => "running the tests without the change",
+            (Phase::Check, _) => "running the checks",
+            _ => "thinking",
+        };
+        rows.insert(
+            Owner::name(owner).to_owned(),
+            Wanted { label: run.task(owner).phase.label().into(), jobs, doing },
+        );
+    }
+    for (id, job) in run.running() {
+        let (name, label, doing) = match job {
+            Job::Survey => {
+                (run.charter.branch.clone(), "checks", "running the checks as they stand")
+            }
+            Job::Command { stage } => (stage.0.clone(), "run", ""),
+            _ => continue,
+        };
+        rows.insert(name, Wanted { label: label.into(), jobs: vec![id], doing });
+    }
+    rows
+}

@@ -1,0 +1,222 @@
+//! What a run is about to do, and within which limits.
+
+use autoland_engine::launch::Plan;
+use autoland_model::agent::Agent;
+use autoland_model::graph::ItemSpec;
+use autoland_model::settings::Settings;
+use autoland_model::task::Phase;
+use autoland_model::text::{count, one_line, some_of};
+use autoland_model::workflow::{Action, Stage};
+use console::style;
+use serde_json::{Value, json};
+
+use super::{column, padded, span, usage};
+
+/// A run's opening lists this many items. A dry run lists all.
+const OPENING_ITEMS: usize = 12;
+
+/// The items still to build: the run's own if it has begun, and else the work file's.
+fn pending(plan: &Plan) -> Vec<&ItemSpec> {
+    let Some(run) = &plan.so_far else {
+        return plan.items.iter().filter(|item| !item.done).collect();
+    };
+    let known = run
+        .board
+        .items()
+        .iter()
+        .filter(|item| item.task.phase != Phase::Landed)
+        .map(|item| &item.spec);
+    known
+        .chain(plan.items.iter().filter(|item| !item.done && run.board.get(&item.id).is_none()))
+        .collect()
+}
+
+pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
+    let subject = plan
+        .goal
+        .as_ref()
+        .map(|goal| format!("\"{}\"", one_line(goal, 70)))
+        .or(plan.work_file.clone());
+    let heading = one_line(&format!("{} {}", plan.workflow, subject.unwrap_or_default()), 200);
+    let mut lines = vec![format!(
+        "{} to {}  {}",
+        style(heading).bold(),
+        plan.branch,
+        style(format!("run {}", plan.id)).dim()
+    )];
+    let mut section = |name: &str, rows: Vec<String>| {
+        for (at, row) in rows.iter().enumerate() {
+            lines.push(format!(
+                "  {}  {row}",
+                style(padded(if at == 0 { name } else { "" }, 6)).dim()
+            ));
+        }
+    };
+    let so_far = plan.so_far.as_ref().map(|run| {
+        format!(
+            "{} of {} landed in {}; {}",
+            run.board.landed(),
+            run.board.items().len(),
+            span(run.elapsed),
+            usage(&run.spend)
+        )
+    });
+    section("so far", so_far.into_iter().collect());
+    let stages = &plan.workflows[&plan.workflow].stages;
+    let names = column(stages.iter().map(|stage| stage.name.as_str()));
+    section(
+        "stages",
+        match is_dry_run {
+            true => stages
+                .iter()
+                .map(|stage| format!("{}  {}", padded(&stage.name, names), describe(stage)))
+                .collect(),
+            false => vec![some_of(stages.iter().map(|stage| &stage.name), 12)],
+        },
+    );
+    section("items", items(plan, if is_dry_run { usize::MAX } else { OPENING_ITEMS }));
+    section("agents", agents(&plan.cast));
+    let checks = plan.checks.iter().map(|check| match check.dir.as_str() {
+        "" => one_line(&check.by_hand, 160),
+        dir => one_line(&format!("{} (in {dir})", check.by_hand), 160),
+    });
+    let none_yet =
+        plan.checks.is_empty().then(|| "none yet; the first item brings a test runner".to_owned());
+    section("checks", checks.chain(none_yet).collect());
+    section("limits", limits(&plan.settings));
+    section("note", plan.notes.iter().map(|note| one_line(note, 300)).collect());
+    let obstacles = plan
+        .obstacles
+        .iter()
+        .map(|refusal| one_line(&format!("{}; {}", refusal.message, refusal.hint), 400));
+    section("to fix", obstacles.collect());
+    lines.join("\n") + "\n"
+}
+
+fn describe(stage: &Stage) -> String {
+    let what = match &stage.action {
+        Action::Write { files, .. } if files.is_empty() => "an agent answers".to_owned(),
+        Action::Write { files, .. } => format!("an agent writes {}", some_of(files, 3)),
+        Action::Review { reviewers } => format!("review by {}", some_of(reviewers, 4)),
+        Action::Ask { .. } => "you are asked".to_owned(),
+        Action::Run { command, .. } => format!("runs `{command}`"),
+        Action::Build(_) => "each item goes red, green, check, review, queue".to_owned(),
+        Action::Each { list, workflow, .. } => format!("`{workflow}` for each of {list}"),
+    };
+    one_line(
+        &format!(
+            "{what}{}",
+            stage.when.as_ref().map(|when| format!(", when {when}")).unwrap_or_default()
+        ),
+        160,
+    )
+}
+
+fn items(plan: &Plan, most: usize) -> Vec<String> {
+    let pending = pending(plan);
+    let ids = column(pending.iter().take(most).map(|item| item.id.as_str()));
+    let row = |item: &&ItemSpec| {
+        let after = match item.depends_on.is_empty() {
+            true => String::new(),
+            false => format!(
+                "  {}",
+                style(one_line(&format!("after {}", some_of(&item.depends_on, 4)), 80)).dim()
+            ),
+        };
+        format!("{}  {}{after}", padded(&one_line(&item.id, 200), ids), one_line(&item.title, 70))
+    };
+    let mut rows: Vec<String> = pending.iter().take(most).map(row).collect();
+    rows.extend((pending.len() > most).then(|| format!("and {} more", pending.len() - most)));
+    match plan.items.iter().filter(|item| item.done).count() {
+        0 if rows.is_empty() && plan.goal.is_some() && plan.so_far.is_none() => {
+            rows.push("planned from the goal".into())
+        }
+        done if done > 0 && plan.so_far.is_none() => rows.push(format!("({done} done already)")),
+        _ => {}
+    }
+    rows
+}
+
+fn agents(cast: &[(String, Agent)]) -> Vec<String> {
+    let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
+    for (role, agent) in cast {
+        let extras = [
+            (agent.skills, "skills"),
+            (agent.mcp, "MCP servers"),
+            (agent.web_search, "web search"),
+        ];
+        let extras = extras.iter().filter(|(given, _)| *given).map(|(_, name)| (*name).to_owned());
+        let who = match some_of(agent.model.iter().cloned().chain(extras), 4) {
+            none if none.is_empty() => agent.name.clone(),
+            some => format!("{} ({some})", agent.name),
+        };
+        match groups.iter_mut().find(|(known, _)| *known == who) {
+            Some((_, roles)) => roles.push(role),
+            None => groups.push((who, vec![role])),
+        }
+    }
+    let row = |(who, roles): &(String, Vec<&str>)| match groups.len() {
+        1 => one_line(who, 160),
+        _ => one_line(&format!("{who}: {}", roles.join(", ")), 200),
+    };
+    groups.iter().map(row).collect()
+}
+
+fn limits(settings: &Settings) -> Vec<String> {
+    let time = |duration| humantime::format_duration(duration).to_string();
+    let money = settings.max_cost.map_or("no cost limit".to_owned(), |usd| format!("${usd:.2}"));
+    let total = settings
+        .max_time
+        .map_or("no time limit".to_owned(), |limit| format!("{} in all", time(limit)));
+    let sandbox = if settings.sandbox { "in a sandbox" } else { "with NO sandbox" };
+    vec![
+        format!(
+            "{} and {} at once, {sandbox}",
+            count(settings.jobs, "agent"),
+            count(settings.check_jobs, "check")
+        ),
+        format!(
+            "{} an item, {} a step, {money}, {total}",
+            count(settings.tries as usize, "try"),
+            time(settings.step_time)
+        ),
+    ]
+}
+
+pub(crate) fn json(plan: &Plan) -> Value {
+    let stages = plan.workflows[&plan.workflow].stages.iter();
+    let stages = stages
+        .map(|stage| json!({ "name": stage.name, "do": stage.action.verb(), "when": stage.when }));
+    let items = pending(plan)
+        .into_iter()
+        .map(|i| json!({ "id": i.id, "title": i.title, "depends_on": i.depends_on }));
+    let agents = plan
+        .cast
+        .iter()
+        .map(|(role, agent)| json!({ "role": role, "agent": agent.name, "model": agent.model }));
+    let checks = plan
+        .checks
+        .iter()
+        .map(|check| json!({ "name": check.name, "run": check.by_hand, "dir": check.dir }));
+    let settings = &plan.settings;
+    json!({
+        "run": plan.id,
+        "workflow": plan.workflow,
+        "branch": plan.branch,
+        "stages": stages.collect::<Vec<_>>(),
+        "items": items.collect::<Vec<_>>(),
+        "agents": agents.collect::<Vec<_>>(),
+        "checks": checks.collect::<Vec<_>>(),
+        "limits": {
+            "jobs": settings.jobs,
+            "check_jobs": settings.check_jobs,
+            "tries": settings.tries,
+            "step_seconds": settings.step_time.as_secs_f64(),
+            "max_cost": settings.max_cost,
+            "max_seconds": settings.max_time.map(|limit| limit.as_secs_f64()),
+            "sandbox": settings.sandbox,
+        },
+        "notes": plan.notes,
+        "to_fix": plan.obstacles.iter().map(|refusal| &refusal.message).collect::<Vec<_>>(),
+    })
+}

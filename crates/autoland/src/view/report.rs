@@ -1,0 +1,120 @@
+//! A run's report, as Markdown.
+
+use autoland_model::ids::Owner;
+use autoland_model::run::Run;
+use autoland_model::task::{Claim, Item, Phase};
+use autoland_model::text::{count, one_line, some_of};
+
+use super::{cost, span, summary, usage};
+
+/// Outside text as one line in which nothing is markup.
+fn plain(text: &str) -> String {
+    let escape =
+        |c: char| if "\\`*_[]<>|&~".contains(c) { format!("\\{c}") } else { c.to_string() };
+    one_line(text, 2000).chars().map(escape).collect()
+}
+
+pub(crate) fn text(run: &Run, is_running: bool) -> String {
+    let charter = &run.charter;
+    let subject = charter.goal.as_ref().or(charter.work_file.as_ref()).map_or("", String::as_str);
+    let place = if run.queue.undelivered { charter.run_branch() } else { charter.branch.clone() };
+    let mut lines = vec![
+        format!("# {} {}", plain(&charter.workflow), plain(&one_line(subject, 100))),
+        String::new(),
+        format!("- Run: {}, {}", charter.id, summary::state(run, is_running)),
+        format!(
+            "- Landed: {} of {} on {}",
+            run.board.landed(),
+            count(run.board.items().len(), "item"),
+            plain(&place)
+        ),
+        format!("- Used: {}, {}", span(run.elapsed), usage(&run.spend)),
+        format!("- Checks: {}", plain(&some_of(run.checks.iter().map(|check| &check.by_hand), 20))),
+    ];
+    lines.extend(
+        run.baseline
+            .as_ref()
+            .map(|baseline| format!("- Before the work: {}", plain(&baseline.to_string()))),
+    );
+    lines.extend(
+        (!run.flaky.is_empty())
+            .then(|| format!("- Flaky tests: {}", plain(&some_of(&run.flaky, 50)))),
+    );
+    if let Some(Err(failure)) = run.workflow_end() {
+        lines.push(format!("- The workflow stopped: {}", plain(failure)));
+    }
+    if !run.board.items().is_empty() {
+        lines.extend(
+            [
+                "",
+                "| Item | State | Commit | Failed tries | Time | Cost |",
+                "|---|---|---|---|---|---|",
+            ]
+            .map(Into::into),
+        );
+        lines.extend(run.board.items().iter().map(|item| row(run, item)));
+    }
+    for item in run.board.items().iter().filter(|item| item.task.phase != Phase::Waiting) {
+        lines.extend([
+            String::new(),
+            format!("## {}: {}", plain(&item.spec.id), plain(&item.spec.title)),
+            String::new(),
+        ]);
+        lines.extend(facts(run, item).into_iter().map(|fact| format!("- {}", plain(&fact))));
+    }
+    lines.join("\n")
+}
+
+fn row(run: &Run, Item { spec, task, .. }: &Item) -> String {
+    let commit = task.landed.as_ref().map_or("", |commit| commit.short());
+    let time = task
+        .started_at
+        .map(|start| span(task.ended_at.unwrap_or(run.updated_at) - start))
+        .unwrap_or_default();
+    let cost = if task.spend.calls == 0 { String::new() } else { cost(&task.spend) };
+    format!(
+        "| {} | {} | {commit} | {} | {time} | {cost} |",
+        plain(&spec.id),
+        task.phase.label(),
+        task.tries_spent
+    )
+}
+
+fn facts(run: &Run, Item { spec, task, .. }: &Item) -> Vec<String> {
+    let mut facts = Vec::new();
+    facts.extend((!task.summary.is_empty()).then(|| format!("Summary: {}", task.summary)));
+    if let Some(proof) = &task.proof {
+        let own = some_of(proof.passed.own.iter().map(ToString::to_string), 30);
+        let how = if proof.red.unloaded.is_empty() {
+            "Seen red, then green"
+        } else {
+            "Did not compile or load, then green"
+        };
+        facts.extend((!own.is_empty()).then(|| format!("{how}: {own}")));
+        let fixed = some_of(proof.passed.fixed.iter().map(ToString::to_string), 30);
+        facts.extend((!fixed.is_empty()).then(|| format!("Failed before, and pass now: {fixed}")));
+        facts.extend(proof.passed.exit_only.iter().map(|check| {
+            format!("The check {check} gives only an exit code, so the engine could not see that each test still ran")
+        }));
+    }
+    facts.extend(task.marks().into_iter().map(|mark| format!("Needed a reviewer: {mark}")));
+    if let Some(Claim::NoTest(reason)) = &task.claim {
+        facts.push(format!("Why there is no test: {reason}"));
+    }
+    for (reviewer, review) in &task.reviews {
+        let verdict = if review.verdict.pass { "passed" } else { "failed" };
+        facts.push(format!("Review ({reviewer}): {verdict}. {}", review.verdict.summary));
+        facts.extend(
+            review.verdict.findings.iter().map(|finding| format!("Finding: {}", finding.problem)),
+        );
+    }
+    facts.extend(
+        task.failures
+            .iter()
+            .map(|failure| format!("In {}: {}", failure.phase.label(), failure.headline)),
+    );
+    if task.phase == Phase::Parked {
+        facts.push(format!("Its work is kept on {}", run.work_ref(&Owner::Item(spec.id.clone()))));
+    }
+    facts
+}

@@ -1,0 +1,1 @@
+//! autoland with other people's programs. `cargo xtask interop` installs them and runs these tests.

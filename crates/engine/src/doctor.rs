@@ -1,0 +1,181 @@
+//! Tries everything that a run needs, without calling a model.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use autoland_agents::Login;
+use autoland_host::git::{self, Repo};
+use autoland_host::workspace::remove;
+use autoland_journal::Store;
+use autoland_model::agent::{Agent, AgentKind};
+use autoland_model::check::Check;
+use autoland_model::event::{Charter, Record, Session};
+use autoland_model::ids::{JobId, Oid};
+use autoland_model::job::{Job, Outcome};
+use autoland_model::run::Run;
+use autoland_model::settings::{Flags, Settings};
+use autoland_model::text::some_of;
+use autoland_steps::Cancel;
+use serde::Serialize;
+
+use crate::dispatcher::now;
+use crate::jobs::{self, Hand, Workshop};
+use crate::{Observer, Project, Refusal, readiness, settings};
+
+/// How one thing stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    /// It works.
+    Ok,
+    /// A run would start, but the user should know.
+    Warning,
+    /// A run would fail.
+    Problem,
+}
+
+/// One line of the doctor's.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    /// What was tried.
+    pub subject: &'static str,
+    /// How it stands.
+    pub health: Health,
+    /// What was seen.
+    pub detail: String,
+    /// What to do about it.
+    pub hint: String,
+}
+
+fn seen(subject: &'static str, health: Health, detail: impl Into<String>) -> Finding {
+    Finding { subject, health, detail: detail.into(), hint: String::new() }
+}
+
+fn problem(subject: &'static str, Refusal { message, hint }: Refusal) -> Finding {
+    Finding { subject, health: Health::Problem, detail: message, hint }
+}
+
+struct Unwatched;
+
+impl Observer for Unwatched {
+    fn events(&self, _: &Run, _: &[Record]) {}
+    fn activity(&self, _: JobId, _: &str) {}
+}
+
+impl Project {
+    /// The default agent and the checks that a new run would have.
+    pub fn detected(&self) -> Result<(Agent, Vec<Check>)> {
+        let settings = self.settings(&Flags::default())?;
+        let checks = readiness::checks_for(
+            &self.machine,
+            &self.root,
+            &settings,
+            &*self.tree_at(self.head()?.as_ref())?,
+        );
+        Ok((settings.agent, checks))
+    }
+
+    fn head(&self) -> Result<Option<Oid>> {
+        self.repo.as_ref().map_or(Ok(None), |repo| repo.resolve("HEAD"))
+    }
+
+    /// Hands over each finding as it is made. The checks come last, since they are run for real.
+    pub fn examine(&self, mut tell: impl FnMut(Finding)) -> Result<()> {
+        let settings = self.settings(&Flags::default())?;
+        let mut workflows = BTreeMap::new();
+        for name in self.library.names() {
+            workflows.extend(self.library.load(&name)?);
+        }
+        let place = match self.repo.as_ref().map(Repo::current_branch).transpose()? {
+            Some(Some(branch)) => format!("on the branch {branch}"),
+            Some(None) => "on no branch, so runs need `--branch NAME`".to_owned(),
+            None => "no repository yet; the first run makes one".to_owned(),
+        };
+        tell(seen("git", Health::Ok, format!("{}, {place}", git::version()?)));
+        tell(seen("workflows", Health::Ok, self.library.names().join(", ")));
+        for agent in readiness::distinct(&settings::cast(&settings, &workflows)) {
+            tell(self.examine_agent(agent)?);
+        }
+        let sandbox = settings.sandbox.then(readiness::sandbox_name);
+        tell(match sandbox.clone() {
+            None => seen("sandbox", Health::Warning, "off: agents have all of your own rights"),
+            Some(Ok(name)) => seen("sandbox", Health::Ok, name),
+            Some(Err(refusal)) => problem("sandbox", refusal),
+        });
+        let head = self.head()?;
+        let tree = self.tree_at(head.as_ref())?;
+        let checks = readiness::checks_for(&self.machine, &self.root, &settings, &*tree);
+        let obstacles = self.check_obstacles(&checks, &*tree, true);
+        let commands = some_of(checks.iter().map(|check| format!("`{}`", check.by_hand)), 6);
+        match (&self.repo, head) {
+            _ if !obstacles.is_empty() => {
+                obstacles.into_iter().for_each(|refusal| tell(problem("checks", refusal)))
+            }
+            _ if checks.is_empty() => {
+                tell(seen("checks", Health::Ok, "none yet; the first item brings a test runner"))
+            }
+            (Some(repo), Some(head)) if sandbox.is_none_or(|sandbox| sandbox.is_ok()) => {
+                tell(self.try_checks(repo, head, settings, &commands)?);
+            }
+            _ => tell(seen("checks", Health::Warning, format!("{commands}, not tried"))),
+        }
+        Ok(())
+    }
+
+    fn examine_agent(&self, agent: &Agent) -> Result<Finding> {
+        if let Some(refusal) = self.missing_agent(agent) {
+            return Ok(problem("agent", refusal));
+        }
+        let found = format!("{} ({})", agent.name, agent.command[0]);
+        Ok(match self.login(agent)? {
+            Login::LoggedIn => seen("agent", Health::Ok, format!("{found}, logged in")),
+            Login::LoggedOut { hint } => {
+                problem("agent", Refusal { message: format!("{found} is not logged in"), hint })
+            }
+            Login::Unknown if agent.kind == AgentKind::Command => seen("agent", Health::Ok, found),
+            Login::Unknown => {
+                seen("agent", Health::Warning, format!("{found}; only a call can show its login"))
+            }
+        })
+    }
+
+    /// The survey that begins every session, for a run that is never stored.
+    fn try_checks(
+        &self,
+        repo: &Repo,
+        base: Oid,
+        settings: Settings,
+        commands: &str,
+    ) -> Result<Finding> {
+        let folder = Store::new(repo.git_dir()).run(&format!("doctor-{}", std::process::id()));
+        let _lock = folder.lock()?;
+        let charter = Charter {
+            id: folder.id().to_owned(),
+            workflow: String::new(),
+            workflows: BTreeMap::new(),
+            prompts: BTreeMap::new(),
+            goal: None,
+            work_file: None,
+            branch: folder.id().to_owned(),
+            base,
+        };
+        let run = Run::new(charter, now());
+        let session = Session { flags: Flags::default(), settings, commits_work_file: false };
+        let workshop =
+            Workshop::new(self.machine.clone(), repo.clone(), folder.clone(), &run, session)?;
+        let outcome = Hand::new(&workshop, &Unwatched, JobId(1), Cancel::default())
+            .carry_out(jobs::prepare(&run, &Job::Survey));
+        workshop.lane.release()?;
+        remove(folder.path())?;
+        Ok(match outcome {
+            Outcome::Surveyed(survey) => {
+                let health =
+                    if survey.baseline.failing.is_empty() { Health::Ok } else { Health::Warning };
+                seen("checks", health, format!("{commands}: {}", survey.baseline))
+            }
+            Outcome::Unfit { message, hint } => problem("checks", Refusal { message, hint }),
+            Outcome::Error(message) => seen("checks", Health::Problem, message),
+            outcome => panic!("BUG: a survey ended with {outcome:?}"),
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! Gives a workflow its inputs from the command line.
+
+use std::path::Path;
+
+use anyhow::Result;
+use autoland_model::answer::conform;
+use autoland_model::flow::Fields;
+use autoland_model::graph::ItemSpec;
+use autoland_model::problem::suggestion;
+use autoland_model::workflow::{Type, Workflow};
+use serde_json::{Value, json};
+
+use super::Request;
+use crate::Refusal;
+
+/// The input that the goal fills.
+const GOAL: &str = "goal";
+/// The input that `--from` fills.
+pub(super) const ITEMS: &str = "items";
+
+pub(super) fn gather(
+    request: &Request,
+    workflow: &Workflow,
+    items: Option<&[ItemSpec]>,
+    root: &Path,
+) -> Result<Fields> {
+    let name = &request.workflow;
+    let takes = |input: &str| workflow.inputs.contains_key(input);
+    let mut inputs: Fields =
+        workflow.inputs.iter().filter_map(|(n, i)| Some((n.clone(), i.default.clone()?))).collect();
+    if let Some(goal) = request.goal.as_deref().map(str::trim) {
+        if goal.is_empty() {
+            return Err(Refusal::error("the goal is empty", "say what to build"));
+        }
+        if takes(ITEMS)
+            && goal.ends_with(".json")
+            && !goal.contains(' ')
+            && root.join(goal).is_file()
+        {
+            return Err(Refusal::error(
+                format!("`{goal}` is a file, not a goal"),
+                format!("use `--from {goal}`"),
+            ));
+        }
+        inputs.insert(GOAL.into(), json!(goal));
+    }
+    inputs.extend(items.map(|items| (ITEMS.to_owned(), json!(items))));
+    for (input, what) in [(GOAL, "a goal"), (ITEMS, "a work file")] {
+        if inputs.contains_key(input) && !takes(input) {
+            return Err(Refusal::error(
+                format!("`{name}` does not take {what}"),
+                format!("it has no input `{input}`"),
+            ));
+        }
+    }
+    for (input, typed) in &request.set {
+        let Some(declared) = workflow.inputs.get(input) else {
+            let hint = suggestion(input, workflow.inputs.keys()).unwrap_or_default();
+            return Err(Refusal::error(format!("`{name}` has no input `{input}`"), hint));
+        };
+        let value = match declared.kind {
+            Type::Text | Type::Choice(_) => json!(typed),
+            _ => serde_json::from_str(typed).unwrap_or(Value::Null),
+        };
+        let wrong = |errors: Vec<String>| {
+            Refusal::error(format!("`--set {input}`: {}", errors.join("; ")), "")
+        };
+        inputs.insert(input.clone(), conform(&declared.kind, &value).map_err(wrong)?);
+    }
+    // A goal and a work file stand in for each other.
+    let has_work = inputs.contains_key(GOAL) || inputs.contains_key(ITEMS);
+    match workflow.inputs.keys().find(|input| {
+        !(inputs.contains_key(*input) || has_work && [GOAL, ITEMS].contains(&input.as_str()))
+    }) {
+        None => Ok(inputs),
+        Some(input) if [GOAL, ITEMS].contains(&input.as_str()) => {
+            let ways = [(GOAL, "\"add CSV export\""), (ITEMS, "--from features.json")];
+            let ways = ways
+                .iter()
+                .filter(|(input, _)| takes(input))
+                .map(|(_, way)| format!("`autoland {name} {way}`"));
+            Err(Refusal::error(
+                "say what to build",
+                format!("for example {}", ways.collect::<Vec<_>>().join(" or ")),
+            ))
+        }
+        Some(input) => Err(Refusal::error(
+            format!("`{name}` needs `{input}`"),
+            format!("add `--set {input}=...`"),
+        )),
+    }
+}

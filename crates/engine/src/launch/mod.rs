@@ -1,0 +1,365 @@
+//! From a command to a run: works out what would be done, and then takes the run.
+
+mod inputs;
+mod start;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use autoland_host::git::Repo;
+use autoland_journal::{RunFolder, Store};
+use autoland_model::agent::{Agent, AgentKind};
+use autoland_model::check::Check;
+use autoland_model::flow::Fields;
+use autoland_model::graph::ItemSpec;
+use autoland_model::ids::{FrameKey, Oid};
+use autoland_model::problem::suggestion;
+use autoland_model::run::Run;
+use autoland_model::settings::{Flags, Settings};
+use autoland_model::task::Phase;
+use autoland_model::text::{count, slug, some_of};
+use autoland_model::workflow::Workflow;
+
+use crate::lane::digest;
+use crate::{CONFIG_FILE, Project, Refusal, readiness, runs, settings, work_file};
+
+/// What the user asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The workflow's name.
+    pub workflow: String,
+    /// The goal.
+    pub goal: Option<String>,
+    /// The work file, as typed.
+    pub from: Option<PathBuf>,
+    /// The workflow's other inputs, as typed.
+    pub set: BTreeMap<String, String>,
+    /// Where to deliver, if not to the current branch.
+    pub branch: Option<String>,
+    /// The stage to go to.
+    pub from_stage: Option<String>,
+    /// Whether to start a new run even if there is one to carry on.
+    pub fresh: bool,
+    /// The other flags.
+    pub flags: Flags,
+}
+
+/// What a command would do. Working it out starts and writes nothing.
+#[derive(Debug)]
+pub struct Plan {
+    /// The run's name.
+    pub id: String,
+    /// Its workflow's name.
+    pub workflow: String,
+    /// That workflow, and those that it runs.
+    pub workflows: BTreeMap<String, Workflow>,
+    /// The goal.
+    pub goal: Option<String>,
+    /// The work file.
+    pub work_file: Option<String>,
+    /// The work file's items.
+    pub items: Vec<ItemSpec>,
+    /// The branch to deliver to.
+    pub branch: String,
+    /// The settings.
+    pub settings: Settings,
+    /// Who plays each role.
+    pub cast: Vec<(String, Agent)>,
+    /// The checks.
+    pub checks: Vec<Check>,
+    /// What the user should know.
+    pub notes: Vec<String>,
+    /// What keeps the run from starting.
+    pub obstacles: Vec<Refusal>,
+    /// The run so far, if this carries one on.
+    pub so_far: Option<Run>,
+    flags: Flags,
+    inputs: Fields,
+    from_stage: Option<String>,
+}
+
+impl Project {
+    /// Works out what `request` would do.
+    pub fn plan(&self, request: Request) -> Result<Plan> {
+        let mut workflows = self.library.load(&request.workflow)?;
+        let branch = self.target_branch(request.branch.as_deref())?;
+        let work_file =
+            request.from.as_deref().map(|typed| self.work_file_name(typed)).transpose()?;
+        let items = self.read_items(work_file.as_deref(), &branch)?;
+        let goal = request.goal.as_deref().map(str::trim).map(str::to_owned);
+        let inputs =
+            inputs::gather(&request, &workflows[&request.workflow], items.as_deref(), &self.root)?;
+
+        let subject = goal
+            .as_deref()
+            .or(work_file.as_deref().map(|path| path.rsplit('/').next().unwrap_or(path)));
+        let identity =
+            serde_json::to_vec(&(&request.workflow, &branch, &goal, &work_file, &request.set))?;
+        let name = Some(slug(subject.unwrap_or(""), 30)).filter(|name| !name.is_empty());
+        let name = format!(
+            "{}-{}",
+            name.unwrap_or_else(|| slug(&request.workflow, 30)),
+            digest(&identity, 6)
+        );
+        let has_new_work = items.iter().flatten().any(|item| !item.done);
+        let (id, so_far) =
+            self.find_run(&name, |run| request.fresh || (run.is_complete() && has_new_work))?;
+
+        let mut notes = Vec::new();
+        if let Some(run) = &so_far {
+            let prompts_differ = self.library.prompts.iter().any(|(name, source)| {
+                source.path.is_some() && run.charter.prompts.get(name) != Some(&source.text)
+            });
+            if !run.is_complete() && (prompts_differ || run.charter.workflows != workflows) {
+                notes.push("This run keeps the workflow and prompts that it started with. `--fresh` starts anew.".into());
+            }
+            workflows = run.charter.workflows.clone();
+        }
+        let settings = self.settings(&request.flags)?;
+        let Request { workflow, flags, from_stage, .. } = request;
+        let (items, cast) = (items.unwrap_or_default(), settings::cast(&settings, &workflows));
+        let (checks, obstacles) = (Vec::new(), Vec::new());
+        self.assess(Plan {
+            id,
+            workflow,
+            workflows,
+            goal,
+            work_file,
+            items,
+            branch,
+            settings,
+            cast,
+            checks,
+            notes,
+            obstacles,
+            so_far,
+            flags,
+            inputs,
+            from_stage,
+        })
+    }
+
+    /// Works out how the run `id`, or the latest, would carry on. `flags` go over its own.
+    pub fn plan_resume(&self, id: Option<&str>, flags: Flags) -> Result<Plan> {
+        let run = runs::find(self.repo.as_ref(), id)?.open()?.replay()?;
+        let charter = (*run.charter).clone();
+        let Some((session, root)) = run.session.as_ref().zip(run.frames.get(&FrameKey::default()))
+        else {
+            return Err(Refusal::error(
+                format!("the run {} never got going", charter.id),
+                "run its command again",
+            ));
+        };
+        let flags = flags.or(&session.flags);
+        let mut inputs = root.inputs.clone();
+        let is_still_read = |path: &&str| !run.is_complete() && self.root.join(path).exists();
+        let items =
+            self.read_items(charter.work_file.as_deref().filter(is_still_read), &charter.branch)?;
+        inputs.extend(
+            items.as_ref().map(|items| (inputs::ITEMS.to_owned(), serde_json::json!(items))),
+        );
+        let settings = self.settings(&flags)?;
+        self.assess(Plan {
+            id: charter.id,
+            workflow: charter.workflow,
+            cast: settings::cast(&settings, &charter.workflows),
+            workflows: charter.workflows,
+            goal: charter.goal,
+            work_file: charter.work_file,
+            items: items.unwrap_or_default(),
+            branch: charter.branch,
+            settings,
+            checks: Vec::new(),
+            notes: Vec::new(),
+            obstacles: Vec::new(),
+            so_far: Some(run),
+            flags,
+            inputs,
+            from_stage: None,
+        })
+    }
+
+    fn target_branch(&self, typed: Option<&str>) -> Result<String> {
+        match (typed, &self.repo) {
+            (Some(name), _) if !Repo::is_branch_name(name) => {
+                Err(Refusal::error(format!("`{name}` cannot be a branch's name"), ""))
+            }
+            (Some("autoland"), _) => Err(Refusal::error(
+                "a branch named `autoland` would block the runs' own",
+                "choose another name",
+            )),
+            (Some(name), _) => Ok(name.to_owned()),
+            (None, None) => Repo::default_branch(&self.root),
+            (None, Some(repo)) => repo.current_branch()?.ok_or_else(|| {
+                Refusal::error(
+                    "no branch is checked out",
+                    "switch to one, or deliver with `--branch NAME`",
+                )
+            }),
+        }
+    }
+
+    /// The commit that a new run starts from, if the repository has one.
+    fn base(&self, branch: &str) -> Result<Option<Oid>> {
+        let Some(repo) = &self.repo else { return Ok(None) };
+        repo.branch_tip(branch)?.map_or_else(|| repo.resolve("HEAD"), |tip| Ok(Some(tip)))
+    }
+
+    fn work_file_name(&self, typed: &std::path::Path) -> Result<String> {
+        let unreadable =
+            |error| Refusal::error(format!("cannot read {}: {error}", typed.display()), "");
+        let path = self.machine.cwd.join(typed).canonicalize().map_err(unreadable)?;
+        let name = path.strip_prefix(&self.root).unwrap_or(&path).to_str();
+        name.map(str::to_owned)
+            .ok_or_else(|| Refusal::error("the work file's path is not UTF-8", "rename it"))
+    }
+
+    fn read_items(&self, path: Option<&str>, branch: &str) -> Result<Option<Vec<ItemSpec>>> {
+        let Some(path) = path else { return Ok(None) };
+        let mut items = work_file::read(&self.root, path)?;
+        if let Some(repo) = &self.repo
+            && repo.current_branch()?.as_deref() != Some(branch)
+            && let Some(tip) = repo.branch_tip(branch)?
+        {
+            work_file::adopt_done(repo, &tip, path, &mut items)?;
+        }
+        Ok(Some(items))
+    }
+
+    /// The latest run called `name`, unless it `is_over`. Later ones are `name-2`, `name-3` and so on.
+    fn find_run(
+        &self,
+        name: &str,
+        is_over: impl Fn(&Run) -> bool,
+    ) -> Result<(String, Option<Run>)> {
+        let Some(repo) = &self.repo else { return Ok((name.to_owned(), None)) };
+        let store = Store::new(repo.git_dir());
+        let id =
+            |number: usize| if number == 1 { name.to_owned() } else { format!("{name}-{number}") };
+        let number_of = |folder: &RunFolder| match folder.id().strip_prefix(name)? {
+            "" => Some(1),
+            rest => rest.strip_prefix('-')?.parse().ok(),
+        };
+        let mut next = 1;
+        if let Some(number) = store.runs()?.iter().filter_map(number_of).max() {
+            let folder = store.run(&id(number));
+            let run = folder.open()?.replay()?;
+            // One that never reached a stage has nothing to keep, not even its workflow.
+            if run.visits.is_empty() {
+                return Ok((id(number), None));
+            }
+            if !is_over(&run) || folder.engine().is_some() {
+                return Ok((id(number), Some(run)));
+            }
+            next = number + 1;
+        }
+        while repo.branch_tip(&format!("autoland/{}", id(next)))?.is_some() {
+            next += 1;
+        }
+        Ok((id(next), None))
+    }
+
+    /// Finds the checks, and whatever the user should know or must put right.
+    fn assess(&self, mut plan: Plan) -> Result<Plan> {
+        if let Some(stage) = &plan.from_stage {
+            check_rewind(stage, &plan)?;
+        }
+        if plan.is_over() {
+            return Ok(plan);
+        }
+        let base = match &plan.so_far {
+            Some(run) => Some(run.queue.tip.clone()),
+            None => self.base(&plan.branch)?,
+        };
+        let tree = self.tree_at(base.as_ref())?;
+        plan.checks = plan.so_far.as_ref().map(|run| run.checks.clone()).unwrap_or_default();
+        for check in readiness::checks_for(&self.machine, &self.root, &plan.settings, &*tree) {
+            match plan.checks.iter().find(|known| known.name == check.name) {
+                None => plan.checks.push(check),
+                Some(known) if plan.settings.checks.contains(&check) && *known != check => {
+                    plan.notes.push(format!(
+                        "This run keeps the check `{}` as it was. `--fresh` starts anew.",
+                        check.name
+                    ));
+                }
+                Some(_) => {}
+            }
+        }
+        if plan.so_far.as_ref().is_none_or(|run| {
+            run.workflow_end().is_none() || !run.open.is_empty() || plan.has_new_items()
+        }) {
+            plan.obstacles.extend(self.obstacles(&plan.settings, &plan.cast, &plan.checks, &*tree));
+        }
+        plan.notes.extend(self.notes(&plan)?);
+        Ok(plan)
+    }
+
+    fn notes(&self, plan: &Plan) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
+        match &self.repo {
+            None => notes.push(
+                "This folder is no git repository. autoland makes one, and commits what is here."
+                    .into(),
+            ),
+            Some(repo) => {
+                let mut unseen = repo.uncommitted(None)?;
+                let scripts: Vec<_> =
+                    plan.cast.iter().flat_map(|(_, agent)| &agent.command).collect();
+                unseen.retain(|path| {
+                    let is_autolands =
+                        path == CONFIG_FILE || path.starts_with(crate::project::OWN_FOLDER);
+                    let is_script = scripts
+                        .iter()
+                        .any(|script| self.root.join(path).as_os_str() == script.as_str());
+                    !is_autolands && !is_script && plan.work_file.as_ref() != Some(path)
+                });
+                if !unseen.is_empty() {
+                    let files =
+                        format!("{} ({})", count(unseen.len(), "file"), some_of(&unseen, 3));
+                    notes.push(format!("Agents do not see your uncommitted changes to {files}. They stay as they are."));
+                }
+            }
+        }
+        let unpriced =
+            plan.cast.iter().map(|(_, agent)| agent).find(|agent| agent.kind == AgentKind::Codex);
+        if let (Some(agent), Some(_)) = (unpriced, plan.settings.max_cost) {
+            notes.push(format!("{} reports no cost, so the budget cannot count its calls. `--max-time` bounds them.", agent.name));
+        }
+        Ok(notes)
+    }
+}
+
+impl Plan {
+    /// Whether the run has done everything already.
+    pub fn is_over(&self) -> bool {
+        self.from_stage.is_none() && self.so_far.as_ref().is_some_and(Run::is_complete)
+    }
+
+    fn has_new_items(&self) -> bool {
+        let is_new = |item: &&ItemSpec| {
+            self.so_far.as_ref().is_none_or(|run| run.board.get(&item.id).is_none())
+        };
+        self.items.iter().filter(is_new).any(|item| !item.done)
+    }
+}
+
+fn check_rewind(stage: &str, plan: &Plan) -> Result<()> {
+    let stages = &plan.workflows[&plan.workflow].stages;
+    if stages.iter().all(|known| known.name != stage) {
+        let hint = suggestion(stage, stages.iter().map(|known| &known.name)).unwrap_or_default();
+        return Err(Refusal::error(format!("`{}` has no stage `{stage}`", plan.workflow), hint));
+    }
+    let is_busy = |run: &Run| {
+        run.open.iter().any(|owner| run.task(owner).phase != Phase::Blocked)
+            || run.jobs.values().any(|open| open.job.is_resumed())
+            || run.frames.values().any(|frame| frame.parent.is_some() && frame.ended.is_none())
+    };
+    match plan.so_far.as_ref().is_some_and(is_busy) {
+        true => Err(Refusal::error(
+            "this run has work under way",
+            "let it finish without `--from-stage`, or add `--fresh`",
+        )),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,108 @@
+//! Takes a planned run: makes what is missing, and hands over an engine.
+
+use anyhow::Result;
+use autoland_host::git::Repo;
+use autoland_host::workspace::remove;
+use autoland_journal::Store;
+use autoland_model::decide::Opening;
+use autoland_model::event::{Charter, Event, Record, Session};
+use autoland_model::ids::Oid;
+
+use super::Plan;
+use crate::dispatcher::now;
+use crate::jobs::Workshop;
+use crate::trees::litter;
+use crate::{Engine, Project, Refusal, work_file};
+
+/// What a plain folder's first commit leaves out besides litter, since it may hold secrets.
+const SECRETS: [&str; 5] = [".env", ".env.*", "*.pem", "*.key", "venv/"];
+
+impl Project {
+    /// Takes the run that `plan` describes, unless another engine has it or something is in the way.
+    pub fn start(&self, plan: &Plan) -> Result<Engine> {
+        if let Some(pid) =
+            self.repo.as_ref().and_then(|repo| Store::new(repo.git_dir()).run(&plan.id).engine())
+        {
+            return Err(already_running(&plan.id, pid));
+        }
+        if let Some(first) = plan.obstacles.first() {
+            return Err(first.clone().into());
+        }
+        self.require_logins(&plan.cast)?;
+        let (repo, base) = self.repo_with_a_commit(&plan.branch)?;
+        let folder = Store::new(repo.git_dir()).run(&plan.id);
+        let lock = folder.lock()?.map_err(|pid| already_running(&plan.id, pid))?;
+        let is_begun = folder.exists() && !folder.open()?.replay()?.visits.is_empty();
+        let journal = if is_begun {
+            folder.open()?
+        } else {
+            remove(&folder.steps())?;
+            let prompts = self
+                .library
+                .prompts
+                .iter()
+                .map(|(name, source)| (name.clone(), source.text.clone()));
+            let charter = Charter {
+                id: plan.id.clone(),
+                workflow: plan.workflow.clone(),
+                workflows: plan.workflows.clone(),
+                prompts: prompts.collect(),
+                goal: plan.goal.clone(),
+                work_file: plan.work_file.clone(),
+                branch: plan.branch.clone(),
+                base: base.clone(),
+            };
+            folder
+                .create(&lock, &Record { at: now(), event: Event::RunStarted(Box::new(charter)) })?
+        };
+        folder.make_latest()?;
+        let run = journal.replay()?;
+        let is_committed = |path: &String| work_file::is_committed(&repo, &base, path);
+        let session = Session {
+            flags: plan.flags.clone(),
+            settings: plan.settings.clone(),
+            commits_work_file: plan
+                .work_file
+                .as_ref()
+                .map(is_committed)
+                .transpose()?
+                .unwrap_or(false),
+        };
+        let workshop = Workshop::new(self.machine.clone(), repo, folder, &run, session.clone())?;
+        let (inputs, from_stage) = (plan.inputs.clone(), plan.from_stage.clone());
+        Ok(Engine::new(
+            run,
+            journal,
+            lock,
+            workshop,
+            Opening { session, inputs, from_stage, orders: Vec::new() },
+        ))
+    }
+
+    /// Makes the run that `plan` describes the one that commands mean when they name none.
+    pub fn make_latest(&self, plan: &Plan) -> Result<()> {
+        crate::runs::find(self.repo.as_ref(), Some(&plan.id))?.make_latest()
+    }
+
+    fn repo_with_a_commit(&self, branch: &str) -> Result<(Repo, Oid)> {
+        if let (Some(repo), Some(base)) = (&self.repo, self.base(branch)?) {
+            return Ok((repo.clone(), base));
+        }
+        // In a repository of the user's own making, committing their files is their decision.
+        let (repo, files) = match &self.repo {
+            Some(repo) => (repo.clone(), Vec::new()),
+            None => {
+                let repo = Repo::init(&self.root)?;
+                let files = repo.untracked(&[&litter(&self.root)[..], &SECRETS].concat())?;
+                (repo, files)
+            }
+        };
+        let base = repo.first_commit(&files, "Start the repository\n")?;
+        Ok((repo, base))
+    }
+}
+
+fn already_running(id: &str, pid: u32) -> anyhow::Error {
+    let message = format!("another autoland, process {pid}, is already working on the run {id}");
+    Refusal::error(message, "watch it with `autoland log --follow`, or end it with `autoland stop`")
+}

@@ -1,0 +1,118 @@
+//! Looks at runs, and leaves orders for them, from outside their engine.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use autoland_host::git::Repo;
+use autoland_journal::{Journal, RunFolder, Store};
+use autoland_model::decide::foresee;
+use autoland_model::event::{Order, Record};
+use autoland_model::ids::JobId;
+use autoland_model::problem::suggestion;
+use autoland_model::run::Run;
+use autoland_steps::Spool;
+
+use crate::project::find_repo;
+use crate::{Machine, Refusal};
+
+/// The spool of the `number`th step, from 1, of the job `id`.
+pub(crate) fn spool(folder: &RunFolder, id: JobId, number: u32) -> Spool {
+    Spool::new(folder.steps().join(format!("{}.{number}", id.0)))
+}
+
+pub(crate) fn all(repo: Option<&Repo>) -> Result<Vec<RunFolder>> {
+    repo.map_or(Ok(Vec::new()), |repo| Store::new(repo.git_dir()).runs())
+}
+
+/// The run `id`, or the latest.
+pub(crate) fn find(repo: Option<&Repo>, id: Option<&str>) -> Result<RunFolder> {
+    let runs = all(repo)?;
+    match (runs.iter().find(|run| id.is_none_or(|id| run.id() == id)), id) {
+        (Some(run), _) => Ok(run.clone()),
+        (None, None) => Err(Refusal::error(
+            "there are no runs here yet",
+            "start one with `autoland build \"a goal\"`",
+        )),
+        (None, Some(id)) => {
+            let hint = suggestion(id, runs.iter().map(RunFolder::id)).unwrap_or_default();
+            Err(Refusal::error(format!("there is no run `{id}`"), hint))
+        }
+    }
+}
+
+/// A stored run.
+pub struct StoredRun {
+    folder: RunFolder,
+    journal: Journal,
+}
+
+/// Where one step's files are.
+pub struct StepFiles {
+    /// The prompt, if it was an agent call.
+    pub prompt: PathBuf,
+    /// What it did, a line at a time.
+    pub activity: PathBuf,
+}
+
+impl StoredRun {
+    /// The run `id`, or the latest, of the repository that the machine's folder is in.
+    pub fn open(machine: &Machine, id: Option<&str>) -> Result<Self> {
+        let folder = find(find_repo(machine)?.as_ref(), id)?;
+        Ok(Self { journal: folder.open()?, folder })
+    }
+
+    /// The names of that repository's runs, the latest first.
+    pub fn names(machine: &Machine) -> Result<Vec<String>> {
+        Ok(all(find_repo(machine)?.as_ref())?.iter().map(|folder| folder.id().to_owned()).collect())
+    }
+
+    /// The names of those that an engine is at work on.
+    pub fn running(machine: &Machine) -> Result<Vec<String>> {
+        let running = all(find_repo(machine)?.as_ref())?
+            .into_iter()
+            .filter(|folder| folder.engine().is_some());
+        Ok(running.map(|folder| folder.id().to_owned()).collect())
+    }
+
+    /// Its state, as if the orders that wait for an engine had been obeyed.
+    pub fn state(&self) -> Result<Run> {
+        let mut run = self.journal.replay()?;
+        let orders = self.journal.orders(run.last_order)?;
+        foresee(&mut run, orders);
+        Ok(run)
+    }
+
+    /// The process id of its engine, if one is at work.
+    pub fn engine(&self) -> Option<u32> {
+        self.folder.engine()
+    }
+
+    /// Applies to `run` each event after the one numbered `after`, and shows it with the state
+    /// that it leaves. Returns the last one's number.
+    pub fn follow(
+        &self,
+        run: &mut Option<Run>,
+        after: i64,
+        mut show: impl FnMut(&Run, &Record) -> Result<()>,
+    ) -> Result<i64> {
+        self.journal
+            .read(after, |record| show(autoland_journal::fold(run, record.clone())?, &record))
+    }
+
+    /// Leaves `order`, and wakes the engine. Returns its process id, if one is at work.
+    pub fn order(&self, order: &Order) -> Result<Option<u32>> {
+        self.journal.leave_order(order)?;
+        Ok(self.engine().inspect(|pid| autoland_host::process::wake(*pid)))
+    }
+
+    /// Returns once no engine is at work on it.
+    pub fn wait(&self) -> Result<()> {
+        self.folder.wait_for_engine()
+    }
+
+    /// Where the files of the job `id`'s first step are, unless they have been cleaned away.
+    pub fn first_step(&self, id: JobId) -> StepFiles {
+        let spool = spool(&self.folder, id, 1);
+        StepFiles { prompt: spool.prompt(), activity: spool.activity() }
+    }
+}
