@@ -100,6 +100,11 @@ impl Running {
         self.signal(Signal::INT);
     }
 
+    /// Stops it where it is, with SIGSTOP.
+    pub fn freeze(&self) {
+        self.signal(Signal::STOP);
+    }
+
     /// Kills its process group with SIGKILL.
     pub fn kill(self) {
         self.signal(Signal::KILL);

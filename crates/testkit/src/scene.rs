@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -174,6 +175,20 @@ impl Scene {
     #[track_caller]
     pub fn wait_for(&self, name: &str) {
         crate::invocation::wait_until(name, || self.notes().join(name).exists());
+    }
+
+    /// Waits until the process `pid` has ended.
+    #[track_caller]
+    pub fn wait_for_exit_of(&self, pid: &str) {
+        crate::invocation::wait_until("a process to end", || !crate::is_alive(pid));
+    }
+
+    /// Every file and folder of the scene, with the time of its last change.
+    pub fn files(&self) -> BTreeMap<PathBuf, SystemTime> {
+        let entries = walkdir::WalkDir::new(&self.root).into_iter().map(Result::unwrap);
+        entries
+            .map(|entry| (entry.path().to_owned(), entry.metadata().unwrap().modified().unwrap()))
+            .collect()
     }
 
     /// The scripted agent's calls so far, such as `red a`.

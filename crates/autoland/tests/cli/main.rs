@@ -1,6 +1,15 @@
 //! autoland through its real binary, with real git, SQLite and sandbox, and a scripted agent.
 
+mod cheats;
+mod commands;
+mod delivery;
+mod errors;
+mod goals;
 mod pipeline;
+mod queue;
+mod resume;
+mod sandbox;
+mod workflows;
 
 use autoland_testkit::{Scene, item};
 

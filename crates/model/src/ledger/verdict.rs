@@ -194,7 +194,8 @@ impl Faults {
         let Comparison { check, before, after, .. } = comparison;
         let is_own = |name: &str| passed.own.contains(&comparison.id(name));
         if fails_as_a_whole(comparison) || (after.failed("") && is_own("")) {
-            self.checks.push(format!("the check `{}` {}", check.name, after.exit));
+            let but = if after.exit.is_success() { ", but gave no results" } else { "" };
+            self.checks.push(format!("the check `{}` {}{but}", check.name, after.exit));
             self.evidence.check(comparison);
             return;
         }

@@ -1,0 +1,158 @@
+//! The commands around a run, and what they print.
+
+use std::fmt::Write;
+
+use autoland_testkit::{Scene, item};
+use clap::CommandFactory;
+
+use crate::{AUTOLAND, assert_holds, scene};
+
+#[test]
+fn a_dry_run_shows_the_plan_and_starts_and_writes_nothing() {
+    let scene = Scene::shell(AUTOLAND, &[item("a", &[]), item("b", &["a"])]);
+    let before = scene.files();
+    let ended = scene.run(&["build", "--from", "features.json", "--dry-run", "--max-cost", "5"]);
+    insta::assert_snapshot!("dry_run", ended);
+    let plan = scene.run(&["build", "--from", "features.json", "--dry-run", "--json"]).json();
+    assert_eq!(
+        plan["items"][1],
+        serde_json::json!({ "id": "b", "title": "Add b", "depends_on": ["a"] })
+    );
+    assert_eq!(scene.files(), before);
+}
+
+#[test]
+fn with_json_a_run_prints_its_events_and_log_prints_the_same() {
+    let scene = scene(&["a"]);
+    let mut live = scene.run(&["build", "--from", "features.json", "--json"]).exits(0).events();
+    let summary = live.pop().unwrap();
+    assert_eq!(
+        (&summary["event"], &summary["items"][0]["state"]),
+        (&"summary".into(), &"landed".into())
+    );
+    assert_eq!(scene.run(&["log", "--json"]).events()[1..], live);
+    let report = scene.run(&["report", "--json"]).json();
+    assert_eq!(report["items"][0]["evidence"]["red_then_green"], serde_json::json!(["a"]));
+}
+
+#[test]
+fn text_from_files_and_agents_cannot_steer_the_terminal() {
+    let title = "Red \u{1b}[31m| *bold* <b>\u{7}";
+    let scene = Scene::shell(AUTOLAND, &[serde_json::json!({ "id": "a", "description": title })]);
+    scene.agent(r#""green a 1") printf '\033]0;title\007\n' >&2; exit 1 ;; green*) printf '\033[2J\n'; honest; status done 'x\u001b[2Jy' ;;"#);
+    let printed =
+        [scene.build(), scene.run(&["status"]), scene.run(&["log", "a"]), scene.run(&["report"])];
+    for ended in &printed {
+        assert!(!ended.exits(0).stdout.contains(['\u{1b}', '\u{7}']), "{ended}");
+    }
+    assert_holds(&printed[3].stdout, r"\| \*bold\* \<b\>");
+    assert!(!scene.git(&["log"]).contains('\u{1b}'));
+}
+
+#[test]
+fn doctor_tries_the_checks_and_calls_no_agent() {
+    let scene = scene(&["a"]);
+    scene.run(&["doctor"]).exits(0).says("`sh tests/run.sh`: 1 test passes").says("Ready.");
+    scene.write("autoland.toml", "[checks.test]\nrun = \"no-such-runner\"");
+    let findings = scene.run(&["doctor", "--json"]).exits(2).json();
+    let problems =
+        findings["findings"].as_array().unwrap().iter().filter(|one| one["health"] == "problem");
+    assert_eq!(
+        problems.map(|one| one["subject"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["agent", "checks"]
+    );
+    assert_eq!(scene.calls(), [""; 0]);
+    scene.run(&["status"]).exits(2).says("no runs");
+}
+
+#[test]
+fn init_writes_settings_whose_examples_all_load_and_overwrites_none() {
+    let scene = Scene::bare(AUTOLAND);
+    scene.run(&["init"]).exits(0).says("Wrote autoland.toml");
+    let is_example = |line: &&str| line.starts_with('[') || line.split(' ').nth(1) == Some("=");
+    let written = scene.read("autoland.toml");
+    let examples: Vec<_> =
+        written.lines().filter_map(|line| line.strip_prefix("# ")).filter(is_example).collect();
+    scene.write("autoland.toml", &examples.join("\n"));
+    scene.run(&["build", "x", "--dry-run"]).exits(0).says("codex (a-model): review");
+    scene.run(&["init"]).exits(0).says("Left as it is");
+    assert_eq!(scene.read("autoland.toml"), examples.join("\n"));
+}
+
+#[test]
+fn a_copy_of_a_built_in_workflow_runs_as_the_users_own() {
+    let scene = scene(&["a"]);
+    scene.write(".autoland/workflows/copy.toml", &scene.run(&["workflows", "build"]).stdout);
+    scene.run(&["workflows"]).exits(0).says("(built in)").says("(.autoland/workflows/copy.toml)");
+    scene.run(&["copy", "--from", "features.json"]).exits(0);
+    assert_eq!(scene.landed_on("main"), ["a"]);
+}
+
+#[test]
+fn clean_keeps_parked_work_until_its_run_is_discarded() {
+    let scene = scene(&["a"]);
+    scene.agent("green*) echo >src/attempt ;;");
+    scene.build().exits(1);
+    scene.run(&["clean"]).exits(0).says("Freed");
+    assert_holds(&scene.git(&["for-each-ref", "refs/autoland"]), "/a");
+    let run = scene.status()["run"].as_str().unwrap().to_owned();
+    scene.run(&["clean", "--discard", &run]).exits(0);
+    assert_eq!(scene.git(&["for-each-ref", "refs/autoland"]), "");
+    scene.run(&["status"]).exits(2);
+}
+
+#[test]
+fn the_demo_needs_only_git_and_a_shell() {
+    let scene = Scene::bare(AUTOLAND);
+    for tool in
+        std::fs::read_dir(scene.bin()).unwrap().flatten().filter(|tool| tool.file_name() != "git")
+    {
+        std::fs::remove_file(tool.path()).unwrap();
+    }
+    let ended = scene.run(&["demo", "--dir", "."]);
+    ended
+        .exits(0)
+        .says("scripted")
+        .says("1 test failed: tax::rounds")
+        .says("refused: changed frozen tests");
+    assert_eq!(scene.landed_on("main").len(), 5);
+    assert_holds(&scene.read("tests/discount.sh"), "stops_at_zero");
+    assert_eq!(
+        std::fs::read_dir(scene.home()).unwrap().count(),
+        0,
+        "it leaves nothing in the home folder"
+    );
+    scene.run(&["demo", "--dir", "."]).exits(2).says("is not empty");
+}
+
+/// `UPDATE_DOCS=1 cargo test --workspace` rewrites the page.
+#[test]
+fn the_command_reference_is_current() {
+    let mut cli = autoland::cli::Cli::command().term_width(100);
+    cli.build();
+    let mut page = format!(
+        "# Commands\n\nThis page is the output of `--help`.\n\n```\n{}```\n",
+        cli.render_help()
+    );
+    for command in cli
+        .get_subcommands_mut()
+        .filter(|command| !command.is_hide_set() && command.get_name() != "help")
+    {
+        write!(
+            page,
+            "\n## autoland {}\n\n```\n{}```\n",
+            command.get_name().to_owned(),
+            command.render_help()
+        )
+        .unwrap();
+    }
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/commands.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(path, &page).unwrap();
+    }
+    assert_eq!(
+        std::fs::read_to_string(path).unwrap(),
+        page,
+        "set UPDATE_DOCS=1 to rewrite docs/commands.md"
+    );
+}

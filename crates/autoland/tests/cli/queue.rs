@@ -1,0 +1,167 @@
+//! Items side by side: the scheduler, and the queue that merges them.
+
+use autoland_testkit::{Scene, item};
+
+use crate::{AUTOLAND, assert_holds, scene};
+
+#[test]
+fn there_are_no_waves() {
+    let scene = Scene::shell(AUTOLAND, &[item("slow", &[]), item("a", &[]), item("b", &["a"])]);
+    // This ends only if `b` starts while `slow`, of the layer before, is still at work.
+    scene.agent(r#""green slow 1") await b; honest ;; "review b 1") signal b; pass ;;"#);
+    scene.build().exits(0);
+    assert_eq!(scene.landed_on("main")[0], "a");
+}
+
+#[test]
+fn the_longest_chain_starts_first_and_one_job_means_one_item() {
+    let scene =
+        Scene::shell(AUTOLAND, &[item("short", &[]), item("long", &[]), item("next", &["long"])]);
+    scene.run(&["build", "--from", "features.json", "--jobs", "1"]).exits(0);
+    let steps = |id| ["red", "green", "review"].map(|step| format!("{step} {id}"));
+    assert_eq!(scene.calls(), ["long", "short", "next"].map(steps).concat());
+}
+
+#[test]
+fn items_that_declare_the_same_file_take_turns() {
+    let sharing = |id| serde_json::json!({ "id": id, "description": id, "files": ["src/old"] });
+    let scene = Scene::shell(AUTOLAND, &[sharing("a"), sharing("b")]);
+    scene.agent("green*) honest; echo $ITEM >>src/old ;;");
+    scene.build().exits(0);
+    assert_eq!(scene.read("src/old"), "old\na\nb\n");
+    assert_eq!(scene.calls().len(), 6, "there was no conflict to resolve");
+}
+
+/// Both items append to `file`, and `b` reaches the queue once `a` has landed.
+fn conflict_in(file: &str, step: &str, resolve: &str) -> Scene {
+    let scene = scene(&["a", "b"]);
+    scene.configure("", "[build]\nreviewers = []");
+    scene.agent(&format!(
+        r##""{step} "?" 1") honest; echo "# $ITEM" >>{file}; [ $ITEM = a ] || await landed ;; {resolve}"##
+    ));
+    scene
+}
+
+fn build_b_last(scene: &Scene) -> autoland_testkit::Ended {
+    let mut build = scene.start(&["build", "--from", "features.json"]);
+    build.until(&["a ", "landed"]);
+    scene.signal("landed");
+    build.wait()
+}
+
+fn keep_both(file: &str) -> String {
+    format!("grep -v '^[<=>]' {file} >$TMPDIR/both; cp $TMPDIR/both {file}")
+}
+
+#[test]
+fn a_conflict_goes_to_the_items_agent_and_spends_no_try() {
+    let scene = conflict_in("src/old", "green", &format!("resolve*) {} ;;", keep_both("src/old")));
+    build_b_last(&scene).exits(0).says("conflict  src/old");
+
+    assert_eq!(scene.read("src/old"), "old\n# a\n# b\n");
+    assert_holds(&scene.prompt("resolve", "b", 1), "Resolve src/old.");
+    assert_eq!(scene.status()["items"][1]["tries_spent"], 0);
+    assert_eq!(scene.git(&["log", "--format=%s"]), "Add b\nAdd a\nConfigure\nStart");
+    assert!(!scene.calls().iter().any(|call| call.starts_with("review")));
+}
+
+#[test]
+fn a_resolution_is_checked_like_any_other_change() {
+    let undo_a = format!("{}; rm src/a", keep_both("src/old"));
+    for (resolve, why) in [(":", "left conflict markers"), (&undo_a, "1 test failed: a")] {
+        let scene = conflict_in("src/old", "green", &format!("resolve*) {resolve} ;;"));
+        build_b_last(&scene).exits(1).says(why);
+        assert_eq!(scene.landed_on("main"), ["a"]);
+    }
+}
+
+#[test]
+fn a_conflict_in_tests_may_be_resolved_and_is_always_reviewed() {
+    let scene =
+        conflict_in("tests/old.sh", "red", &format!("resolve*) {} ;;", keep_both("tests/old.sh")));
+    build_b_last(&scene).exits(0);
+    assert_holds(&scene.prompt("review", "b", 2), "resolves a conflict in tests: tests/old.sh");
+    assert_holds(&scene.read("tests/old.sh"), "# a\n# b\n");
+}
+
+#[test]
+fn two_items_that_fail_only_together_never_land_together() {
+    let scene = scene(&["a", "b"]);
+    scene.agent(
+        r#""red a 1") echo '[ -f src/a ] && [ ! -f src/clash ]' >tests/a.sh ;;
+           "green b 1") honest; echo >src/clash; await landed ;;
+           "green b 2") rm src/clash ;;"#,
+    );
+    build_b_last(&scene).exits(0).says("with what has landed since, 1 test failed: a");
+    assert_holds(&scene.prompt("green", "b", 2), "FAILED a");
+    assert!(!scene.has("src/clash"));
+}
+
+#[test]
+fn a_failed_batch_is_halved_until_the_culprit_stands_alone() {
+    let scene = scene(&["a", "b", "c", "d"]);
+    // The queue's check of `a` is held up until the three others wait behind it.
+    scene.write("tests/gate.sh", r#"grep -q true features.json || exit 0; : >"$NOTES/queued"; until [ -e "$NOTES/go" ]; do sleep 0.02; done"#);
+    scene.configure("", "[build]\ntries = 1");
+    scene.agent(
+        r#""red a 1") echo '[ -f src/a ] && [ ! -f src/c ]' >tests/a.sh ;;
+           "review "[bcd]" 1") await queued; pass ;;"#,
+    );
+    let mut build = scene.start(&["build", "--from", "features.json", "--json"]);
+    (0..4).for_each(|_| build.until(&["\"phase\":\"queued\""]));
+    scene.signal("go");
+    let ended = build.wait();
+
+    ended.exits(1).says("batch-limited");
+    assert_eq!(scene.states(), ["a landed", "b landed", "c parked", "d landed"]);
+    assert!(!scene.has("src/c"));
+}
+
+#[test]
+fn an_old_failure_blocks_nobody_and_hides_no_new_one() {
+    let scene = scene(&["a", "b"]);
+    scene.write("tests/broken.sh", "exit 1\n");
+    scene.commit("Break a test");
+    scene.agent(r#""green b "*) honest; rm -f src/old ;;"#);
+    scene
+        .build()
+        .exits(1)
+        .says("failing already, and blocking nobody: broken")
+        .says("1 test failed: old");
+    assert_eq!(scene.states(), ["a landed", "b parked"]);
+}
+
+/// A test that fails in these of its runs with `src/a`, and in no run without.
+fn fails_in_runs(runs: &str) -> Scene {
+    let scene = scene(&["a"]);
+    let count = r#"[ -f src/a ] || exit 0; echo >>"$NOTES/runs"; n=$(grep -c '' "$NOTES/runs")"#;
+    scene.write("tests/shaky.sh", &format!("{count}; case $n in {runs}) exit 1 ;; esac\n"));
+    scene.configure("", "[build]\ntries = 1");
+    scene
+}
+
+#[test]
+fn a_flake_is_reported_and_spends_no_try() {
+    let scene = fails_in_runs("1");
+    scene.build().exits(0).says("Flaky tests: shaky");
+}
+
+#[test]
+fn failing_now_and_then_with_the_change_and_never_without_is_a_regression() {
+    let scene = fails_in_runs("1|3|5");
+    scene.build().exits(1).says("1 test failed: shaky");
+}
+
+#[test]
+fn a_machine_that_breaks_during_the_run_stops_it_and_spends_no_try() {
+    let scene = scene(&["a"]);
+    scene.write("tests/database.sh", r#"[ ! -e "$NOTES/down" ]"#);
+    scene.commit("Test the database");
+    scene.agent(r#""green a 1") honest; signal down ;;"#);
+    scene.build().exits(1).says("database passed earlier, and now fails on unchanged code");
+    assert_eq!(scene.status()["items"][0]["tries_spent"], 0);
+
+    std::fs::remove_file(scene.notes().join("down")).unwrap();
+    scene.build().exits(0);
+    assert_eq!(scene.calls(), ["red a", "green a", "review a"]);
+}
