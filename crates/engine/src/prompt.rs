@@ -39,6 +39,7 @@ pub(crate) const NAMES: &[&str] = &[
     "landed",
     "layout",
     "marks",
+    "merged_tests",
     "objections",
     "old_failures",
     "others",
@@ -300,6 +301,7 @@ fn about_task(run: &Run, task: &Task) -> Value {
         "set_aside": task.draft().work != task.draft().red,
         "conflicts": some_of(&task.draft().conflicts, 30),
         "marks": task.marks(),
+        "merged_tests": some_of(&task.resolved_tests, 30),
         "red": task.red.as_ref().filter(|red| red.is_red()).map(|red| json!({ "evidence": red.evidence, "unloaded": !red.unloaded.is_empty() })),
         "proof": task.proof.as_ref().map(|proof| json!({
             "own": names(&mut proof.passed.own.iter()),

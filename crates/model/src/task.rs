@@ -92,7 +92,7 @@ pub struct Draft {
     pub frozen: Oid,
     /// The base with everything.
     pub work: Oid,
-    /// Files in `work` that a merge left conflict markers in.
+    /// Files that a merge left conflict markers in, until their resolution has passed the checks.
     pub conflicts: Vec<String>,
     /// How many of the run's checks existed at the base. Checks are only ever appended.
     pub checks: usize,

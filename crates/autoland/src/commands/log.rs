@@ -78,10 +78,9 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn event(&mut self, run: &Run, record: &Record) -> Result<()> {
-        let line = lines::line(run, record);
+        let mut lines = lines::lines(run, record).into_iter();
         let Some(only) = self.only else {
-            self.is_read &=
-                self.ui.json(record) && line.is_none_or(|line| self.ui.say(&line.render()));
+            self.is_read &= self.ui.json(record) && lines.all(|line| self.ui.say(&line.render()));
             return Ok(());
         };
         if let Event::JobEnded { id } = &record.event
@@ -102,7 +101,7 @@ impl Printer<'_> {
                 );
             }
         }
-        let Some(line) = line.filter(|line| line.subject == only) else { return Ok(()) };
+        let Some(line) = lines.find(|line| line.subject == only) else { return Ok(()) };
         self.is_read &= self.ui.json(record) && self.ui.say(&line.render());
         if !line.detail.is_empty() {
             self.ui.say(&indented(&line.detail, INDENT));

@@ -1,6 +1,7 @@
 //! One line for each event that a person would want to hear of.
 
 use autoland_model::event::{Event, Halt, Record, Report};
+use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Owner;
 use autoland_model::job::{Job, Step};
 use autoland_model::run::Run;
@@ -8,9 +9,12 @@ use autoland_model::task::{Claim, Phase};
 use autoland_model::text::{count, one_line, some_of};
 use console::{Style, style};
 
-use super::{clock, padded};
+use super::{clock, column, padded};
 
-const SUBJECT_WIDTH: usize = 12;
+/// The width of the column of ids. The first items stand for all, since every line needs it.
+pub(crate) fn subject_width(run: &Run) -> usize {
+    column(run.board.items().iter().take(100).map(|item| item.spec.id.as_str())).max(8)
+}
 
 /// How a line should strike the reader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +35,7 @@ pub(crate) struct Line {
     /// What `autoland log ITEM` shows below it.
     pub(crate) detail: String,
     at: i64,
+    width: usize,
 }
 
 impl Line {
@@ -42,7 +47,7 @@ impl Line {
             Tone::Bad => Style::new().red(),
         };
         let (time, subject) =
-            (clock(self.at, "%H:%M:%S"), padded(&one_line(&self.subject, 40), SUBJECT_WIDTH));
+            (clock(self.at, "%H:%M:%S"), padded(&one_line(&self.subject, 40), self.width));
         let (label, text) = (padded(&one_line(&self.label, 20), 8), one_line(&self.text, 240));
         format!(
             "{}  {}  {}  {text}",
@@ -55,8 +60,32 @@ impl Line {
     }
 }
 
-/// The line for `record`, if it has one. `run` is the state after it, or a little later.
-pub(crate) fn line(run: &Run, record: &Record) -> Option<Line> {
+/// The lines for `record`. `run` is the state after it, or a little later.
+pub(crate) fn lines(run: &Run, record: &Record) -> Vec<Line> {
+    let planned = |item: &ItemSpec| Line {
+        subject: item.id.clone(),
+        tone: Tone::Plain,
+        label: "planned".into(),
+        text: item.title.clone() + &super::after(item),
+        detail: [item.description.clone()]
+            .iter()
+            .chain(&item.criteria)
+            .cloned()
+            .collect::<Vec<_>>()
+            .join("\n- "),
+        at: record.at,
+        width: subject_width(run),
+    };
+    match &record.event {
+        // A work file's items were listed when the run began.
+        Event::ItemsPlanned { items, .. } if run.charter.work_file.is_none() => {
+            items.iter().map(planned).collect()
+        }
+        _ => line(run, record).into_iter().collect(),
+    }
+}
+
+fn line(run: &Run, record: &Record) -> Option<Line> {
     let make = |subject: &str, tone, label: &str, text: String| Line {
         subject: subject.to_owned(),
         tone,
@@ -64,23 +93,19 @@ pub(crate) fn line(run: &Run, record: &Record) -> Option<Line> {
         text,
         detail: String::new(),
         at: record.at,
+        width: subject_width(run),
     };
     let of = |owner: &Owner, tone, label: &str, text: String| make(owner.name(), tone, label, text);
     Some(match &record.event {
         Event::Surveyed { baseline, .. } if !run.checks.is_empty() => {
             make("", Tone::Plain, "checks", baseline.to_string())
         }
-        Event::ItemsPlanned { key, items, dropped }
-            if run.charter.work_file.is_none() || !dropped.is_empty() =>
-        {
-            let titles =
-                some_of(items.iter().map(|item| format!("{} ({})", item.id, item.title)), 4);
-            let text = match dropped.is_empty() {
-                true => format!("{}: {titles}", count(items.len(), "item")),
-                false => format!("no longer in the work file: {}", some_of(dropped, 6)),
-            };
-            make(&key.0, Tone::Plain, "items", text)
-        }
+        Event::ItemsPlanned { key, dropped, .. } if !dropped.is_empty() => make(
+            &key.0,
+            Tone::Plain,
+            "dropped",
+            format!("no longer in the work file: {}", some_of(dropped, 6)),
+        ),
         Event::JobStarted { id, .. } | Event::JobResumed { id } => {
             let again =
                 if matches!(record.event, Event::JobResumed { .. }) { ", carrying on" } else { "" };
@@ -180,14 +205,18 @@ pub(crate) fn line(run: &Run, record: &Record) -> Option<Line> {
             );
             of(owner, Tone::Good, "landed", format!("{} {what}", commit.short()))
         }
-        Event::StageEnded { key, ended, .. }
+        Event::StageEnded { key, ended, output }
             if !matches!(run.stage(key).action.verb(), "build" | "each") =>
         {
+            let summary = output
+                .get("summary")
+                .and_then(|summary| summary.as_str())
+                .filter(|s| !s.is_empty());
             let is_good = run.stage(key).action.outcomes()[0] == ended.outcome;
             let tone = if is_good { Tone::Plain } else { Tone::Bad };
             Line {
                 detail: ended.reason.clone(),
-                ..make(&key.0, tone, &ended.outcome, ended.reason.clone())
+                ..make(&key.0, tone, &ended.outcome, summary.unwrap_or(&ended.reason).to_owned())
             }
         }
         Event::Asked { question } => {

@@ -41,12 +41,12 @@ impl Observer for Display<'_> {
     fn events(&self, run: &Run, records: &[Record]) {
         for record in records {
             self.ui.json(record);
-            match lines::line(run, record) {
-                Some(line) if self.board.is_none() => drop(self.ui.say(&line.render())),
-                Some(line) if line.tone != Tone::Start => {
-                    self.with_board(|board| drop(board.lines.println(line.render())))
+            for line in lines::lines(run, record) {
+                if self.board.is_none() {
+                    self.ui.say(&line.render());
+                } else if line.tone != Tone::Start {
+                    self.with_board(|board| board.print(&line.render()));
                 }
-                _ => {}
             }
         }
         self.with_board(|board| board.show(run));
@@ -103,6 +103,12 @@ impl Board {
         Self { lines, total, rows: BTreeMap::new() }
     }
 
+    /// A line that wrapped would break the columns. `autoland log` has it whole.
+    fn print(&self, line: &str) {
+        let (_, columns) = console::Term::stdout().size();
+        let _ = self.lines.println(console::truncate_str(line, columns.into(), "…"));
+    }
+
     fn show(&mut self, run: &Run) {
         let mut wanted = wanted_rows(run);
         self.rows.retain(|name, row| {
@@ -116,13 +122,13 @@ impl Board {
         while let Some((name, Wanted { label, jobs, doing })) = wanted.pop_first() {
             let row = self.rows.entry(name.clone()).or_insert_with(|| {
                 let bar = ProgressBar::new_spinner()
-                    .with_style(look("{spinner:.cyan} {time:>7.dim} {prefix}  {wide_msg:.dim}"));
+                    .with_style(look("{spinner:.cyan} {time:>6.dim}  {prefix}  {wide_msg:.dim}"));
                 let bar = self.lines.insert_before(&self.total, bar);
                 bar.enable_steady_tick(TICK);
                 Row { bar, label: String::new(), jobs: Vec::new() }
             });
             if row.label != label || row.jobs != jobs {
-                let name = padded(&one_line(&name, 24), 12);
+                let name = padded(&one_line(&name, 40), lines::subject_width(run));
                 row.bar.set_prefix(format!(
                     "{}  {}",
                     style(name).bold(),

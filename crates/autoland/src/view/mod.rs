@@ -8,8 +8,9 @@ pub(crate) mod report;
 pub(crate) mod summary;
 
 use autoland_model::agent::Spend;
+use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Millis;
-use autoland_model::text::{count, printable};
+use autoland_model::text::{count, one_line, printable, some_of};
 
 /// "4s", "2m 05s", "1h 30m".
 pub(crate) fn span(millis: Millis) -> String {
@@ -76,4 +77,12 @@ pub(crate) fn padded(text: &str, width: usize) -> String {
 /// The width of a column of `names`, within reason.
 pub(crate) fn column<'a>(names: impl IntoIterator<Item = &'a str>) -> usize {
     names.into_iter().map(console::measure_text_width).max().unwrap_or(0).min(28)
+}
+
+/// " (after a, b)", or nothing for an item that depends on none.
+pub(crate) fn after(item: &ItemSpec) -> String {
+    match item.depends_on.is_empty() {
+        true => String::new(),
+        false => format!(" (after {})", one_line(&some_of(&item.depends_on, 4), 80)),
+    }
 }

@@ -35,15 +35,10 @@ pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
     let subject = plan
         .goal
         .as_ref()
-        .map(|goal| format!("\"{}\"", one_line(goal, 70)))
+        .map(|goal| format!("\"{}\"", one_line(goal, 60)))
         .or(plan.work_file.clone());
     let heading = one_line(&format!("{} {}", plan.workflow, subject.unwrap_or_default()), 200);
-    let mut lines = vec![format!(
-        "{} to {}  {}",
-        style(heading).bold(),
-        plan.branch,
-        style(format!("run {}", plan.id)).dim()
-    )];
+    let mut lines = vec![style(heading).bold().to_string()];
     let mut section = |name: &str, rows: Vec<String>| {
         for (at, row) in rows.iter().enumerate() {
             lines.push(format!(
@@ -52,6 +47,7 @@ pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
             ));
         }
     };
+    section("run", vec![format!("{}, delivered to {}", plan.id, plan.branch)]);
     let so_far = plan.so_far.as_ref().map(|run| {
         format!(
             "{} of {} landed in {}; {}",
@@ -116,13 +112,7 @@ fn items(plan: &Plan, most: usize) -> Vec<String> {
     let pending = pending(plan);
     let ids = column(pending.iter().take(most).map(|item| item.id.as_str()));
     let row = |item: &&ItemSpec| {
-        let after = match item.depends_on.is_empty() {
-            true => String::new(),
-            false => format!(
-                "  {}",
-                style(one_line(&format!("after {}", some_of(&item.depends_on, 4)), 80)).dim()
-            ),
-        };
+        let after = style(super::after(item)).dim();
         format!("{}  {}{after}", padded(&one_line(&item.id, 200), ids), one_line(&item.title, 70))
     };
     let mut rows: Vec<String> = pending.iter().take(most).map(row).collect();

@@ -165,3 +165,11 @@ fn a_machine_that_breaks_during_the_run_stops_it_and_spends_no_try() {
     scene.build().exits(0);
     assert_eq!(scene.calls(), ["red a", "green a", "review a"]);
 }
+
+#[test]
+fn a_resolution_that_fails_the_checks_can_be_put_right_in_the_same_tests() {
+    let resolve = r#""resolve b 1") echo 'exit 1' >tests/old.sh ;; "resolve b 2") echo '[ -f src/old ]' >tests/old.sh ;;"#;
+    let scene = conflict_in("tests/old.sh", "red", resolve);
+    build_b_last(&scene).exits(0);
+    assert_holds(&scene.prompt("resolve", "b", 2), "FAILED old");
+}

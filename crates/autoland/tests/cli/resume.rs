@@ -47,7 +47,7 @@ fn ctrl_c_stops_everything_and_delivers_what_has_landed() {
 #[test]
 fn stop_ends_the_engine_from_another_terminal() {
     let (scene, build) = hanging();
-    scene.run(&["stop"]).exits(0).says("Stopped features-json-");
+    scene.run(&["stop"]).exits(0).says("Stopped features-");
     build.wait().exits(4);
     assert_eq!(scene.landed_on("main"), ["a"]);
     scene.run(&["stop"]).exits(0).says("Nothing is running.");

@@ -72,9 +72,8 @@ impl AgentCall {
                 self.call(hand, &workspace, self.resume.clone(), false)?
             }
         };
-        let collect =
-            |collector: Collector| collector.collect(hand.shop, &workspace, reply.answer.is_ok());
-        let edits = self.collector.map(collect).transpose()?;
+        let edits =
+            self.collector.map(|collector| collector.collect(hand.shop, &workspace)).transpose()?;
         Ok(Outcome::Replied { reply, edits })
     }
 

@@ -48,13 +48,7 @@ impl Collector {
         })
     }
 
-    /// `finished` says whether the agent came to the end of its step.
-    pub(super) fn collect(
-        self,
-        shop: &Workshop,
-        workspace: &Workspace,
-        finished: bool,
-    ) -> Result<Edits> {
+    pub(super) fn collect(self, shop: &Workshop, workspace: &Workspace) -> Result<Edits> {
         let (repo, mut draft) = (&shop.repo, self.draft);
         let inspector = shop.inspector(&self.checks)?;
         let left = workspace.snapshot(&litter(workspace.path()))?;
@@ -86,11 +80,9 @@ impl Collector {
             (draft.frozen, draft.red) = (red.clone(), red);
         } else {
             draft.work = repo.commit(&tree, &[&draft.work], "Work")?;
-            if finished && violations.is_empty() {
+            // A resolution is settled only by the checks: until then its files stay thawed.
+            if self.step != Step::Resolve && violations.is_empty() {
                 draft.conflicts.clear();
-                if self.step == Step::Resolve {
-                    draft.frozen = draft.work.clone();
-                }
             }
         }
         repo.keep(&self.work_ref, &draft.work)?;

@@ -91,12 +91,12 @@ impl Project {
         let inputs =
             inputs::gather(&request, &workflows[&request.workflow], items.as_deref(), &self.root)?;
 
-        let subject = goal
+        let subject = goal.as_deref().or(work_file
             .as_deref()
-            .or(work_file.as_deref().map(|path| path.rsplit('/').next().unwrap_or(path)));
+            .and_then(|path| std::path::Path::new(path).file_stem()?.to_str()));
         let identity =
             serde_json::to_vec(&(&request.workflow, &branch, &goal, &work_file, &request.set))?;
-        let name = Some(slug(subject.unwrap_or(""), 30)).filter(|name| !name.is_empty());
+        let name = Some(slug(subject.unwrap_or(""), 24)).filter(|name| !name.is_empty());
         let name = format!(
             "{}-{}",
             name.unwrap_or_else(|| slug(&request.workflow, 30)),

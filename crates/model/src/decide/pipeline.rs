@@ -11,7 +11,7 @@ use crate::guard;
 use crate::ids::{Millis, Owner};
 use crate::job::{AgentJob, Edits, Step};
 use crate::ledger::{Blame, RedSeen, Rejection};
-use crate::task::{Claim, Failure, Phase, Proof, Review};
+use crate::task::{Claim, Draft, Failure, Phase, Proof, Review};
 use crate::text::{one_line, some_of};
 use crate::workflow::Action;
 
@@ -234,6 +234,12 @@ impl Decider<'_> {
         match result {
             Ok(proof) => {
                 self.emit(Event::Proved { owner: owner.clone(), proof: Box::new(proof) });
+                let draft = self.run.task(owner).draft().clone();
+                if !draft.conflicts.is_empty() {
+                    let draft =
+                        Draft { frozen: draft.work.clone(), conflicts: Vec::new(), ..draft };
+                    self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
+                }
                 self.enter(owner, Phase::Review);
             }
             Err(rejection) => self.rejected(owner, rejection),
@@ -248,6 +254,7 @@ impl Decider<'_> {
                 return self.halt(Halt::Unfit { message: headline, hint: evidence });
             }
             _ if matches!(owner, Owner::Stage(_)) => Phase::Write,
+            Blame::Source if task.left_at == Phase::Resolve => Phase::Resolve,
             Blame::Source if !matches!(task.claim, Some(Claim::AlreadyDone(_))) => Phase::Green,
             Blame::Source | Blame::Tests => Phase::Red,
         };
