@@ -1,1 +1,21 @@
-fn main() {}
+//! autoland's development tasks: `cargo xtask TASK`.
+
+#![expect(clippy::print_stderr, reason = "a task tells its user what it is doing")]
+
+mod agents;
+mod tools;
+
+use anyhow::{Result, bail};
+
+const USAGE: &str = "\
+usage: cargo xtask TASK
+
+  interop agents    run autoland with the real agent programs, from npm";
+
+fn main() -> Result<()> {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["interop", "agents"] => agents::run(),
+        _ => bail!(USAGE),
+    }
+}

@@ -1,1 +1,3 @@
 //! autoland with other people's programs. `cargo xtask interop` installs them and runs these tests.
+
+mod agents;
