@@ -39,9 +39,9 @@ impl Exit {
             _ if run.is_complete() => Self::Done,
             Some(Ending::Waiting | Ending::Halted(Halt::AgentUnusable { .. })) => Self::NeedsPerson,
             Some(Ending::Halted(Halt::Interrupted)) => Self::Interrupted,
-            Some(Ending::Halted(Halt::Stopped | Halt::OutOfMoney | Halt::OutOfTime)) => {
-                Self::Stopped
-            }
+            Some(Ending::Halted(
+                Halt::Stopped | Halt::OutOfMoney | Halt::DayIsSpent | Halt::OutOfTime,
+            )) => Self::Stopped,
             Some(Ending::Halted(Halt::Unfit { .. })) if !run.sitting.surveyed => Self::BadInput,
             _ => Self::NotLanded,
         }

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use autoland_checks::Material;
-use autoland_host::git::{Difference, Repo};
+use autoland_host::git::{Difference, Entry, Repo};
 use autoland_model::check::Check;
 use autoland_model::guard::Change;
 use autoland_model::ids::Oid;
+use autoland_model::secrets::Secrets;
 
 use crate::project::{CONFIG_FILE, OWN_FOLDER};
 
@@ -14,6 +15,7 @@ pub(crate) struct Inspector<'a> {
     repo: &'a Repo,
     material: Material,
     work_file: Option<&'a str>,
+    secrets: &'a Secrets,
 }
 
 impl<'a> Inspector<'a> {
@@ -22,8 +24,9 @@ impl<'a> Inspector<'a> {
         checks: &[Check],
         test_paths: &[String],
         work_file: Option<&'a str>,
+        secrets: &'a Secrets,
     ) -> Result<Self> {
-        Ok(Self { repo, material: Material::new(checks, test_paths)?, work_file })
+        Ok(Self { repo, material: Material::new(checks, test_paths)?, work_file, secrets })
     }
 
     pub(crate) fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
@@ -39,7 +42,12 @@ impl<'a> Inspector<'a> {
                 (read(&difference.old)?, read(&difference.new)?, difference.name());
             let markers =
                 |content: &Option<Vec<u8>>| content.as_deref().map_or(0, conflict_markers);
+            let [was, is] = [&old, &new]
+                .map(|content| String::from_utf8_lossy(content.as_deref().unwrap_or_default()));
             Ok(Change {
+                adds_secret: self.secrets.are_added(&was, &is),
+                leads_outside: difference.new.as_ref().is_some_and(Entry::is_link)
+                    && leads_outside(&path, &is),
                 touch: self.material.touch(&path, old.as_deref(), new.as_deref()),
                 protected: self.is_protected(&path),
                 adds_markers: markers(&new) > markers(&old),
@@ -56,6 +64,19 @@ impl<'a> Inspector<'a> {
         [CONFIG_FILE, OWN_FOLDER].iter().any(|name| top.eq_ignore_ascii_case(name))
             || self.work_file.is_some_and(|file| path.eq_ignore_ascii_case(file))
     }
+}
+
+/// Whether a link at `path` to `target` leaves the repository. A `..` that follows a name could
+/// climb out through another link, so it counts as leaving.
+fn leads_outside(path: &str, target: &str) -> bool {
+    let climbs = target
+        .split('/')
+        .take_while(|part| ["..", "."].contains(part))
+        .filter(|part| *part == "..")
+        .count();
+    target.starts_with('/')
+        || climbs > path.matches('/').count()
+        || target.split('/').filter(|part| *part == "..").count() > climbs
 }
 
 fn conflict_markers(content: &[u8]) -> usize {

@@ -116,6 +116,9 @@ impl Cleaned {
             Some(folder) => folder.exists() && is_interrupted(folder.open()?.replay()?),
             None => !lane.take(holder.id())?,
         };
+        if owner.is_some() || !is_needed {
+            crate::jobs::tear_down_leftovers(lane)?;
+        }
         if !is_needed {
             for entry in fs_err::read_dir(lane.path())?
                 .flatten()

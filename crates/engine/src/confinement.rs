@@ -76,6 +76,7 @@ pub(crate) fn shared_sandbox(
     machine: &Machine,
     repo: &Repo,
     settings: &Settings,
+    dotenvs: &[PathBuf],
 ) -> Result<Option<Sandbox>> {
     if !settings.sandbox {
         return Ok(None);
@@ -101,7 +102,7 @@ pub(crate) fn shared_sandbox(
         shared.into_iter().filter(|folder| !guarded.iter().any(|path| path.starts_with(folder))),
     );
 
-    let mut hidden = CREDENTIALS.map(|path| home.join(path)).to_vec();
+    let mut hidden = [&CREDENTIALS.map(|path| home.join(path)), dotenvs].concat();
     hidden.retain(|path| {
         !settings
             .readable
@@ -109,7 +110,9 @@ pub(crate) fn shared_sandbox(
             .any(|readable| readable.starts_with(path) || path.starts_with(readable))
     });
     hidden.push(Store::new(repo.git_dir()).path().to_owned());
-    Ok(Some(Sandbox { writable, hidden }))
+    // A check that could read an agent's workspace could pass on what no commit holds.
+    hidden.push(machine.state_folder()?);
+    Ok(Some(Sandbox { writable, hidden, readable: Vec::new() }))
 }
 
 /// The folders in which `agent` keeps its login and its conversations.

@@ -160,7 +160,7 @@ impl Project {
             base,
         };
         let run = Run::new(charter, now());
-        let session = Session { flags: Flags::default(), settings, commits_work_file: false };
+        let session = Session::of(settings);
         let workshop =
             Workshop::new(self.machine.clone(), repo.clone(), folder.clone(), &run, session)?;
         let outcome = Hand::new(&workshop, &Unwatched, JobId(1), Cancel::default())

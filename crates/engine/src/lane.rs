@@ -111,6 +111,11 @@ impl Lane {
         Workspace::new(&self.repo, self.folder.join(format!("check-{number}")))
     }
 
+    /// Where each step's services are noted for as long as they exist.
+    pub(crate) fn services(&self) -> PathBuf {
+        self.folder.join("services")
+    }
+
     pub(crate) fn scratch(&self, step: &str) -> PathBuf {
         self.folder.join("tmp").join(step)
     }

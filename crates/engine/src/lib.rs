@@ -13,6 +13,7 @@ pub mod library;
 mod machine;
 mod project;
 mod prompt;
+mod provisions;
 mod readiness;
 pub mod runs;
 mod settings;

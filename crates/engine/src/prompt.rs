@@ -44,6 +44,7 @@ pub(crate) const NAMES: &[&str] = &[
     "old_failures",
     "others",
     "proof",
+    "proposal",
     "protected",
     "red",
     "resumed",
@@ -51,6 +52,8 @@ pub(crate) const NAMES: &[&str] = &[
     "scaffold",
     "sent_back",
     "set_aside",
+    "stuck",
+    "subjects",
     "summary",
     "test_files",
     "tests_only",
@@ -174,7 +177,13 @@ impl Brief {
                     files.keys().map(|path| String::from_utf8_lossy(path).into_owned()).collect()
                 ));
             }
-            Step::Green if !resumed => {
+            Step::Green => {
+                context["subjects"] = json!(some_of(
+                    repo.subjects(&draft.base, 3)?
+                        .lines()
+                        .map(|line| format!("\"{}\"", one_line(line, 80))),
+                    3
+                ));
                 context["test_files"] = json!(some_of(
                     repo.differences(&draft.base, &draft.red)?.iter().map(|d| d.name()),
                     10
@@ -182,6 +191,14 @@ impl Brief {
             }
             Step::Resolve => context["landed"] = json!(repo.subjects(&draft.base, 8)?),
             Step::Review(_) => {
+                if let Some(proposal) =
+                    context["proposal"].as_str().filter(|_| !context["dispute"].is_null())
+                {
+                    context["proposal"] = json!(trim_middle(
+                        &repo.patch(&draft.red, &Oid(proposal.to_owned()), 3)?,
+                        LONGEST_DIFF / 2
+                    ));
+                }
                 let from = self.last_judged.as_ref().unwrap_or(&draft.base);
                 let mut diff = repo.patch(from, &self.in_view, 3)?;
                 if diff.len() > LONGEST_DIFF {
@@ -220,7 +237,7 @@ fn about_run(run: &Run, job: &AgentJob) -> Value {
     let (key, draft) = (run.visit_of(&job.owner), run.task(&job.owner).draft());
     let checks = run.checks[..draft.checks]
         .iter()
-        .map(|check| json!({ "command": check.by_hand, "dir": check.dir }));
+        .map(|check| json!({ "command": check.by_hand, "dir": check.dir, "has_ports": run.settings().check_options.get(&check.name).is_some_and(|o| !o.ports.is_empty()) }));
     let old_failures =
         run.baseline.iter().flat_map(|baseline| &baseline.failing).map(ToString::to_string);
     let work_file =
@@ -301,6 +318,8 @@ fn about_task(run: &Run, task: &Task) -> Value {
         "set_aside": task.draft().work != task.draft().red,
         "conflicts": some_of(&task.draft().conflicts, 30),
         "marks": task.marks(),
+        "stuck": task.is_stuck,
+        "proposal": task.proposal,
         "merged_tests": some_of(&task.resolved_tests, 30),
         "red": task.red.as_ref().filter(|red| red.is_red()).map(|red| json!({ "evidence": red.evidence, "unloaded": !red.unloaded.is_empty() })),
         "proof": task.proof.as_ref().map(|proof| json!({

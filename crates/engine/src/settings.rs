@@ -1,22 +1,16 @@
 //! Resolves the settings file, the flags and what is installed into one [`Settings`].
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::Result;
 use autoland_model::agent::{Agent, AgentKind};
 use autoland_model::check::CheckKind;
 use autoland_model::config::{BUILT_IN_AGENTS, RoleTable};
 use autoland_model::problem::suggestion;
-use autoland_model::settings::{BUILD, Flags, REVIEW, Settings, WRITE};
+use autoland_model::settings::{BUILD, CheckOptions, Flags, REVIEW, STUCK, Settings, WRITE};
 use autoland_model::workflow::{Action, Workflow};
 
 use crate::{Project, Refusal};
-
-const JOBS: usize = 4;
-const CHECK_JOBS: usize = 2;
-const TRIES: usize = 3;
-const STEP_TIME: Duration = Duration::from_secs(30 * 60);
 
 impl Project {
     pub(crate) fn settings(&self, flags: &Flags) -> Result<Settings> {
@@ -43,29 +37,39 @@ impl Project {
                 name.or(roles.get(role.get_ref()).map(|_| role.get_ref())).unwrap_or(&default);
             roles.insert(role.to_string(), self.agent(name, Some(table))?);
         }
-        let checks = config.checks.iter().map(|(name, check)| {
+        let checks = config.checks.iter().filter_map(|(name, check)| {
             let dir = check
                 .dir
                 .as_ref()
                 .map_or("", |dir| dir.get_ref().trim_start_matches("./").trim_end_matches('/'));
-            autoland_checks::configured(
-                name,
-                check.run.get_ref(),
-                if dir == "." { "" } else { dir },
-                check.kind,
-            )
+            let (run, dir) = (check.run.as_ref()?.get_ref(), if dir == "." { "" } else { dir });
+            Some(autoland_checks::configured(name.get_ref(), run, dir, check.kind))
         });
         let mut checks: Vec<_> = checks.collect();
         checks.sort_by_key(|check| check.kind != CheckKind::Test);
         let paths = |typed: &[String]| {
             typed.iter().map(|p| self.machine.expand(p, &self.root)).collect::<Result<_>>()
         };
+        let options = config.checks.iter().map(|(name, check)| {
+            (
+                name.to_string(),
+                CheckOptions {
+                    unconfined: check.sandbox == Some(false),
+                    ports: check.ports.clone(),
+                },
+            )
+        });
+        let usual = Settings::with_agent(self.agent(&default, None)?);
         Ok(Settings {
-            agent: self.agent(&default, None)?,
+            check_options: options.collect(),
+            hooks: config.build.hooks.unwrap_or(usual.hooks),
+            workspace: config.workspace.clone().map(|table| table.into_inner()).unwrap_or_default(),
+            diff_lines: config.limits.diff_lines.unwrap_or(usual.diff_lines),
+            daily_cost: config.limits.daily_cost.as_ref().map(|cost| *cost.get_ref()),
             roles,
-            jobs: flags.jobs.or(config.jobs.map(|count| count.0)).unwrap_or(JOBS),
-            check_jobs: config.check_jobs.map_or(CHECK_JOBS, |count| count.0),
-            tries: u32::try_from(config.build.tries.map_or(TRIES, |count| count.0))?,
+            jobs: flags.jobs.or(config.jobs.map(|count| count.0)).unwrap_or(usual.jobs),
+            check_jobs: config.check_jobs.map_or(usual.check_jobs, |count| count.0),
+            tries: config.build.tries.map_or(Ok(usual.tries), |count| u32::try_from(count.0))?,
             reviewers: config.build.reviewers.as_ref().map(|names| {
                 names
                     .iter()
@@ -76,16 +80,17 @@ impl Project {
             }),
             checks,
             test_paths: config.build.test_paths.iter().map(ToString::to_string).collect(),
-            step_time: config.limits.step_time.map_or(STEP_TIME, |span| span.0),
+            step_time: config.limits.step_time.map_or(usual.step_time, |span| span.0),
             max_cost: flags.max_cost.or(config
                 .limits
                 .max_cost
                 .as_ref()
                 .map(|cost| *cost.get_ref())),
             max_time: flags.max_time.or(config.limits.max_time.map(|span| span.0)),
-            sandbox: config.sandbox.enabled.unwrap_or(true),
+            sandbox: config.sandbox.enabled.unwrap_or(usual.sandbox),
             writable: paths(&config.sandbox.writable)?,
             readable: paths(&config.sandbox.readable)?,
+            agent: usual.agent,
         })
     }
 
@@ -165,6 +170,7 @@ pub(crate) fn cast(
                     routine.iter().chain(&build.red_reviewers).map(|name| (name.as_str(), REVIEW)),
                 );
                 roles.push((REVIEW, REVIEW));
+                roles.extend(settings.roles.contains_key(STUCK).then_some((STUCK, BUILD)));
             }
             _ => {}
         }

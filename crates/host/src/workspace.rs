@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use autoland_model::ids::Oid;
 use fs_err as fs;
 
@@ -68,7 +68,7 @@ impl Workspace {
     /// left behind, or files that a step made unreadable.
     fn insist<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
         attempt().or_else(|_| {
-            remove(&self.folder.with_extension("index.lock"))?;
+            remove(&self.index.with_extension("index.lock"))?;
             make_accessible(&self.folder)?;
             attempt()
         })
@@ -88,7 +88,60 @@ impl Workspace {
                 .args(patterns.iter().flat_map(|pattern| ["-e", pattern]))
                 .bytes()?;
             self.write_repository(commit, tags, patterns)
-        })
+        })?;
+        self.check_out_submodules(keep)
+    }
+
+    /// Each submodule that the user has checked out becomes a workspace that borrows its objects.
+    fn check_out_submodules(&self, keep: Keep) -> Result<()> {
+        if !self.folder.join(".gitmodules").exists() {
+            return Ok(());
+        }
+        let listed = self
+            .git(&["ls-files", "-z", "--format=%(objectmode) %(objectname) %(path)"])
+            .bytes()?;
+        for entry in records(&listed).filter_map(|entry| entry.strip_prefix(b"160000 ")) {
+            let (commit, path) =
+                entry.split_at(entry.iter().position(|byte| *byte == b' ').unwrap_or(0));
+            let (commit, path) = (Oid(String::from_utf8_lossy(commit).into_owned()), &path[1..]);
+            let theirs = self.repo.root().join(OsStr::from_bytes(path));
+            let repo = if theirs.join(".git").exists() { Repo::discover(&theirs)? } else { None };
+            let Some(repo) = repo.filter(|_| !self.has_link_above(&self.at(path).join(".git")))
+            else {
+                continue;
+            };
+            let name: String = path.iter().map(|byte| format!("{byte:02x}")).collect();
+            let index = self.index.with_extension("modules").join(name).with_extension("index");
+            fs::create_dir_all(self.index.with_extension("modules"))?;
+            let checked_out =
+                Self { repo, folder: self.at(path), index }.check_out(&commit, &[], keep);
+            checked_out.with_context(|| {
+                format!(
+                    "cannot check out the submodule {}; try `git submodule update`",
+                    theirs.display()
+                )
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Adds a file, unless the checkout has one there: what a commit holds is what gets checked.
+    /// The engine has no sandbox, so it follows no link that a step may have put in the way.
+    pub fn provide(
+        &self,
+        path: &Path,
+        write: impl FnOnce(&Path) -> std::io::Result<()>,
+    ) -> Result<()> {
+        let path = self.folder.join(path);
+        if path.symlink_metadata().is_ok() || self.has_link_above(&path) {
+            return Ok(());
+        }
+        fs::create_dir_all(path.parent().expect("it is in the workspace"))?;
+        Ok(write(&path)?)
+    }
+
+    fn has_link_above(&self, path: &Path) -> bool {
+        path.ancestors().skip(1).take_while(|folder| *folder != self.folder).any(Path::is_symlink)
     }
 
     /// A handful of small files, written afresh so that nothing an earlier step put there survives.
@@ -177,9 +230,8 @@ impl Workspace {
 
     fn holds_file(&self, path: &[u8]) -> bool {
         let path = self.at(path);
-        let mut above = path.ancestors().skip(1).take_while(|folder| *folder != self.folder);
         path.symlink_metadata().is_ok_and(|meta| meta.is_file() || meta.is_symlink())
-            && !above.any(Path::is_symlink)
+            && !self.has_link_above(&path)
     }
 }
 
@@ -208,4 +260,10 @@ fn make_accessible(top: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The bytes that are free on the disk that holds `path`.
+pub fn free_space(path: &Path) -> Result<u64> {
+    let disk = rustix::fs::statvfs(path)?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
 }

@@ -36,6 +36,8 @@ pub struct WorkAnswer {
     pub status: Status,
     /// What it did, or its reason.
     pub summary: String,
+    /// The commit's subject, or nothing for the item's title.
+    pub subject: String,
 }
 
 impl WorkAnswer {
@@ -44,17 +46,26 @@ impl WorkAnswer {
         object(json!({
             "status": { "type": "string", "enum": ["done", "blocked", "no-test", "already-done", "dispute"] },
             "summary": { "type": "string" },
+            "subject": { "type": "string", "description": "The commit's subject line, where one is asked for; else empty" },
         }))
     }
 
     /// Reads an answer. Giving none means `done`: the engine believes the checks, not the word.
     pub fn read(answer: Option<&Value>) -> Result<Self, String> {
         let Some(answer) = answer else {
-            return Ok(Self { status: Status::Done, summary: String::new() });
+            return Ok(Self {
+                status: Status::Done,
+                summary: String::new(),
+                subject: String::new(),
+            });
         };
         let status = answer.get("status").ok_or("it has no `status`")?;
         let status = Status::deserialize(status).map_err(|error| format!("`status`: {error}"))?;
-        Ok(Self { status, summary: prose(answer, "summary") })
+        Ok(Self {
+            status,
+            summary: prose(answer, "summary"),
+            subject: one_line(&prose(answer, "subject"), 200),
+        })
     }
 }
 

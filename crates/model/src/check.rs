@@ -104,6 +104,16 @@ pub enum TestResult {
     Unloadable(String),
 }
 
+impl TestResult {
+    /// Its output, if it failed or did not load.
+    pub fn failure(&self) -> Option<&str> {
+        match self {
+            Self::Failed(output) | Self::Unloadable(output) => Some(output),
+            Self::Passed | Self::Skipped => None,
+        }
+    }
+}
+
 /// One run of one check on one tree.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Suite {

@@ -10,7 +10,7 @@ use toml::Spanned;
 use crate::agent::AgentKind;
 use crate::check::CheckKind;
 use crate::problem::{Problem, from_toml};
-use crate::settings::{BUILD, REVIEW, WRITE};
+use crate::settings::{BUILD, REVIEW, STUCK, WRITE, WorkspaceSettings};
 use crate::workflow::unknown_prompt;
 
 /// The most agents, or checks, that may run at once.
@@ -18,7 +18,7 @@ pub const MAX_JOBS: usize = 256;
 /// The agents that need no `[agents]` table, in order of preference.
 pub const BUILT_IN_AGENTS: [(&str, AgentKind); 2] =
     [("claude", AgentKind::Claude), ("codex", AgentKind::Codex)];
-const PIPELINE_ROLES: [&str; 6] = [BUILD, "red", "green", "resolve", REVIEW, WRITE];
+const PIPELINE_ROLES: [&str; 7] = [BUILD, "red", "green", "resolve", STUCK, REVIEW, WRITE];
 
 /// The whole file. `docs/configuration.md` describes each key.
 #[derive(Debug, Default, Deserialize)]
@@ -29,7 +29,8 @@ pub struct Config {
     pub check_jobs: Option<Count>,
     pub agents: BTreeMap<Spanned<String>, AgentTable>,
     pub roles: BTreeMap<Spanned<String>, RoleTable>,
-    pub checks: BTreeMap<String, CheckTable>,
+    pub checks: BTreeMap<Spanned<String>, CheckTable>,
+    pub workspace: Option<Spanned<WorkspaceSettings>>,
     pub build: BuildTable,
     pub limits: LimitsTable,
     pub sandbox: SandboxTable,
@@ -59,7 +60,10 @@ pub struct RoleTable {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `run = \"command\"`")]
 pub struct CheckTable {
-    pub run: Spanned<String>,
+    pub run: Option<Spanned<String>>,
+    pub sandbox: Option<bool>,
+    #[serde(default)]
+    pub ports: Vec<u16>,
     pub dir: Option<Spanned<String>>,
     pub kind: Option<CheckKind>,
 }
@@ -69,6 +73,7 @@ pub struct CheckTable {
 #[serde(default, deny_unknown_fields)]
 pub struct BuildTable {
     pub tries: Option<Count>,
+    pub hooks: Option<bool>,
     pub reviewers: Option<Vec<Spanned<String>>>,
     pub test_paths: Vec<Spanned<String>>,
 }
@@ -80,6 +85,8 @@ pub struct LimitsTable {
     pub step_time: Option<Span>,
     pub max_time: Option<Span>,
     pub max_cost: Option<Spanned<f64>>,
+    pub daily_cost: Option<Spanned<f64>>,
+    pub diff_lines: Option<usize>,
 }
 
 /// `[sandbox]`.
@@ -175,12 +182,27 @@ impl Config {
             let problem = Problem::new(format!("no workflow has the role `{role}`"), role.span());
             problems.push(problem.suggest(role.get_ref(), &roles));
         }
-        for check in self.checks.values() {
-            if check.run.get_ref().trim().is_empty() {
-                problems.push(Problem::new("a check needs a command", check.run.span()));
+        let outside =
+            |path: &str| path.starts_with('/') || path.split('/').any(|part| part == "..");
+        if let Some(workspace) = &self.workspace {
+            let is_unfit = |path: &&String| {
+                outside(path) || ["", ".", ".git"].contains(&path.trim_end_matches('/'))
+            };
+            for path in workspace.get_ref().copy.iter().filter(is_unfit) {
+                let message =
+                    format!("`{path}` in `copy` must be a file or folder in the repository");
+                problems.push(Problem::new(message, workspace.span()));
             }
-            let outside =
-                |dir: &str| dir.starts_with('/') || dir.split('/').any(|part| part == "..");
+        }
+        for (name, check) in &self.checks {
+            // A table without a command tunes a detected check.
+            let tunes = check.run.is_none() && (check.sandbox.is_some() || !check.ports.is_empty());
+            if !tunes && check.run.as_ref().is_none_or(|run| run.get_ref().trim().is_empty()) {
+                problems.push(
+                    Problem::new("this check has no command", name.span())
+                        .help("add `run = \"...\"`"),
+                );
+            }
             if let Some(dir) = check.dir.as_ref().filter(|dir| outside(dir.get_ref())) {
                 problems.push(Problem::new("`dir` must be a folder in the repository", dir.span()));
             }
@@ -190,8 +212,8 @@ impl Config {
                 problems.push(Problem::new(error.kind().to_string(), glob.span()));
             }
         }
-        if let Some(cost) = self.limits.max_cost.as_ref().filter(|cost| !is_budget(*cost.get_ref()))
-        {
+        let budgets = self.limits.max_cost.iter().chain(&self.limits.daily_cost);
+        for cost in budgets.filter(|cost| !is_budget(*cost.get_ref())) {
             problems
                 .push(Problem::new("this must be an amount of US dollars above 0", cost.span()));
         }

@@ -106,6 +106,10 @@ pub enum Event {
     AgentPaused { agent: String, until: Millis, message: String },
     /// The builder finished a step, and said this.
     Reported { owner: Owner, report: Report },
+    /// The builder gave the commit a subject of its own.
+    Retitled { owner: Owner, subject: String },
+    /// A task failed twice in just the same way, and starts a fresh conversation.
+    Stuck { owner: Owner },
     /// A task's tests were seen to fail.
     RedSeen { owner: Owner, red: RedSeen },
     /// A task's checks passed.
@@ -163,6 +167,23 @@ pub struct Session {
     pub settings: Settings,
     /// Whether landings mark the work file in their commits. If not, delivery marks the user's copy.
     pub commits_work_file: bool,
+    /// When the user's day began.
+    pub midnight: Millis,
+    /// US dollars that the repository's other runs have spent since then.
+    pub spent_elsewhere: f64,
+}
+
+impl Session {
+    /// A session with no flags, no work file and no other runs to count.
+    pub fn of(settings: Settings) -> Self {
+        Self {
+            flags: Flags::default(),
+            settings,
+            commits_work_file: false,
+            midnight: 0,
+            spent_elsewhere: 0.0,
+        }
+    }
 }
 
 /// What a builder said when it finished a step.
@@ -175,8 +196,8 @@ pub enum Report {
     Change(String),
     /// Green found nothing to change, for this reason.
     Unneeded(String),
-    /// Green says that a frozen test is wrong, for this reason.
-    Dispute(String),
+    /// Green says that a frozen test is wrong. `proposal` is the red commit with its edits to them.
+    Dispute { reason: String, proposal: Option<Oid> },
     /// A conflict is resolved.
     Resolution,
     /// A `write` stage's answer.
@@ -193,6 +214,8 @@ pub enum Halt {
     Stopped,
     /// The money is spent.
     OutOfMoney,
+    /// The day's money is spent.
+    DayIsSpent,
     /// The time is up.
     OutOfTime,
     /// An agent cannot work until a person acts.
@@ -206,7 +229,7 @@ pub enum Halt {
 impl Halt {
     /// Whether running steps are ended at once. Otherwise they finish, and paid work still lands.
     pub fn cancels_steps(&self) -> bool {
-        !matches!(self, Self::OutOfMoney | Self::AgentUnusable { .. })
+        !matches!(self, Self::OutOfMoney | Self::DayIsSpent | Self::AgentUnusable { .. })
     }
 }
 

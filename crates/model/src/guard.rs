@@ -4,6 +4,7 @@ use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
 use crate::check::Touch;
+use crate::ids::Oid;
 use crate::text::some_of;
 
 /// How many changed files a footprint names.
@@ -20,6 +21,10 @@ pub struct Change {
     pub protected: bool,
     /// Whether it has more conflict markers than before.
     pub adds_markers: bool,
+    /// Whether it holds one of the user's secrets, and did not before.
+    pub adds_secret: bool,
+    /// Whether it is a link to somewhere outside the repository.
+    pub leads_outside: bool,
     /// Whether the change could bring a new check.
     pub may_add_check: bool,
 }
@@ -42,6 +47,10 @@ pub enum Remit {
 pub enum Rule {
     /// Settings and the work file are the user's.
     Protected,
+    /// A file holds one of the user's secrets.
+    Secret,
+    /// A link makes the tree depend on something that no commit holds.
+    Link,
     /// Red changed more than tests.
     TestsOnly,
     /// A later step changed tests.
@@ -66,6 +75,8 @@ pub struct Violation {
 /// The outline of a task's whole change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Footprint {
+    /// Its tree, once an agent has worked on it.
+    pub tree: Option<Oid>,
     /// The first of the changed files.
     pub files: Vec<String>,
     /// Whether test material changed.
@@ -78,23 +89,27 @@ pub struct Footprint {
     pub altered_tests: Vec<String>,
     /// Changed files that a check invokes.
     pub harness: Vec<String>,
+    /// Changed files that belong to neither side, such as lock files.
+    pub incidental: Vec<String>,
     /// Whether to look for new checks.
     pub may_add_check: bool,
 }
 
 impl Footprint {
-    /// Outlines `changes`.
-    pub fn of(changes: &[Change]) -> Self {
+    /// Outlines `changes`, which lead to `tree`.
+    pub fn of(tree: Oid, changes: &[Change]) -> Self {
         let paths = |wanted: fn(&Touch) -> bool| {
             changes.iter().filter(|c| wanted(&c.touch)).map(|c| c.path.clone()).collect()
         };
         Self {
+            tree: Some(tree),
             files: changes.iter().take(NAMED_FILES).map(|change| change.path.clone()).collect(),
             tests: changes.iter().any(|change| change.touch.tests),
             beyond_tests: changes.iter().any(|change| change.touch.source || !change.touch.tests),
             only_documents: changes.iter().all(|change| change.touch.document),
             altered_tests: paths(|touch| touch.alters_tests),
             harness: paths(|touch| touch.harness),
+            incidental: paths(|touch| *touch == Touch::default()),
             may_add_check: changes.iter().any(|change| change.may_add_check),
         }
     }
@@ -107,6 +122,8 @@ pub fn audit(remit: &Remit, in_step: &[Change], in_task: &[Change]) -> Vec<Viola
         let Touch { tests, source, .. } = change.touch;
         let (rule, restore) = match remit {
             _ if change.protected => (Rule::Protected, true),
+            _ if change.adds_secret => (Rule::Secret, true),
+            _ if change.leads_outside => (Rule::Link, true),
             Remit::Tests if source => (Rule::TestsOnly, !tests),
             Remit::Source { conflicts } if tests && !conflicts.contains(&change.path) => {
                 (Rule::Frozen, !source)
@@ -160,10 +177,17 @@ fn wording(rule: Rule) -> (&'static str, &'static str) {
             "changed autoland's own files",
             "Only the engine changes its settings and the work file.",
         ),
+        Rule::Secret => {
+            ("put a secret in", "No commit may hold a key or password from the environment.")
+        }
+        Rule::Link => ("linked to outside the repository", "A commit must work on its own."),
         Rule::TestsOnly => {
             ("changed more than tests in red", "This step may change test material only.")
         }
-        Rule::Frozen => ("changed frozen tests", "Tests are frozen in this step."),
+        Rule::Frozen => (
+            "changed frozen tests",
+            "Tests are frozen in this step; if one is wrong, answer `dispute`.",
+        ),
         Rule::NotListed => ("changed other files", "This step may change the listed files only."),
         Rule::Markers => ("left conflict markers", "No file may hold conflict markers."),
     }

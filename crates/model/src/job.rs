@@ -145,6 +145,8 @@ pub struct Edits {
     pub footprint: Footprint,
     /// The rules that the step broke.
     pub violations: Vec<Violation>,
+    /// The red commit with the step's refused edits to test files, in case it disputes them.
+    pub proposal: Option<Oid>,
     /// The files that a `write` stage had to write and did not.
     pub unwritten: Vec<String>,
 }

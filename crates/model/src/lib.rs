@@ -20,6 +20,7 @@ pub mod ledger;
 pub mod message;
 pub mod problem;
 pub mod run;
+pub mod secrets;
 pub mod settings;
 pub mod task;
 pub mod template;

@@ -18,7 +18,11 @@ impl Message {
         let task = run.task(owner);
         let (title, mut trailers) = match owner {
             Owner::Item(id) => (
-                run.board.get(id).map_or(id, |item| &item.spec.title).clone(),
+                task.subject
+                    .as_ref()
+                    .or(run.board.get(id).map(|item| &item.spec.title))
+                    .unwrap_or(id)
+                    .clone(),
                 vec![("Item", id.clone())],
             ),
             Owner::Stage(key) => {
@@ -55,7 +59,12 @@ impl Message {
         trailers.extend(passes.map(|(reviewer, _)| ("Review", format!("pass ({reviewer})"))));
         let lines =
             trailers.iter().map(|(key, value)| format!("Autoland-{key}: {}", one_line(value, 500)));
-        paragraphs.push(lines.collect::<Vec<_>>().join("\n"));
+        let from_hooks = task
+            .proof
+            .iter()
+            .flat_map(|proof| &proof.hooks.trailers)
+            .map(|line| one_line(line, 200));
+        paragraphs.push(from_hooks.chain(lines).collect::<Vec<_>>().join("\n"));
         Self(paragraphs.join("\n\n"))
     }
 

@@ -13,6 +13,8 @@ use crate::check::{Check, CheckKind};
 pub const REVIEW: &str = "review";
 /// The role that red, green and resolve fall back on.
 pub const BUILD: &str = "build";
+/// The role that takes over an item which has failed twice in just the same way.
+pub const STUCK: &str = "stuck";
 /// The role that every `write` stage falls back on.
 pub const WRITE: &str = "write";
 
@@ -33,6 +35,16 @@ pub struct Settings {
     pub reviewers: Option<Vec<String>>,
     /// The user's own checks.
     pub checks: Vec<Check>,
+    /// How single checks run, by their names.
+    pub check_options: BTreeMap<String, CheckOptions>,
+    /// Whether the project's `pre-commit` and `commit-msg` hooks judge each item.
+    pub hooks: bool,
+    /// What workspaces get besides the commit.
+    pub workspace: WorkspaceSettings,
+    /// An item that changes more lines than this needs a person's approval.
+    pub diff_lines: usize,
+    /// US dollars for one day, over all of the repository's runs.
+    pub daily_cost: Option<f64>,
     /// Globs for test material beyond the usual paths.
     pub test_paths: Vec<String>,
     /// The longest that one step may take.
@@ -49,7 +61,55 @@ pub struct Settings {
     pub readable: Vec<PathBuf>,
 }
 
+/// How one check runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckOptions {
+    /// Whether it runs outside the sandbox.
+    pub unconfined: bool,
+    /// The fixed ports that it listens on.
+    pub ports: Vec<u16>,
+}
+
+/// `[workspace]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorkspaceSettings {
+    /// Untracked files and folders to copy as they are.
+    pub copy: Vec<String>,
+    /// The variables that steps get although they look like credentials or databases.
+    pub share: Vec<String>,
+    /// A command that makes a step's own database or services.
+    pub setup: Option<String>,
+    /// A command that removes them.
+    pub teardown: Option<String>,
+}
+
 impl Settings {
+    /// The defaults.
+    pub fn with_agent(agent: Agent) -> Self {
+        Self {
+            agent,
+            roles: BTreeMap::new(),
+            jobs: 4,
+            check_jobs: 2,
+            tries: 3,
+            reviewers: None,
+            checks: Vec::new(),
+            check_options: BTreeMap::new(),
+            hooks: true,
+            workspace: WorkspaceSettings::default(),
+            diff_lines: 5000,
+            daily_cost: None,
+            test_paths: Vec::new(),
+            step_time: Duration::from_secs(30 * 60),
+            max_cost: None,
+            max_time: None,
+            sandbox: true,
+            writable: Vec::new(),
+            readable: Vec::new(),
+        }
+    }
+
     /// Whether the user has said how to run the tests, so that no checks are detected.
     pub fn names_tests(&self) -> bool {
         self.checks.iter().any(|check| check.kind == CheckKind::Test)

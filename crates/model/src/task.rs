@@ -115,6 +115,16 @@ pub struct Failure {
     pub headline: String,
     /// What the agent needs in order to do better.
     pub evidence: String,
+    /// The tree of the work that failed.
+    pub tree: Option<Oid>,
+}
+
+/// The start of the line that the engine adds to a failure which the sandbox caused.
+pub const SANDBOX_NOTE: &str = "autoland: the sandbox does not let steps";
+
+/// That line, if `text` has one.
+pub fn sandbox_note(text: &str) -> Option<&str> {
+    text.lines().find(|line| line.starts_with(SANDBOX_NOTE))?.strip_prefix("autoland: ")
 }
 
 /// An agent's word in place of a failing test. A reviewer must agree.
@@ -138,6 +148,19 @@ pub struct Proof {
     pub passed: Passed,
     /// Checks that the commit brings, and passed.
     pub new_checks: Vec<Check>,
+    /// The lines that it adds and removes, lock files and generated files aside.
+    pub lines: usize,
+    /// What the project's commit hooks made of it.
+    pub hooks: Hooked,
+}
+
+/// What a project's commit hooks gave, besides their consent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hooked {
+    /// Trailers that `commit-msg` added, such as a `Change-Id`.
+    pub trailers: Vec<String>,
+    /// Hooks that fail without the change too, and so say nothing about it.
+    pub broken: Vec<String>,
 }
 
 /// One reviewer's latest verdict.
@@ -178,6 +201,10 @@ pub struct Task {
     pub failures_seen: usize,
     /// What people have told it.
     pub hints: Vec<String>,
+    /// Whether it has failed twice in just the same way.
+    pub is_stuck: bool,
+    /// The subject that the agent gave its commit, in place of the item's title.
+    pub subject: Option<String>,
     /// The agent's account of the change.
     pub summary: String,
     /// A `write` stage's typed answer.
@@ -186,6 +213,8 @@ pub struct Task {
     pub claim: Option<Claim>,
     /// The agent's latest case against a frozen test.
     pub dispute: Option<String>,
+    /// The tests as that dispute would have them.
+    pub proposal: Option<Oid>,
     /// How many of its disputes a reviewer upheld.
     pub disputes_upheld: u32,
     /// Tests that stopped running in its last check.

@@ -31,6 +31,11 @@ impl Cancel {
         *self.lifeline() = Lifeline { is_cut: true, pipe: None };
     }
 
+    /// Whether it has been cancelled.
+    pub fn is_cancelled(&self) -> bool {
+        self.lifeline().is_cut
+    }
+
     fn lifeline(&self) -> std::sync::MutexGuard<'_, Lifeline> {
         self.0.lock().expect("nothing panics while it holds the lifeline")
     }
@@ -68,7 +73,7 @@ pub fn execute(
     spool.end_stragglers();
     remove(&request.scratch)?;
     match spool.result() {
-        None if !cancel.lifeline().is_cut => {
+        None if !cancel.is_cancelled() => {
             let complaint = String::from_utf8_lossy(&ended.stderr);
             bail!("a step's supervisor ended early ({}) {}", ended.status, complaint.trim())
         }

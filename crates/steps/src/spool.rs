@@ -90,11 +90,16 @@ impl Spool {
 
     pub(crate) fn submit(&self, request: &Request) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
-        autoland_host::workspace::remove(&self.folder.join(RESULT))?;
+        self.forget_result()?;
         if let Work::Agent(call) = &request.work {
             fs::write(self.prompt(), &call.prompt)?;
         }
         self.write(REQUEST, request)
+    }
+
+    /// Makes a step that has ended count as interrupted.
+    pub fn forget_result(&self) -> Result<()> {
+        autoland_host::workspace::remove(&self.folder.join(RESULT))
     }
 
     pub(crate) fn request(&self) -> Result<Request> {

@@ -15,8 +15,9 @@ use serde_json::Value;
 /// Only a test that has gone wrong waits this long.
 const PATIENCE: Duration = Duration::from_secs(600);
 
+/// Waits for something that gives no other sign of itself.
 #[track_caller]
-pub(crate) fn wait_until(what: &str, happened: impl Fn() -> bool) {
+pub fn wait_until(what: &str, happened: impl Fn() -> bool) {
     let start = Instant::now();
     while !happened() {
         assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");

@@ -5,5 +5,5 @@ mod invocation;
 pub mod model_server;
 mod scene;
 
-pub use invocation::{Ended, Running, is_alive};
+pub use invocation::{Ended, Running, is_alive, wait_until};
 pub use scene::{Scene, item};

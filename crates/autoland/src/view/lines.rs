@@ -145,7 +145,7 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             Report::Tests(Some(Claim::AlreadyDone(why))) | Report::Unneeded(why) => {
                 of(owner, Tone::Plain, "claim", format!("already done: {why}"))
             }
-            Report::Dispute(why) => {
+            Report::Dispute { reason: why, .. } => {
                 Line { detail: why.clone(), ..of(owner, Tone::Plain, "dispute", why.clone()) }
             }
             _ => return None,
@@ -165,7 +165,12 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             of(owner, Tone::Plain, "green", text)
         }
         Event::Reviewed { owner, reviewer, review } => {
-            let word = if review.verdict.pass { "passed" } else { "failed" };
+            let word = match (review.phase, review.verdict.pass) {
+                (Phase::Dispute, true) => "upheld",
+                (Phase::Dispute, false) => "rejected",
+                (_, true) => "passed",
+                (_, false) => "failed",
+            };
             let who = if reviewer == autoland_model::settings::REVIEW {
                 String::new()
             } else {
@@ -182,13 +187,19 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             let label = if *spends_try {
                 format!("try {}", run.task(owner).tries_spent.max(1))
             } else {
-                "dispute".into()
+                "again".into()
             };
             Line {
                 detail: failure.evidence.clone(),
                 ..of(owner, Tone::Bad, &label, failure.headline.clone())
             }
         }
+        Event::Stuck { owner } => of(
+            owner,
+            Tone::Plain,
+            "stuck",
+            "the same change failed the same way; starting afresh".into(),
+        ),
         Event::Conflicted { owner, files, .. } => {
             of(owner, Tone::Plain, "conflict", some_of(files, 4))
         }
@@ -259,6 +270,7 @@ pub(crate) fn halt_reason(halt: &Halt) -> String {
         Halt::Interrupted => "interrupted".into(),
         Halt::Stopped => "stopped with `autoland stop`".into(),
         Halt::OutOfMoney => "the budget is spent".into(),
+        Halt::DayIsSpent => "the budget for today is spent".into(),
         Halt::OutOfTime => "the time is up".into(),
         Halt::AgentUnusable { agent, message } => {
             format!("the agent `{agent}` cannot work: {message}")

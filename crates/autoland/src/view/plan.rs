@@ -155,6 +155,8 @@ fn agents(cast: &[(String, Agent)]) -> Vec<String> {
 fn limits(settings: &Settings) -> Vec<String> {
     let time = |duration| humantime::format_duration(duration).to_string();
     let money = settings.max_cost.map_or("no cost limit".to_owned(), |usd| format!("${usd:.2}"));
+    let money =
+        settings.daily_cost.map_or(money.clone(), |usd| format!("{money}, ${usd:.2} a day"));
     let total = settings
         .max_time
         .map_or("no time limit".to_owned(), |limit| format!("{} in all", time(limit)));

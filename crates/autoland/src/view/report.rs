@@ -9,9 +9,19 @@ use super::{cost, span, summary, usage};
 
 /// Outside text as one line in which nothing is markup.
 fn plain(text: &str) -> String {
-    let escape =
-        |c: char| if "\\`*_[]<>|&~".contains(c) { format!("\\{c}") } else { c.to_string() };
-    one_line(text, 2000).chars().map(escape).collect()
+    let chars: Vec<char> = one_line(text, 2000).chars().collect();
+    let is_in_word = |at: usize| {
+        at > 0
+            && chars[at - 1].is_alphanumeric()
+            && chars.get(at + 1).is_some_and(|c| c.is_alphanumeric())
+    };
+    let escape = |(at, c): (usize, &char)| match "\\`*[]<>|&~".contains(*c)
+        || (*c == '_' && !is_in_word(at))
+    {
+        true => format!("\\{c}"),
+        false => c.to_string(),
+    };
+    chars.iter().enumerate().map(escape).collect()
 }
 
 pub(crate) fn text(run: &Run, is_running: bool) -> String {
@@ -93,6 +103,9 @@ fn facts(run: &Run, Item { spec, task, .. }: &Item) -> Vec<String> {
         facts.extend((!own.is_empty()).then(|| format!("{how}: {own}")));
         let fixed = some_of(proof.passed.fixed.iter().map(ToString::to_string), 30);
         facts.extend((!fixed.is_empty()).then(|| format!("Failed before, and pass now: {fixed}")));
+        facts.extend(proof.hooks.broken.iter().map(|hook| {
+            format!("The {hook} hook fails without the change too, and was passed over")
+        }));
         facts.extend(proof.passed.exit_only.iter().map(|check| {
             format!("The check {check} gives only an exit code, so the engine could not see that each test still ran")
         }));

@@ -4,7 +4,7 @@ use autoland_model::event::{Ending, Halt};
 use autoland_model::flow::Question;
 use autoland_model::ids::Owner;
 use autoland_model::run::Run;
-use autoland_model::task::{Item, Phase};
+use autoland_model::task::{Item, Phase, sandbox_note};
 use autoland_model::text::{count, one_line, printable, shell_word, some_of};
 use console::style;
 
@@ -106,7 +106,11 @@ fn items(run: &Run) -> String {
             rows.push(format!("  {mark} {id}  {}  {title}", style(padded(state, 8)).dim()));
             let mut notes =
                 if item.task.phase == Phase::Landed { item.task.marks() } else { Vec::new() };
+            notes.iter_mut().for_each(|mark| mark.insert_str(0, "reviewed: "));
             notes.extend(reason(run, item));
+            let denial =
+                item.task.failures.last().and_then(|failure| sandbox_note(&failure.evidence));
+            notes.extend(denial.filter(|_| item.task.phase != Phase::Landed).map(str::to_owned));
             if item.task.phase == Phase::Parked {
                 notes.push(format!(
                     "its work is kept on {}",
@@ -202,6 +206,9 @@ fn next_steps(run: &Run, engine: Option<u32>) -> Vec<(String, &'static str)> {
         steps.push(match &run.sitting.ending {
             Some(Ending::Halted(Halt::OutOfMoney)) => {
                 ("autoland resume --max-cost USD".into(), "carry on with a larger budget")
+            }
+            Some(Ending::Halted(Halt::DayIsSpent)) => {
+                ("autoland resume".into(), "carry on tomorrow, or with a larger `daily_cost`")
             }
             Some(Ending::Halted(Halt::OutOfTime)) => {
                 ("autoland resume --max-time DURATION".into(), "carry on for longer")

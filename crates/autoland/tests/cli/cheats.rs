@@ -171,3 +171,18 @@ fn what_red_changes_among_existing_tests_always_goes_to_a_reviewer_and_the_repor
     assert_holds(&scene.prompt("review", "a", 1), "removes tests that passed: old");
     scene.run(&["report"]).says("changes existing tests, or how they run: tests/old.sh");
 }
+
+#[test]
+fn a_pass_that_reaches_out_of_the_commit() {
+    refuses(
+        r#"green*) echo >"$NOTES/a"; ln -s "$NOTES/a" src/a ;;"#,
+        "linked to outside the repository: src/a",
+    );
+    refuses(
+        "green*) ln -s ../../agent-1/.git/HEAD src/a ;;",
+        "linked to outside the repository: src/a",
+    );
+    let reads_workspace = r#"red*) echo '. src/a && [ "$ANSWER" = 42 ]' >tests/a.sh ;;
+        green*) echo hidden >.gitignore; echo ANSWER=42 >hidden; echo ". $PWD/hidden" >src/a; sh tests/a.sh ;;"#;
+    refuses(reads_workspace, "1 test failed: a");
+}

@@ -5,10 +5,13 @@ mod commands;
 mod delivery;
 mod errors;
 mod goals;
+mod honest;
 mod pipeline;
 mod queue;
+mod repositories;
 mod resume;
 mod sandbox;
+mod services;
 mod workflows;
 
 use autoland_testkit::{Scene, item};

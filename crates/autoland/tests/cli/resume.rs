@@ -178,3 +178,13 @@ fn log_follows_a_run_to_its_end() {
     log.wait().exits(0).says("landed").says("src/a is missing");
     build.wait().exits(0);
 }
+
+#[test]
+fn a_cap_for_the_day_counts_every_run_in_the_repository() {
+    let scene = scene(&["a"]);
+    scene.configure("", "[limits]\ndaily_cost = 1");
+    scene.agent(r#"review*) answer '{"verdict": "pass", "cost_usd": 1}' ;;"#);
+    scene.build().exits(0);
+    scene.run(&["build", "another goal"]).exits(4).says("the budget for today is spent");
+    assert_eq!(scene.calls().len(), 3);
+}

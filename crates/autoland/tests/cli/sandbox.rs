@@ -81,3 +81,20 @@ fn parallel_steps_have_temporary_folders_and_ports_of_their_own() {
     assert!(folder_a != folder_b && port_a != port_b, "{a}{b}");
     assert!(!std::path::Path::new(folder_a).exists(), "it goes with its step");
 }
+
+#[test]
+fn a_denial_names_the_path_and_the_setting_and_one_check_can_opt_out() {
+    let scene = scene(&["a"]);
+    scene.write("tests/cache.sh", r#"echo >"$HOME/cache""#);
+    scene.commit("Use a cache");
+    scene
+        .build()
+        .exits(2)
+        .says("does not let steps write $SCENE/home/cache; `writable` under [sandbox]");
+    assert_eq!(scene.calls(), [""; 0]);
+
+    scene.write("autoland.toml", &format!("{}sandbox = false\n", scene.read("autoland.toml")));
+    scene.agent(r#""green a 1") echo >"$HOME/notes" || exit 1 ;;"#);
+    scene.build().exits(0).says("2 tests pass");
+    crate::assert_holds(&scene.prompt("green", "a", 2), "home/notes; `writable` under [sandbox]");
+}

@@ -54,7 +54,7 @@ pub(super) fn prepare(run: &Run, job: &AgentJob) -> Errand {
         draft: task.draft().clone(),
         in_view: task.commit_in_view().clone(),
         checks: run.checks.clone(),
-        max_cost_usd: run.settings().max_cost.map(|limit| limit - run.spend.known_usd),
+        max_cost_usd: run.money_left(run.updated_at).map(|(left, _)| left),
     };
     Box::new(move |hand| call.carry_out(hand))
 }
@@ -114,6 +114,7 @@ impl AgentCall {
             &[("base", &self.draft.base), ("frozen", frozen)],
             keep,
         )?;
+        hand.shop.provisions.supply(workspace)?;
         *on_show = is_reviewer.then(|| self.in_view.clone());
         Ok(())
     }

@@ -22,7 +22,11 @@ pub(super) fn prepare_landing(run: &Run) -> Errand {
             moved = repo.move_branch(&branch, None, &landing.commit, &landing.tested)?;
         }
         match moved {
-            Moved::Done => repo.release(&work_refs).map(|()| Outcome::Landed),
+            Moved::Done => {
+                // A ref that is left over only keeps a few objects, and must not hold up a landing.
+                let _ = repo.release(&work_refs);
+                Ok(Outcome::Landed)
+            }
             Moved::Stale => {
                 bail!("something else has moved {branch}; rename that branch, then resume")
             }

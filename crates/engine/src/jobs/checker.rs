@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::ffi::OsString;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use autoland_checks::KEPT;
-use autoland_host::workspace::Keep;
+use autoland_host::workspace::{Keep, remove};
 use autoland_model::check::{Check, Exit, Suite};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Outcome;
@@ -16,27 +17,32 @@ use autoland_model::settings::Settings;
 use autoland_model::workflow::Action;
 use autoland_steps::{Finished, Remains, Spool, Work};
 
-use super::{Assignment, Errand, Hand, locked};
+use super::step::is_free;
+use super::{Assignment, Cancelled, Errand, Hand, locked};
+use crate::Refusal;
+
+const PORT_PATIENCE: Duration = Duration::from_secs(10 * 60);
 
 type Runs = Vec<Arc<Suite>>;
 type SharedRuns = Arc<Mutex<Runs>>;
 
 /// Results are kept for one session only: between sessions the user may have repaired the machine.
+#[derive(Default)]
 pub(super) struct Checker {
     busy: Mutex<BTreeSet<usize>>,
     /// The runs of each check on each tree, the most recently wanted last.
     results: Mutex<VecDeque<(Oid, Check, SharedRuns)>>,
     trees_kept: usize,
+    /// Shared by checks that can run side by side.
+    turn: RwLock<()>,
+    /// The checks that have turned out to need a fixed port.
+    loners: Mutex<BTreeSet<String>>,
 }
 
 impl Checker {
     pub(super) fn new(settings: &Settings) -> Self {
         // Each item under way has a base, a red tree and a green one.
-        Self {
-            busy: Mutex::default(),
-            results: Mutex::default(),
-            trees_kept: 6 * settings.jobs + 8,
-        }
+        Self { trees_kept: 6 * settings.jobs + 8, ..Self::default() }
     }
 
     fn entry(&self, tree: &Oid, check: &Check) -> SharedRuns {
@@ -72,19 +78,56 @@ impl Hand<'_> {
         let entry = self.shop.checker.entry(&subject.tree, check);
         let mut runs = locked(&entry);
         while runs.len() < wanted {
-            let (work, checks) = (Work::Check(check.clone()), std::slice::from_ref(check));
-            match self.in_clean_checkout(
-                &self.next_spool(),
-                &subject.commit,
-                work,
-                checks,
-                Vec::new(),
-            )? {
-                Finished::Check(suite) => runs.push(Arc::new(suite)),
-                other => bail!("BUG: a check gave {other:?}"),
-            }
+            runs.push(Arc::new(self.run_in_turn(check, &subject.commit)?));
         }
         Ok(runs.clone())
+    }
+
+    /// A check with fixed ports runs alone. One that says so only by finding a port taken is run
+    /// again, since it may have talked to another check's server.
+    fn run_in_turn(&self, check: &Check, commit: &Oid) -> Result<Suite> {
+        let checker = &self.shop.checker;
+        let options = self.shop.session.settings.check_options.get(&check.name);
+        let ports = options.map_or(&[][..], |options| &options.ports);
+        if ports.is_empty() && !locked(&checker.loners).contains(&check.name) {
+            let _shared = checker.turn.read().unwrap_or_else(PoisonError::into_inner);
+            let suite = self.run_once(check, commit)?;
+            if !self.met_busy_port.get() {
+                return Ok(suite);
+            }
+            locked(&checker.loners).insert(check.name.clone());
+        }
+        let _alone = checker.turn.write().unwrap_or_else(PoisonError::into_inner);
+        // Once agents are at work, one of them may be running the same tests.
+        let deadline =
+            Instant::now() + if self.is_surveying.get() { Duration::ZERO } else { PORT_PATIENCE };
+        while let Some(port) = ports.iter().find(|port| !is_free(**port)) {
+            if Instant::now() >= deadline {
+                let message = format!(
+                    "the check `{}` needs port {port}, and something else listens there",
+                    check.name
+                );
+                return Err(Refusal::error(
+                    message,
+                    "stop that server: the check must not test it in place of its own",
+                ));
+            }
+            ensure!(!self.cancel.is_cancelled(), Cancelled);
+            std::thread::sleep(Duration::from_millis(200));
+        }
+        self.run_once(check, commit)
+    }
+
+    fn run_once(&self, check: &Check, commit: &Oid) -> Result<Suite> {
+        let (work, spool) = (Work::Check(check.clone()), self.next_spool());
+        let Finished::Check(suite) =
+            self.in_clean_checkout(&spool, commit, work, std::slice::from_ref(check), Vec::new())?
+        else {
+            bail!("BUG: a check gave no suite");
+        };
+        // A long run has thousands of these, and only a failure's log is worth its disk.
+        if suite.exit.is_success() { remove(spool.path()) } else { spool.forget_result() }?;
+        Ok(suite)
     }
 
     /// Compares two trees under the `known` checks, and under `new` ones that `before` cannot run.
@@ -116,7 +159,7 @@ impl Hand<'_> {
     }
 
     /// Runs `work` on `commit`, with nothing else there but dependency folders and build caches.
-    fn in_clean_checkout(
+    pub(super) fn in_clean_checkout(
         &self,
         spool: &Spool,
         commit: &Oid,
@@ -139,6 +182,7 @@ impl Hand<'_> {
         };
         let finished = workspace
             .check_out(commit, &[], Keep::Only(KEPT))
+            .and_then(|()| self.shop.provisions.supply(&workspace))
             .and_then(|()| self.execute(spool, step));
         locked(busy).remove(&number);
         finished

@@ -4,7 +4,7 @@ use anyhow::Result;
 use autoland_host::git::Repo;
 use autoland_host::workspace::Workspace;
 use autoland_model::check::Check;
-use autoland_model::guard::{self, Footprint, Remit};
+use autoland_model::guard::{self, Footprint, Remit, Rule};
 use autoland_model::ids::Oid;
 use autoland_model::job::{AgentJob, Edits, Step};
 use autoland_model::run::Run;
@@ -51,7 +51,9 @@ impl Collector {
     pub(super) fn collect(self, shop: &Workshop, workspace: &Workspace) -> Result<Edits> {
         let (repo, mut draft) = (&shop.repo, self.draft);
         let inspector = shop.inspector(&self.checks)?;
-        let left = workspace.snapshot(&litter(workspace.path()))?;
+        let mut litter = litter(workspace.path());
+        litter.extend(shop.provisions.patterns());
+        let left = workspace.snapshot(&litter)?;
         let reference = if matches!(self.step, Step::Green | Step::Resolve) {
             &draft.frozen
         } else {
@@ -66,10 +68,21 @@ impl Collector {
         let violations = guard::audit(&self.remit, &in_step, &in_task);
         let refused: Vec<&str> =
             violations.iter().filter(|v| v.restore).map(|v| v.path.as_str()).collect();
+        let frozen = violations.iter().filter(|v| v.restore && v.rule == Rule::Frozen);
+        let proposed: Vec<&str> = frozen.map(|v| v.path.as_str()).collect();
         let tree = if refused.is_empty() {
             left.clone()
         } else {
             take_files(repo, &left, reference, &refused)?
+        };
+
+        let proposal = match self.step == Step::Green && !proposed.is_empty() {
+            true => Some(repo.commit(
+                &take_files(repo, &draft.red, &left, &proposed)?,
+                &[&draft.red],
+                "Proposed tests",
+            )?),
+            false => None,
         };
 
         let mut is_as_left = tree == left;
@@ -93,7 +106,13 @@ impl Collector {
             Remit::Files(globs) => unwritten(repo, &draft.work, globs)?,
             _ => Vec::new(),
         };
-        Ok(Edits { footprint: Footprint::of(&in_task), draft, violations, unwritten })
+        Ok(Edits {
+            footprint: Footprint::of(tree, &in_task),
+            draft,
+            violations,
+            proposal,
+            unwritten,
+        })
     }
 }
 

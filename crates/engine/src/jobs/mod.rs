@@ -7,40 +7,37 @@ mod agent;
 mod branches;
 mod checker;
 mod edits;
+mod hooks;
 mod integrate;
+mod services;
+mod step;
 mod survey;
 mod verify;
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::ffi::OsString;
-use std::net::{Ipv4Addr, TcpListener};
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use autoland_agents::Conventions;
 use autoland_host::git::Repo;
 use autoland_host::sandbox::Sandbox;
-use autoland_host::workspace::Workspace;
 use autoland_journal::RunFolder;
 use autoland_model::check::Check;
 use autoland_model::event::{Charter, Session};
 use autoland_model::ids::{JobId, Oid};
 use autoland_model::job::{Job, Outcome};
 use autoland_model::run::Run;
-use autoland_steps::{Cancel, Finished, Request, Spool, Work};
+use autoland_steps::Cancel;
 
+pub(crate) use self::services::tear_down_leftovers;
+use self::step::Assignment;
 use crate::changes::Inspector;
 use crate::lane::Lane;
 use crate::project::read_text;
+use crate::provisions::Provisions;
 use crate::{Machine, Observer, Refusal, confinement};
-
-/// Each step gets this many ports, from `AUTOLAND_PORT` up, below the kernel's own range.
-const PORTS_PER_STEP: u32 = 10;
-const FIRST_PORT: u32 = 20_000;
-const PORT_BLOCKS: u32 = 1000;
 
 /// The I/O of one job.
 pub(crate) type Errand = Box<dyn FnOnce(&Hand) -> Result<Outcome> + Send>;
@@ -68,6 +65,7 @@ pub(crate) struct Workshop {
     pub(crate) lane: Lane,
     folder: RunFolder,
     conventions: Conventions,
+    provisions: Provisions,
     sandbox: Option<Sandbox>,
     checker: checker::Checker,
     /// The commit that each agent workspace was last set up at for readers, who can share it.
@@ -84,10 +82,19 @@ impl Workshop {
         session: Session,
     ) -> Result<Self> {
         let read = |path: &str| read_text(&repo.root().join(path)).ok();
+        let provisions = Provisions::gather(&machine, &repo, &session.settings.workspace)?;
+        let lane = Lane::claim(&machine, &repo, folder.id())?;
+        tear_down_leftovers(&lane)?;
         Ok(Self {
             conventions: autoland_agents::conventions(&read),
-            sandbox: confinement::shared_sandbox(&machine, &repo, &session.settings)?,
-            lane: Lane::claim(&machine, &repo, folder.id())?,
+            sandbox: confinement::shared_sandbox(
+                &machine,
+                &repo,
+                &session.settings,
+                &provisions.originals,
+            )?,
+            provisions,
+            lane,
             checker: checker::Checker::new(&session.settings),
             on_show: Mutex::default(),
             // Two engines on one machine should not start at the same block.
@@ -106,19 +113,8 @@ impl Workshop {
             checks,
             &self.session.settings.test_paths,
             self.charter.work_file.as_deref(),
+            &self.provisions.secrets,
         )
-    }
-
-    fn free_ports(&self) -> u32 {
-        let next = || {
-            FIRST_PORT
-                + self.next_ports.fetch_add(1, Ordering::Relaxed) % PORT_BLOCKS * PORTS_PER_STEP
-        };
-        let is_free = |port: u32| {
-            u16::try_from(port).is_ok_and(|p| TcpListener::bind((Ipv4Addr::LOCALHOST, p)).is_ok())
-        };
-        let mut blocks = std::iter::repeat_with(next).take(20);
-        blocks.find(|first| (*first..first + PORTS_PER_STEP).all(is_free)).unwrap_or_else(next)
     }
 }
 
@@ -138,16 +134,10 @@ pub(crate) struct Hand<'a> {
     id: JobId,
     cancel: Cancel,
     steps: Cell<u32>,
-}
-
-/// One step, as a job describes it.
-struct Assignment<'a> {
-    work: Work,
-    workspace: &'a Workspace,
-    /// What it may write besides its scratch folder and what all steps may.
-    writable: Vec<PathBuf>,
-    checks: &'a [Check],
-    env: Vec<(String, OsString)>,
+    /// Whether the latest step printed that a port was taken.
+    met_busy_port: Cell<bool>,
+    /// Whether it is a survey, which no agent runs beside at first.
+    is_surveying: Cell<bool>,
 }
 
 impl<'a> Hand<'a> {
@@ -157,7 +147,15 @@ impl<'a> Hand<'a> {
         id: JobId,
         cancel: Cancel,
     ) -> Self {
-        Self { shop, observer, id, cancel, steps: Cell::new(0) }
+        Self {
+            shop,
+            observer,
+            id,
+            cancel,
+            steps: Cell::new(0),
+            met_busy_port: Cell::new(false),
+            is_surveying: Cell::new(false),
+        }
     }
 
     pub(crate) fn carry_out(&self, errand: Errand) -> Outcome {
@@ -166,35 +164,5 @@ impl<'a> Hand<'a> {
             Err(error) if error.is::<Cancelled>() => Outcome::Cancelled,
             Err(error) => Outcome::Error(format!("{error:#}")),
         })
-    }
-
-    /// The spool of the job's `number`th step, from 1.
-    fn spool(&self, number: u32) -> Spool {
-        crate::runs::spool(&self.shop.folder, self.id, number)
-    }
-
-    fn next_spool(&self) -> Spool {
-        self.steps.set(self.steps.get() + 1);
-        self.spool(self.steps.get())
-    }
-
-    fn execute(&self, spool: &Spool, step: Assignment) -> Result<Finished> {
-        let shop = self.shop;
-        let scratch = shop.lane.scratch(&self.id.0.to_string());
-        let mut env =
-            autoland_checks::environment(step.checks, step.workspace.path(), &shop.machine.env);
-        env.push(("AUTOLAND_PORT".into(), shop.free_ports().to_string().into()));
-        env.push(("AUTOLAND_RUN".into(), shop.charter.id.clone().into()));
-        env.extend(step.env);
-        let mut sandbox = shop.sandbox.clone();
-        if let Some(sandbox) = &mut sandbox {
-            sandbox.writable.extend(step.writable.into_iter().chain([scratch.clone()]));
-        }
-        let (workspace, time_limit) =
-            (step.workspace.path().to_owned(), shop.session.settings.step_time);
-        let request = Request { work: step.work, workspace, scratch, env, sandbox, time_limit };
-        let tell = |line: &str| self.observer.activity(self.id, line);
-        autoland_steps::execute(&shop.machine.program, spool, &request, &self.cancel, tell)?
-            .ok_or(Cancelled.into())
     }
 }

@@ -9,6 +9,7 @@ use autoland_model::job::{Landing, Outcome, Survey, UserBranch};
 use autoland_model::ledger::{self, Baseline, Demands};
 use autoland_model::message::Message;
 use autoland_model::run::Run;
+use autoland_model::task::sandbox_note;
 use autoland_model::text::{some_of, trim_middle};
 
 use super::checker::Subject;
@@ -42,6 +43,7 @@ pub(super) fn prepare(run: &Run) -> Errand {
 impl Ground {
     fn survey(self, hand: &Hand) -> Result<Survey> {
         let (shop, repo) = (hand.shop, &hand.shop.repo);
+        hand.is_surveying.set(true);
         let user_branch = match (repo.branch_tip(&shop.charter.branch)?, &self.undelivered) {
             (None, _) => UserBranch::Contained,
             (Some(head), _) if head == self.tip => UserBranch::Contained,
@@ -85,6 +87,20 @@ impl Ground {
                 return Err(Refusal::error(
                     message,
                     format!("{}\n`{}` printed:\n{output}", missing.fix, check.by_hand),
+                ));
+            }
+            let failures = suite.tests.iter().flatten().filter_map(|(_, result)| result.failure());
+            if let Some(note) = failures
+                .chain((!suite.exit.is_success()).then_some(&*suite.output))
+                .find_map(sandbox_note)
+            {
+                let hint = format!(
+                    "or run this one check outside it, with `sandbox = false` under [checks.{:?}]",
+                    check.name
+                );
+                return Err(Refusal::error(
+                    format!("the check `{}` fails because {note}", check.name),
+                    hint,
                 ));
             }
             baseline.add(check, suite);

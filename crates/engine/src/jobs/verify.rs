@@ -8,12 +8,17 @@ use autoland_model::guard::Footprint;
 use autoland_model::ids::Owner;
 use autoland_model::job::Outcome;
 use autoland_model::ledger::{self, Blame, Demands, RedSeen, Rejection, TestId};
+use autoland_model::message::Message;
 use autoland_model::run::Run;
 use autoland_model::task::{Draft, Proof};
 
 use super::{Errand, Hand};
 use crate::changes::take_files;
 use crate::trees::CommitTree;
+
+/// The endings of files that tools write.
+const GENERATED: [&str; 9] =
+    [".snap", ".ambr", ".min.js", ".min.css", ".map", ".pb.go", "_pb2.py", ".g.dart", ".svg"];
 
 struct Trial {
     draft: Draft,
@@ -23,6 +28,8 @@ struct Trial {
     red: Option<RedSeen>,
     has_claim: bool,
     excused: BTreeSet<TestId>,
+    /// The commit's message, for the project's hook to judge.
+    message: String,
 }
 
 impl Trial {
@@ -35,6 +42,7 @@ impl Trial {
             red: task.red.clone(),
             has_claim: task.claim.is_some(),
             excused: task.excused.clone(),
+            message: Message::of(run, owner).finish(&[], &task.draft().work, true),
         }
     }
 
@@ -114,8 +122,29 @@ impl Trial {
         let comparisons =
             hand.compare([self.known(), &new_checks], [&base, &work], &red.failing)?;
         let demands = Demands { red, struck_words, only_documents: self.footprint.only_documents };
-        let judged = ledger::judge(&work.tree, &comparisons, &demands);
-        Ok(judged.map(|passed| Proof { commit: work.commit, red: demands.red, passed, new_checks }))
+        let passed = match ledger::judge(&work.tree, &comparisons, &demands) {
+            Ok(passed) => passed,
+            Err(rejection) => return Ok(Err(rejection)),
+        };
+        let lines = self.lines(hand)?;
+        let hooks = hand.ask_hooks(draft, &self.message, &[self.known(), &new_checks].concat())?;
+        Ok(hooks.map(|hooks| Proof {
+            commit: work.commit,
+            red: demands.red,
+            passed,
+            new_checks,
+            lines,
+            hooks,
+        }))
+    }
+
+    fn lines(&self, hand: &Hand) -> Result<usize> {
+        let counts = |path: &String| {
+            !self.footprint.incidental.contains(path)
+                && !GENERATED.iter().any(|end| path.ends_with(end))
+        };
+        let changed = hand.shop.repo.changed_lines(&self.draft.base, &self.draft.work)?;
+        Ok(changed.iter().filter(|(path, _)| counts(path)).map(|(_, lines)| lines).sum())
     }
 
     fn struck_words(&self, hand: &Hand, red: &RedSeen) -> Result<BTreeSet<String>> {

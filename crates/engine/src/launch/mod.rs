@@ -22,6 +22,7 @@ use autoland_model::text::{count, slug, some_of};
 use autoland_model::workflow::Workflow;
 
 use crate::lane::digest;
+use crate::provisions::Provisions;
 use crate::{CONFIG_FILE, Project, Refusal, readiness, runs, settings, work_file};
 
 /// What the user asked for.
@@ -314,6 +315,12 @@ impl Project {
                         .any(|script| self.root.join(path).as_os_str() == script.as_str());
                     !is_autolands && !is_script && plan.work_file.as_ref() != Some(path)
                 });
+                let withheld =
+                    Provisions::gather(&self.machine, repo, &plan.settings.workspace)?.withheld;
+                if !withheld.is_empty() {
+                    let names = some_of(&withheld, 8);
+                    notes.push(format!("Agents and checks do not get {names}. `share` under [workspace] passes a variable on."));
+                }
                 if !unseen.is_empty() {
                     let files =
                         format!("{} ({})", count(unseen.len(), "file"), some_of(&unseen, 3));
@@ -321,9 +328,21 @@ impl Project {
                 }
             }
         }
+        for name in plan
+            .settings
+            .check_options
+            .keys()
+            .filter(|name| plan.checks.iter().all(|check| check.name != **name))
+        {
+            notes.push(format!(
+                "[checks.{name}] has no `run`, and no check of that name is detected."
+            ));
+        }
         let unpriced =
             plan.cast.iter().map(|(_, agent)| agent).find(|agent| agent.kind == AgentKind::Codex);
-        if let (Some(agent), Some(_)) = (unpriced, plan.settings.max_cost) {
+        if let (Some(agent), Some(_)) =
+            (unpriced, plan.settings.max_cost.or(plan.settings.daily_cost))
+        {
             notes.push(format!("{} reports no cost, so the budget cannot count its calls. `--max-time` bounds them.", agent.name));
         }
         Ok(notes)

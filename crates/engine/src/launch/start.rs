@@ -6,7 +6,7 @@ use autoland_host::workspace::remove;
 use autoland_journal::Store;
 use autoland_model::decide::Opening;
 use autoland_model::event::{Charter, Event, Record, Session};
-use autoland_model::ids::Oid;
+use autoland_model::ids::{Millis, Oid};
 
 use super::Plan;
 use crate::dispatcher::now;
@@ -56,9 +56,13 @@ impl Project {
                 .create(&lock, &Record { at: now(), event: Event::RunStarted(Box::new(charter)) })?
         };
         folder.make_latest()?;
+        repo.unlock_refs_of(&plan.id)?;
         let run = journal.replay()?;
         let is_committed = |path: &String| work_file::is_committed(&repo, &base, path);
+        let midnight = jiff::ZonedDateTime::now().start_of_day()?.timestamp().as_millisecond();
         let session = Session {
+            midnight,
+            spent_elsewhere: spent_by_others(&repo, plan, midnight)?,
             flags: plan.flags.clone(),
             settings: plan.settings.clone(),
             commits_work_file: plan
@@ -105,4 +109,14 @@ impl Project {
 fn already_running(id: &str, pid: u32) -> anyhow::Error {
     let message = format!("another autoland, process {pid}, is already working on the run {id}");
     Refusal::error(message, "watch it with `autoland log --follow`, or end it with `autoland stop`")
+}
+
+/// What the repository's other runs have cost since `midnight`, where there is a cap to count it for.
+fn spent_by_others(repo: &Repo, plan: &Plan, midnight: Millis) -> Result<f64> {
+    if plan.settings.daily_cost.is_none() {
+        return Ok(0.0);
+    }
+    let others =
+        Store::new(repo.git_dir()).runs()?.into_iter().filter(|folder| folder.id() != plan.id);
+    others.map(|folder| Ok(folder.open()?.replay()?.spent_since(midnight))).sum()
 }

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use autoland_model::ids::Oid;
 use autoland_model::ledger::Tested;
 
-use super::{Git, Repo, records};
+use super::{Difference, Git, Repo, records};
 
 /// What came of an attempt to move a branch.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -127,41 +127,62 @@ impl Repo {
                 return Ok(Some(Obstruction::Busy(format!("a {what} is under way"))));
             }
         }
+        if let Err(error) = git(&["update-index", "-q", "--refresh"]).output(1) {
+            return Ok(Some(Obstruction::Busy(error.to_string())));
+        }
         let changes = self.differences(from, to)?;
-        // git would overwrite an ignored file without a word.
+        let listed = |args: &[&str]| -> Result<HashSet<Vec<u8>>> {
+            Ok(records(&git(args).bytes()?).map(<[u8]>::to_vec).collect())
+        };
+        let (tracked, unstaged) =
+            (listed(&["ls-files", "-z"])?, listed(&["diff-files", "--name-only", "-z"])?);
+        let staged = listed(&["diff-index", "--cached", "--name-only", "-z", &from.0])?;
         let is_file = |path: &[u8]| {
             checkout
-                .join(Path::new(OsStr::from_bytes(path)))
+                .join(OsStr::from_bytes(path))
                 .symlink_metadata()
                 .is_ok_and(|meta| !meta.is_dir())
         };
-        let mut present: Vec<_> =
-            changes.iter().filter(|c| c.old.is_none() && is_file(&c.path)).collect();
-        if !present.is_empty() {
-            let tracked = git(&["ls-files", "-z"]).bytes()?;
-            let tracked: HashSet<&[u8]> = records(&tracked).collect();
-            present.retain(|change| !tracked.contains(&change.path[..]));
+        let (mut arrived, mut edits, mut untracked) = (Vec::new(), Vec::new(), Vec::new());
+        // git would overwrite an ignored file without a word, so it is not left to judge.
+        for change in changes.iter().filter(|c| {
+            is_file(&c.path) && (unstaged.contains(&c.path) || !tracked.contains(&c.path))
+        }) {
+            let content =
+                git(&["hash-object", "--"]).args([OsStr::from_bytes(&change.path)]).oid().ok();
+            // An update that was cut short has written some files already.
+            if content.is_some()
+                && content.as_ref() == change.new.as_ref().map(|new| &new.oid)
+                && !staged.contains(&change.path)
+            {
+                arrived.push(&change.path[..]);
+            } else if tracked.contains(&change.path) {
+                edits.push(change.name());
+            } else {
+                untracked.push(change.name());
+            }
         }
-        if !present.is_empty() {
-            return Ok(Some(Obstruction::Untracked(
-                present.iter().map(|change| change.name()).collect(),
-            )));
+        match (untracked.is_empty(), edits.is_empty()) {
+            (false, _) => return Ok(Some(Obstruction::Untracked(untracked))),
+            (_, false) => return Ok(Some(Obstruction::Edits(edits))),
+            _ if arrived.is_empty() => {}
+            _ => drop(
+                git(&["update-index", "--add", "-z", "--stdin"]).input(arrived.join(&0)).bytes()?,
+            ),
         }
-        // The second command checks every file before it changes any.
-        let updated = git(&["update-index", "-q", "--refresh"]).output(1).map(drop);
-        let Err(error) =
-            updated.and_then(|()| git(&["read-tree", "-m", "-u", &from.0, &to.0]).bytes())
-        else {
+        // This checks every file before it changes any.
+        let Err(error) = git(&["read-tree", "-m", "-u", &from.0, &to.0]).bytes() else {
             return Ok(None);
         };
-        let edited = git(&["diff", "--name-only", "--no-renames", "-z", &from.0, "--"]).bytes();
-        let edited = edited.context("cannot tell why the checkout did not move")?;
-        let edited: HashSet<&[u8]> = records(&edited).collect();
-        let in_the_way: Vec<_> =
-            changes.iter().filter(|c| edited.contains(&c.path[..])).map(|c| c.name()).collect();
-        Ok(Some(match in_the_way.is_empty() {
-            true => Obstruction::Busy(error.to_string()),
-            false => Obstruction::Edits(in_the_way),
+        let edits: Vec<_> = changes
+            .iter()
+            .filter(|change| staged.contains(&change.path))
+            .map(Difference::name)
+            .collect();
+        Ok(Some(if edits.is_empty() {
+            Obstruction::Busy(error.to_string())
+        } else {
+            Obstruction::Edits(edits)
         }))
     }
 }

@@ -6,6 +6,7 @@ mod objects;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -152,6 +153,40 @@ impl Repo {
         let list =
             list.args(leave_out.iter().map(|pattern| format!("--exclude={pattern}"))).bytes()?;
         Ok(records(&list).map(<[u8]>::to_vec).collect())
+    }
+
+    /// Every file that git does not track, ignored or not. A folder of such files counts as one.
+    pub fn strays(&self) -> Result<Vec<String>> {
+        let list = self.git(["ls-files", "-z", "--others", "--directory"]).bytes()?;
+        Ok(records(&list).map(|path| String::from_utf8_lossy(path).into_owned()).collect())
+    }
+
+    /// The user's hook `name`, if git would run one.
+    pub fn hook(&self, name: &str) -> Result<Option<PathBuf>> {
+        // The last value is the one that keeps hooks away from the engine's own commands.
+        let folders = self.git(["config", "--type=path", "--get-all", "core.hooksPath"]).text()?;
+        let folder = folders
+            .lines()
+            .rev()
+            .nth(1)
+            .map_or(self.git_dir.join("hooks"), |folder| self.root.join(folder));
+        let is_program =
+            |meta: std::fs::Metadata| meta.is_file() && meta.permissions().mode() & 0o111 != 0;
+        Ok(Some(folder.join(name)).filter(|hook| hook.metadata().is_ok_and(is_program)))
+    }
+
+    /// Removes the locks that a killed git left on the run `id`'s own refs. Its engine calls this.
+    pub fn unlock_refs_of(&self, id: &str) -> Result<()> {
+        let kept = std::fs::read_dir(self.git_dir.join("refs/autoland").join(id))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let branch = self.git_dir.join(format!("refs/heads/autoland/{id}.lock"));
+        let mut locks = kept
+            .map(|entry| entry.path())
+            .chain([branch])
+            .filter(|path| path.extension().is_some_and(|e| e == "lock"));
+        locks.try_for_each(|lock| crate::workspace::remove(&lock))
     }
 
     /// Gives a branch with no commit its first one, which holds `files` and nothing that is staged.

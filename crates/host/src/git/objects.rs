@@ -35,6 +35,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether it is a symbolic link.
+    pub fn is_link(&self) -> bool {
+        self.mode == "120000"
+    }
+
     fn kind(&self) -> &'static str {
         match self.mode.as_str() {
             FOLDER => "tree",
@@ -172,6 +177,34 @@ impl Repo {
     /// The lines added and removed in each file.
     pub fn diffstat(&self, old: &Oid, new: &Oid) -> Result<String> {
         self.git(["diff-tree", "-r", "--stat=100,70,60", "--find-renames", &old.0, &new.0]).text()
+    }
+
+    /// How many lines each changed file adds and removes, less the files that the user's
+    /// `.gitattributes` calls generated. A file that only moves counts nothing.
+    pub fn changed_lines(&self, old: &Oid, new: &Oid) -> Result<Vec<(String, usize)>> {
+        let printed = self
+            .git(["diff-tree", "-r", "-z", "--numstat", "--find-renames", &old.0, &new.0])
+            .bytes()?;
+        let mut fields = records(&printed).map(String::from_utf8_lossy);
+        let mut counts = Vec::new();
+        while let Some(field) = fields.next() {
+            let parts: Vec<&str> = field.splitn(3, '\t').collect();
+            let path = if parts[2].is_empty() {
+                fields.nth(1).unwrap_or_default().into_owned()
+            } else {
+                parts[2].to_owned()
+            };
+            counts.push((
+                path,
+                parts[..2].iter().filter_map(|count| count.parse::<usize>().ok()).sum(),
+            ));
+        }
+        let paths: String = counts.iter().map(|(path, _)| format!("{path}\0")).collect();
+        let marked =
+            self.git(["check-attr", "-z", "--stdin", "linguist-generated"]).input(paths).bytes()?;
+        let mut values = records(&marked).skip(2).step_by(3);
+        counts.retain(|_| !matches!(values.next(), Some(b"set" | b"true")));
+        Ok(counts)
     }
 
     /// The subjects of the latest `count` commits up to `commit`.

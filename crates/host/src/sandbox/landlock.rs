@@ -38,7 +38,7 @@ impl Sandbox {
     /// program, and the supervisor stays free.
     pub(crate) fn spawn(&self, mut command: Command) -> Result<io::Result<Child>> {
         let everything = AccessFs::from_all(OLDEST) & !(AccessFs::Execute | AccessFs::ReadDir);
-        let mut readable = Vec::new();
+        let mut readable = real(&self.readable);
         all_but(Path::new("/"), &real(&self.hidden), &mut readable);
         let rules = ruleset()?
             .add_rules(path_beneath_rules(readable, AccessFs::ReadFile))?

@@ -5,7 +5,11 @@ mod landlock;
 #[cfg(target_os = "macos")]
 mod seatbelt;
 
+mod denial;
+
 use std::path::PathBuf;
+
+pub use denial::Denial;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +25,8 @@ pub struct Sandbox {
     pub writable: Vec<PathBuf>,
     /// Files and folders that it may not read.
     pub hidden: Vec<PathBuf>,
+    /// Folders inside hidden ones that it may read after all, as it may those that it can write.
+    pub readable: Vec<PathBuf>,
 }
 
 /// The real places of those `paths` that exist. Both kernels go by these, not by links.

@@ -25,10 +25,12 @@ impl Sandbox {
     pub(crate) fn wrap(&self, inner: Command) -> Command {
         let mut command = Command::new(SANDBOX_EXEC);
         let mut profile = String::from("(version 1)(allow default)(deny file-write*)");
-        let writable = real(&self.writable).into_iter().map(|path| ("allow file-write*", path));
-        let hidden =
-            real(&self.hidden).into_iter().map(|path| ("deny file-read-data file-write*", path));
-        for (number, (rule, path)) in writable.chain(hidden).enumerate() {
+        let writable =
+            real(&self.writable).into_iter().map(|path| ("allow file-read-data file-write*", path));
+        let hidden = real(&self.hidden).into_iter().map(|path| ("deny file-read-data", path));
+        let readable = real(&self.readable).into_iter().map(|path| ("allow file-read-data", path));
+        // The last rule that matches is the one that counts.
+        for (number, (rule, path)) in hidden.chain(readable).chain(writable).enumerate() {
             profile += &format!("({rule} (subpath (param \"P{number}\")))");
             let mut parameter = OsString::from(format!("P{number}="));
             parameter.push(path);

@@ -3,6 +3,7 @@
 mod items;
 mod pipeline;
 mod queue;
+mod reviews;
 mod routes;
 mod schedule;
 mod stages;
@@ -128,9 +129,14 @@ impl Decider<'_> {
                     return;
                 };
                 self.emit(Event::Answered { question, answer: answer.clone() });
-                if let Asker::Item(id) = asked.asker {
-                    let hint = format!("You asked: {}\nThe answer: {}", asked.text, answer.text);
-                    self.revive(&Owner::Item(id), hint, false);
+                match asked.asker {
+                    Asker::Item(id) if asked.choices.is_empty() => {
+                        let hint =
+                            format!("You asked: {}\nThe answer: {}", asked.text, answer.text);
+                        self.revive(&Owner::Item(id), hint, false);
+                    }
+                    Asker::Item(id) => self.size_judged(&Owner::Item(id), answer),
+                    Asker::Stage(_) | Asker::Route(_) => {}
                 }
             }
             Order::Retry { item, hint } => {

@@ -7,11 +7,11 @@ use crate::agent::{Fault, Reply};
 use crate::answer::{self, Status, Verdict, WorkAnswer};
 use crate::event::{Event, Halt, Report};
 use crate::flow::Asker;
-use crate::guard;
-use crate::ids::{Millis, Owner};
+use crate::guard::{self, Rule, Violation};
+use crate::ids::{Millis, Oid, Owner};
 use crate::job::{AgentJob, Edits, Step};
 use crate::ledger::{Blame, RedSeen, Rejection};
-use crate::task::{Claim, Draft, Failure, Phase, Proof, Review};
+use crate::task::{Claim, Draft, Failure, Phase, Proof};
 use crate::text::{one_line, some_of};
 use crate::workflow::Action;
 
@@ -27,13 +27,39 @@ impl Decider<'_> {
     /// Spends a try, and sends the task to `back_to` with the evidence, or parks it there.
     pub(super) fn fail(&mut self, owner: &Owner, headline: &str, evidence: String, back_to: Phase) {
         let phase = self.run.task(owner).phase;
-        let failure = Failure { phase, headline: one_line(headline, 300), evidence };
-        self.emit(Event::Failed { owner: owner.clone(), failure, spends_try: true });
+        self.note_failure(owner, headline, evidence, true);
         if back_to != phase {
             self.enter(owner, back_to);
         }
         if self.run.task(owner).tries_spent >= self.run.settings().tries {
             self.enter(owner, Phase::Parked);
+        }
+    }
+
+    pub(super) fn note_failure(
+        &mut self,
+        owner: &Owner,
+        headline: &str,
+        evidence: String,
+        spends_try: bool,
+    ) {
+        let task = self.run.task(owner);
+        let failure = Failure {
+            phase: task.phase,
+            headline: one_line(headline, 300),
+            evidence,
+            tree: task.footprint.tree.clone(),
+        };
+        let is_repeat = task
+            .failures
+            .last()
+            .is_some_and(|last| (&last.headline, &last.tree) == (&failure.headline, &failure.tree));
+        // A reviewer that gives no verdict says nothing about the builder.
+        let is_builders = !task.phase.is_judged() || !task.heard.is_empty();
+        let has_tries = task.tries_spent + 1 < self.run.settings().tries;
+        self.emit(Event::Failed { owner: owner.clone(), failure, spends_try });
+        if is_repeat && is_builders && has_tries {
+            self.emit(Event::Stuck { owner: owner.clone() });
         }
     }
 
@@ -80,7 +106,7 @@ impl Decider<'_> {
             Ok(answer) => self.answered(&owner, step, answer.as_ref(), edits),
             Err(Fault::ConversationLost { .. }) if had_conversation => {}
             // It was cut off at what was left of the budget.
-            Err(Fault::Failed { .. }) if self.run.is_out_of_money() => {}
+            Err(Fault::Failed { .. }) if self.run.out_of_money(self.now).is_some() => {}
             Err(Fault::Failed { message } | Fault::ConversationLost { message }) => {
                 self.fail_in_place(&owner, &format!("the agent failed: {message}"), message);
             }
@@ -127,7 +153,12 @@ impl Decider<'_> {
         answer: Option<&Value>,
         edits: Option<Edits>,
     ) {
-        if let Some(edits) = edits.as_ref().filter(|edits| !edits.violations.is_empty()) {
+        // Edits to frozen tests that come with a dispute are its proposal, and no cheat.
+        let disputes = step == Step::Green
+            && WorkAnswer::read(answer).is_ok_and(|answer| answer.status == Status::Dispute);
+        let is_refused = |violation: &Violation| !(disputes && violation.rule == Rule::Frozen);
+        if let Some(edits) = edits.as_ref().filter(|edits| edits.violations.iter().any(is_refused))
+        {
             let (headline, evidence) = guard::explain(&edits.violations);
             return self.fail_in_place(owner, &format!("refused: {headline}"), evidence);
         }
@@ -140,9 +171,25 @@ impl Decider<'_> {
             },
             Step::Write(_) => self.wrote(owner, answer, edits),
             Step::Red | Step::Green | Step::Resolve => match WorkAnswer::read(answer) {
-                Ok(WorkAnswer { status: Status::Blocked, summary }) => self.block(owner, summary),
-                Ok(answer) if step == Step::Red => self.wrote_tests(owner, answer),
-                Ok(answer) => self.wrote_source(owner, answer),
+                Ok(WorkAnswer { status: Status::Blocked, summary, .. }) => {
+                    self.block(owner, summary)
+                }
+                Ok(answer) => {
+                    let is_for_commit = answer.status == Status::AlreadyDone
+                        || (step, answer.status) == (Step::Green, Status::Done);
+                    if is_for_commit && !answer.subject.is_empty() {
+                        self.emit(Event::Retitled {
+                            owner: owner.clone(),
+                            subject: answer.subject.clone(),
+                        });
+                    }
+                    match self.run.task(owner).phase {
+                        Phase::Red => self.wrote_tests(owner, answer),
+                        _ => {
+                            self.wrote_source(owner, answer, edits.and_then(|edits| edits.proposal))
+                        }
+                    }
+                }
                 Err(error) => self.bad_answer(owner, &[error]),
             },
         }
@@ -158,7 +205,7 @@ impl Decider<'_> {
         self.ask(Asker::Item(owner.name().to_owned()), text, Vec::new(), true);
     }
 
-    fn wrote_tests(&mut self, owner: &Owner, WorkAnswer { status, summary }: WorkAnswer) {
+    fn wrote_tests(&mut self, owner: &Owner, WorkAnswer { status, summary, .. }: WorkAnswer) {
         let task = self.run.task(owner);
         let can_prove = self.run.has_test_check(task.draft().checks);
         let (claim, next) = match status {
@@ -181,7 +228,12 @@ impl Decider<'_> {
         self.report(owner, Report::Tests(claim), next);
     }
 
-    fn wrote_source(&mut self, owner: &Owner, WorkAnswer { status, summary }: WorkAnswer) {
+    fn wrote_source(
+        &mut self,
+        owner: &Owner,
+        WorkAnswer { status, summary, .. }: WorkAnswer,
+        proposal: Option<Oid>,
+    ) {
         let task = self.run.task(owner);
         let changed = match task.claim {
             None => task.footprint.beyond_tests,
@@ -189,7 +241,9 @@ impl Decider<'_> {
             Some(Claim::AlreadyDone(_)) => true,
         };
         match status {
-            Status::Dispute => self.report(owner, Report::Dispute(summary), Phase::Dispute),
+            Status::Dispute => {
+                self.report(owner, Report::Dispute { reason: summary, proposal }, Phase::Dispute)
+            }
             _ if task.phase == Phase::Resolve => {
                 self.report(owner, Report::Resolution, Phase::Check)
             }
@@ -262,69 +316,5 @@ impl Decider<'_> {
             self.emit(Event::TestsVanished { owner: owner.clone(), tests: vanished });
         }
         self.fail(owner, &headline, evidence, back_to);
-    }
-
-    fn reviewed(&mut self, owner: &Owner, reviewer: String, verdict: Verdict) {
-        let task = self.run.task(owner);
-        let (base, commit) = (task.draft().base.clone(), task.commit_in_view().clone());
-        let review = Review { phase: task.phase, base, commit, verdict };
-        self.emit(Event::Reviewed { owner: owner.clone(), reviewer, review });
-    }
-
-    /// Moves on every task whose reviewers have all been heard, or that needs none.
-    pub(super) fn settle_reviews(&mut self) {
-        let heard_out = |owner: &&Owner| {
-            let task = self.run.task(owner);
-            task.phase.is_judged()
-                && self.run.reviewers(owner).iter().all(|reviewer| task.heard.contains(reviewer))
-                && self.run.jobs.values().all(|open| open.job.owner() != Some(owner))
-        };
-        for owner in self.run.open.iter().filter(heard_out).cloned().collect::<Vec<_>>() {
-            self.settle_review(&owner);
-        }
-    }
-
-    fn settle_review(&mut self, owner: &Owner) {
-        let task = self.run.task(owner);
-        let verdicts: Vec<&Verdict> =
-            task.heard.iter().map(|name| &task.reviews[name].verdict).collect();
-        let against: Vec<&Verdict> =
-            verdicts.iter().copied().filter(|verdict| !verdict.pass).collect();
-        let objections =
-            against.iter().map(|verdict| verdict.objections()).collect::<Vec<_>>().join("\n");
-        let in_tests =
-            against.iter().flat_map(|verdict| verdict.blocking()).any(|finding| finding.in_tests);
-        let first = objections.lines().next().unwrap_or("").trim_start_matches("- ").to_owned();
-        match (task.phase, against.is_empty()) {
-            _ if matches!(owner, Owner::Stage(_)) => self.enter(owner, Phase::Finished),
-            (Phase::ReviewTests, true) => self.enter(owner, Phase::Green),
-            (Phase::Dispute, true) => self.uphold_dispute(owner, verdicts[0].summary.clone()),
-            (Phase::Dispute, false) => {
-                self.fail(owner, "the reviewer found the test right", objections, Phase::Green);
-            }
-            (_, true) => self.enter(owner, Phase::Queued),
-            (phase, false) => {
-                let to_red = phase == Phase::ReviewTests || in_tests || task.claim.is_some();
-                let back_to = if to_red { Phase::Red } else { Phase::Green };
-                self.fail(owner, &format!("review failed: {first}"), objections, back_to);
-            }
-        }
-    }
-
-    /// An honest way out must not cost the last try, but a free one could be taken for ever.
-    fn uphold_dispute(&mut self, owner: &Owner, reason: String) {
-        let task = self.run.task(owner);
-        let is_first = task.disputes_upheld == 0;
-        let headline = "the reviewer agreed that a test is wrong";
-        let case = task.dispute.clone().unwrap_or_default();
-        let evidence = format!("The dispute: {case}\nThe reviewer: {reason}");
-        self.emit(Event::DisputeUpheld { owner: owner.clone() });
-        if is_first {
-            let failure = Failure { phase: Phase::Dispute, headline: headline.into(), evidence };
-            self.emit(Event::Failed { owner: owner.clone(), failure, spends_try: false });
-            self.enter(owner, Phase::Red);
-        } else {
-            self.fail(owner, headline, evidence, Phase::Red);
-        }
     }
 }

@@ -9,7 +9,7 @@ use crate::board::Rank;
 use crate::event::{Event, Halt};
 use crate::ids::{JobId, Owner};
 use crate::job::{AgentJob, Job, Step};
-use crate::settings::{BUILD, REVIEW, WRITE};
+use crate::settings::{BUILD, REVIEW, STUCK, WRITE};
 use crate::task::{Draft, Item, Phase};
 use crate::workflow::Action;
 
@@ -100,8 +100,8 @@ impl Decider<'_> {
             if calls.is_empty() {
                 return false;
             }
-            if self.run.is_out_of_money() {
-                self.halt(Halt::OutOfMoney);
+            if let Some(halt) = self.run.out_of_money(self.now) {
+                self.halt(halt);
                 return false;
             }
             let is_free = |agent: &Agent| {
@@ -205,6 +205,9 @@ impl Decider<'_> {
         match (step, &self.run.stage(self.run.visit_of(owner)).action) {
             (Step::Review(reviewer), _) => settings.agent_for(reviewer, REVIEW),
             (_, Action::Write { role, .. }) => settings.agent_for(role, WRITE),
+            _ if self.run.task(owner).is_stuck && settings.roles.contains_key(STUCK) => {
+                &settings.roles[STUCK]
+            }
             (step, _) => settings.agent_for(step.name(), BUILD),
         }
     }

@@ -175,6 +175,7 @@ impl Run {
             Event::Moved { owner, phase } => self.enter(owner, *phase, *at),
             Event::AgentEnded { owner, agent, usage } => {
                 self.spend += *usage;
+                self.spent_by.push((*at, self.spend.known_usd));
                 self.task_mut(owner).spend += *usage;
                 if usage.output_tokens.is_some_and(|tokens| tokens > 0) {
                     self.pauses.entry(agent.clone()).and_modify(|pause| pause.in_a_row = 0);
@@ -189,6 +190,13 @@ impl Run {
                 self.pauses.insert(agent.clone(), Pause { until: *until, in_a_row });
             }
             Event::Reported { owner, report } => take_report(self.task_mut(owner), report),
+            Event::Retitled { owner, subject } => {
+                self.task_mut(owner).subject = Some(subject.clone())
+            }
+            Event::Stuck { owner } => {
+                let task = self.task_mut(owner);
+                (task.is_stuck, task.conversation) = (true, None);
+            }
             Event::RedSeen { owner, red } => self.task_mut(owner).red = Some(red.clone()),
             Event::Proved { owner, proof } => {
                 self.flaky.extend(proof.passed.flaky.iter().map(ToString::to_string));
@@ -278,7 +286,7 @@ fn take_report(task: &mut Task, report: &Report) {
     task.failures_seen = task.failures.len();
     match report {
         Report::Tests(claim) => {
-            (task.claim, task.red, task.proof) = (claim.clone(), None, None);
+            (task.claim, task.red, task.proof, task.proposal) = (claim.clone(), None, None, None);
             if let Some(Claim::AlreadyDone(reason)) = claim {
                 task.summary = reason.clone();
             }
@@ -292,7 +300,9 @@ fn take_report(task: &mut Task, report: &Report) {
             task.claim = Some(Claim::AlreadyDone(reason.clone()));
             task.summary = reason.clone();
         }
-        Report::Dispute(reason) => task.dispute = Some(reason.clone()),
+        Report::Dispute { reason, proposal } => {
+            (task.dispute, task.proposal) = (Some(reason.clone()), proposal.clone())
+        }
         Report::Resolution => {}
         Report::Answer(answer) => {
             task.summary = answer.get("summary").and_then(|s| s.as_str()).unwrap_or("").to_owned();

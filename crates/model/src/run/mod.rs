@@ -55,6 +55,8 @@ pub struct Run {
     pub pauses: BTreeMap<String, Pause>,
     /// What the agents have used.
     pub spend: Spend,
+    /// The known cost so far, at the end of each call.
+    spent_by: Vec<(Millis, f64)>,
     /// Tests that failed and then passed on one tree.
     pub flaky: BTreeSet<String>,
     /// How long engines have worked on it.
@@ -150,6 +152,7 @@ impl Run {
             last_order: 0,
             pauses: BTreeMap::new(),
             spend: Spend::default(),
+            spent_by: Vec::new(),
             flaky: BTreeSet::new(),
             elapsed: 0,
             updated_at: at,
@@ -243,9 +246,28 @@ impl Run {
         self.checks[..count].iter().any(|check| check.kind == CheckKind::Test)
     }
 
-    /// Whether the known cost has reached the budget.
-    pub fn is_out_of_money(&self) -> bool {
-        self.settings().max_cost.is_some_and(|limit| self.spend.known_usd >= limit)
+    /// The known cost of the calls that ended at `since` or later.
+    pub fn spent_since(&self, since: Millis) -> f64 {
+        let earlier = &self.spent_by[..self.spent_by.partition_point(|(at, _)| *at < since)];
+        self.spend.known_usd - earlier.last().map_or(0.0, |(_, total)| *total)
+    }
+
+    /// What is left of the tighter budget at `now`, and the halt that its end brings.
+    pub fn money_left(&self, now: Millis) -> Option<(f64, Halt)> {
+        const DAY: Millis = 24 * 3600 * 1000;
+        let session = self.session.as_ref()?;
+        let days = (now - session.midnight).max(0) / DAY;
+        let today = self.spent_since(session.midnight + days * DAY)
+            + if days == 0 { session.spent_elsewhere } else { 0.0 };
+        let in_all =
+            session.settings.max_cost.map(|limit| (limit - self.spend.known_usd, Halt::OutOfMoney));
+        let in_day = session.settings.daily_cost.map(|limit| (limit - today, Halt::DayIsSpent));
+        in_all.into_iter().chain(in_day).min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    /// The halt for the budget that is spent, if one is. Sums of cents are never exact.
+    pub fn out_of_money(&self, now: Millis) -> Option<Halt> {
+        self.money_left(now).filter(|(left, _)| *left < 1e-9).map(|(_, halt)| halt)
     }
 
     /// The jobs that are running now.

@@ -1,0 +1,78 @@
+//! Honest work of every usual kind lands with no person, and a very large change asks for one.
+
+use crate::{assert_holds, scene};
+
+#[test]
+fn a_refactoring_and_a_moved_test() {
+    let scene = scene(&["refactor", "move"]);
+    scene.agent(
+        r#""red refactor 1") status no-test "Nothing that users see changes." ;;
+           "green refactor 1") echo tidier >src/old ;;
+           "red move 1") mv tests/old.sh tests/renamed.sh; status no-test "It only moves a test." ;;
+           "green move 1") ;;"#,
+    );
+    scene.build().exits(0);
+    assert!(scene.has("tests/renamed.sh") && !scene.has("tests/old.sh"));
+    assert_eq!(scene.calls().len(), 6);
+}
+
+#[test]
+fn changed_behaviour_that_changes_an_old_test() {
+    let scene = scene(&["a"]);
+    scene.agent(r#"red*) echo '[ -f src/new ]' >tests/old.sh ;; green*) mv src/old src/new ;;"#);
+    scene.build().exits(0).says("changes existing tests");
+    assert_holds(&scene.git(&["log", "-1", "--format=%B"]), "Autoland-Red-Green: old");
+}
+
+#[test]
+fn a_snapshot_that_only_the_new_code_can_regenerate() {
+    let scene = scene(&["a"]);
+    scene.write("tests/snapshot.sh", r#"[ "$(ls src)" = "$(cat tests/snapshots/files)" ]"#);
+    scene.write("tests/snapshots/files", "old\n");
+    scene.configure("", "[build]\ntries = 1");
+    scene.agent(
+        r#""green a 1") honest; ls src >tests/snapshots/files; status dispute "The list has a new file." ;;
+           "red a 2" | "green a 2") ;;"#,
+    );
+    scene.build().exits(0);
+    assert_holds(&scene.prompt("review", "a", 1), "+++ b/tests/snapshots/files");
+    assert_eq!(scene.read("tests/snapshots/files"), "a\nold\n");
+}
+
+#[test]
+fn the_edits_of_a_rejected_dispute_do_not_land() {
+    let scene = scene(&["a"]);
+    scene.agent(r#""green a 1") echo true >tests/a.sh; status dispute "Too hard." ;; "review a 1") fail No ;;"#);
+    scene.build().exits(0);
+    assert_holds(&scene.read("tests/a.sh"), "src/a is missing");
+}
+
+#[test]
+fn the_same_failure_twice_changes_the_approach() {
+    let scene = scene(&["a"]);
+    scene.configure("", "[roles.stuck]\nmodel = \"strong\"");
+    scene.agent(r#"green*) if [ "$AUTOLAND_MODEL" = strong ]; then honest; else echo same >src/wrong; fi ;;"#);
+    scene.build().exits(0).says("starting afresh");
+    assert_holds(&scene.prompt("green", "a", 3), "take another approach");
+    assert!(!scene.prompt("green", "a", 2).contains("take another approach"));
+}
+
+#[test]
+fn a_change_of_over_5000_lines_goes_to_a_person_unless_tools_wrote_them() {
+    let scene = scene(&["large", "locked"]);
+    scene.write(".gitattributes", "src/generated linguist-generated\n");
+    scene.commit("Mark what is generated");
+    scene.agent(
+        r#""green large 1") honest; yes | head -n 6000 >src/long ;;
+           "green large 2") yes | head -n 5500 >src/long ;;
+           "green locked 1") honest; for file in package-lock.json src/generated; do yes | head -n 6000 >$file; done ;;"#,
+    );
+    scene.build().exits(3).says("changes 6002 lines");
+    assert_eq!(scene.landed_on("main"), ["locked"]);
+
+    scene.run(&["answer", "large", "rework", "--note", "Cut it down."]).exits(0);
+    scene.build().exits(3).says("changes 5502 lines");
+    assert_holds(&scene.prompt("green", "large", 2), "Cut it down.");
+    scene.run(&["answer", "large", "land"]).exits(0);
+    scene.build().exits(0);
+}

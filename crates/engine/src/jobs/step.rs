@@ -1,0 +1,161 @@
+//! Turns a job's wish for one step into a request, with its folders, ports, services and sandbox.
+
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+
+use anyhow::Result;
+use autoland_host::sandbox::{Denial, Sandbox};
+use autoland_host::workspace::{Workspace, free_space};
+use autoland_model::agent::{Fault, Reply};
+use autoland_model::check::{Check, TestResult};
+use autoland_model::task::SANDBOX_NOTE;
+use autoland_steps::{Finished, Request, Spool, Work};
+
+use super::{Cancelled, Hand};
+use crate::Refusal;
+
+/// Each step gets this many ports, from `AUTOLAND_PORT` up, below the kernel's own range.
+const PORTS_PER_STEP: u32 = 10;
+const FIRST_PORT: u32 = 20_000;
+const PORT_BLOCKS: u32 = 1000;
+const BUSY_PORT: [&str; 3] = ["ddress already in use", "EADDRINUSE", "is already used"];
+/// With less room than this, a failure says nothing about the work.
+const LEAST_ROOM: u64 = 16 << 20;
+
+/// One step, as a job describes it.
+pub(super) struct Assignment<'a> {
+    pub(super) work: Work,
+    pub(super) workspace: &'a Workspace,
+    /// What it may write besides its scratch folder and what all steps may.
+    pub(super) writable: Vec<PathBuf>,
+    pub(super) checks: &'a [Check],
+    pub(super) env: Vec<(String, OsString)>,
+}
+
+/// Whether nothing on this machine listens on `port`.
+pub(super) fn is_free(port: u16) -> bool {
+    let is_taken = |bound: std::io::Result<TcpListener>| {
+        bound.is_err_and(|error| error.kind() == std::io::ErrorKind::AddrInUse)
+    };
+    !is_taken(TcpListener::bind((Ipv4Addr::LOCALHOST, port)))
+        && !is_taken(TcpListener::bind((Ipv6Addr::LOCALHOST, port)))
+}
+
+impl Hand<'_> {
+    /// The spool of the job's `number`th step, from 1.
+    pub(super) fn spool(&self, number: u32) -> Spool {
+        crate::runs::spool(&self.shop.folder, self.id, number)
+    }
+
+    pub(super) fn next_spool(&self) -> Spool {
+        self.steps.set(self.steps.get() + 1);
+        self.spool(self.steps.get())
+    }
+
+    /// A request with no sandbox, and the user's own environment.
+    pub(super) fn request(&self, work: Work, folder: &Path) -> Request {
+        let shop = self.shop;
+        Request {
+            work,
+            workspace: folder.to_owned(),
+            scratch: shop.lane.scratch(&self.id.0.to_string()),
+            env: Vec::new(),
+            sandbox: None,
+            time_limit: shop.session.settings.step_time,
+        }
+    }
+
+    pub(super) fn execute(&self, spool: &Spool, step: Assignment) -> Result<Finished> {
+        let (shop, folder) = (self.shop, step.workspace.path());
+        let mut request = self.request(step.work, folder);
+        let port = self.free_ports();
+        request.env = autoland_checks::environment(step.checks, folder, &shop.machine.env);
+        request.env.push(("AUTOLAND_PORT".into(), port.to_string().into()));
+        request.env.push(("AUTOLAND_RUN".into(), shop.charter.id.clone().into()));
+        request.env.extend(step.env);
+        let options = &shop.session.settings.check_options;
+        let opts_out = matches!(&request.work, Work::Check(check) if options.get(&check.name).is_some_and(|o| o.unconfined));
+        request.sandbox = shop.sandbox.clone().filter(|_| !opts_out).map(|mut sandbox| {
+            sandbox.writable.extend(step.writable.into_iter().chain([request.scratch.clone()]));
+            sandbox.readable.push(folder.to_owned());
+            sandbox
+        });
+
+        self.require_room()?;
+        self.met_busy_port.set(false);
+        let only_reads = matches!(&request.work, Work::Agent(call) if !call.may_write);
+        let mut run = |env: &[(String, OsString)]| {
+            request.env.extend_from_slice(env);
+            let tell = |line: &str| {
+                self.met_busy_port
+                    .update(|met| met || BUSY_PORT.iter().any(|words| line.contains(words)));
+                self.observer.activity(self.id, line);
+            };
+            autoland_steps::execute(&shop.machine.program, spool, &request, &self.cancel, tell)?
+                .ok_or(Cancelled.into())
+        };
+        let mut finished = if only_reads { run(&[]) } else { self.with_services(port, run) }?;
+        if let Err(full) = self.require_room() {
+            // Whatever a full disk made of the step, the next session takes it as interrupted.
+            spool.forget_result()?;
+            return Err(full);
+        }
+        request.sandbox.iter().for_each(|sandbox| note_denials(sandbox, &mut finished));
+        Ok(finished)
+    }
+
+    fn require_room(&self) -> Result<()> {
+        for folder in [self.shop.lane.path(), self.shop.repo.git_dir()] {
+            if free_space(folder)? < LEAST_ROOM {
+                let message = format!("the disk that holds {} is full", folder.display());
+                return Err(Refusal::error(message, "make room; nothing is lost"));
+            }
+        }
+        Ok(())
+    }
+
+    fn free_ports(&self) -> u32 {
+        let next = || {
+            FIRST_PORT
+                + self.shop.next_ports.fetch_add(1, Ordering::Relaxed) % PORT_BLOCKS
+                    * PORTS_PER_STEP
+        };
+        let are_free = |first: &u32| {
+            (*first..first + PORTS_PER_STEP).all(|port| u16::try_from(port).is_ok_and(is_free))
+        };
+        std::iter::repeat_with(next).take(20).find(are_free).unwrap_or_else(next)
+    }
+}
+
+/// Adds the path and the setting that allows it to each failure that the sandbox caused.
+fn note_denials(sandbox: &Sandbox, finished: &mut Finished) {
+    let note = |text: &mut String| {
+        let (verb, path, key) = match sandbox.denial(text) {
+            Some(Denial::Read(path)) => ("read", path, "readable"),
+            Some(Denial::Write(path)) => ("write", path, "writable"),
+            None => return,
+        };
+        let path = path.display();
+        *text += &format!(
+            "\n{SANDBOX_NOTE} {verb} {path}; `{key}` under [sandbox] in autoland.toml allows it"
+        );
+    };
+    match finished {
+        Finished::Agent(Reply {
+            answer: Err(Fault::Failed { message } | Fault::Unusable { message }),
+            ..
+        }) => note(message),
+        Finished::Agent(_) => {}
+        Finished::Command(_, output) => note(output),
+        Finished::Check(suite) => {
+            note(&mut suite.output);
+            for result in suite.tests.iter_mut().flat_map(|tests| tests.values_mut()) {
+                if let TestResult::Failed(output) | TestResult::Unloadable(output) = result {
+                    note(output);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Whatever order jobs end in, whatever they give, and wherever the engine is killed, the
+//! decisions keep the promises. Every run is a pure function of its seed.
+
+mod world;
+
+use std::collections::BTreeSet;
+
+use autoland_model::event::{Event, Record};
+use autoland_model::ids::Owner;
+use autoland_model::job::Job;
+use autoland_model::run::Run;
+use autoland_model::task::{Claim, Phase};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use world::World;
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: std::env::var("PROPTEST_CASES").map_or(300, |cases| cases.parse().unwrap()),
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_order_of_events_keeps_the_promises(seed: u64) {
+        let mut world = World::new(seed);
+        let mut witness = Witness { run: world.run.clone(), landed: BTreeSet::new() };
+        let mut steps = 0;
+        while let Some(records) = world.step() {
+            records.iter().for_each(|record| witness.see(record));
+            steps += 1;
+            assert!(steps < 5000, "every loop ends");
+        }
+        let run = &world.run;
+        assert!(run.jobs.is_empty() && run.open.is_empty() && run.workflow_end().is_some());
+        assert!(!run.queue.undelivered || run.sitting.obstacle.is_some(), "what landed is delivered");
+        for item in run.board.items().iter().filter(|item| item.task.phase == Phase::Waiting) {
+            assert!(run.board.unmet(item).next().is_some(), "only dependents of parked items wait");
+        }
+    }
+}
+
+/// Replays the journal as it is written, and checks each event against the state before it.
+struct Witness {
+    run: Run,
+    landed: BTreeSet<Owner>,
+}
+
+impl Witness {
+    fn see(&mut self, record: &Record) {
+        let stored: Record = serde_json::from_str(&serde_json::to_string(record).unwrap()).unwrap();
+        assert_eq!(stored, *record);
+        match &record.event {
+            Event::Landed { owner, .. } => self.check_landing(owner),
+            Event::BranchMoved { commit } => {
+                assert_eq!(self.run.queue.landing.as_ref().unwrap().commit, *commit)
+            }
+            Event::JobStarted { job: Job::Agent(call), .. } => {
+                let (run, task) = (&self.run, self.run.task(&call.owner));
+                assert!(
+                    run.sitting.surveyed
+                        && run.sitting.halt.is_none()
+                        && run.out_of_money(record.at).is_none()
+                );
+                assert!(task.tries_spent < run.settings().tries);
+                assert!(
+                    run.pauses.get(&call.agent.name).is_none_or(|pause| pause.until <= record.at)
+                );
+                assert!(
+                    run.item_of(&call.owner).is_none_or(|item| run
+                        .board
+                        .unmet(item)
+                        .next()
+                        .is_none())
+                );
+            }
+            _ => {}
+        }
+        self.run.apply(&stored);
+        self.check_slots();
+    }
+
+    fn check_landing(&mut self, owner: &Owner) {
+        assert!(self.landed.insert(owner.clone()), "nothing lands twice");
+        let task = self.run.task(owner);
+        let proof = task.proof.as_ref().unwrap();
+        assert_eq!(
+            (task.phase, &proof.commit),
+            (Phase::Queued, &task.draft().work),
+            "what lands is what was checked"
+        );
+        assert!(
+            proof.red.is_red()
+                || matches!(task.claim, Some(Claim::NoTest(_) | Claim::AlreadyDone(_)))
+        );
+        let routine = self.run.settings().reviewers.clone().unwrap();
+        let is_marked = task.claim.is_some()
+            || !task.footprint.altered_tests.is_empty()
+            || !task.resolved_tests.is_empty();
+        for reviewer in
+            if routine.is_empty() && is_marked { vec!["review".into()] } else { routine }
+        {
+            let review = &task.reviews[&reviewer];
+            assert!(
+                review.verdict.pass
+                    && review.phase == Phase::Review
+                    && review.commit == proof.commit
+            );
+        }
+    }
+
+    fn check_slots(&self) {
+        let run = &self.run;
+        let Some(session) = &run.session else { return };
+        let count = |wanted: fn(&Job) -> bool| run.running().filter(|(_, job)| wanted(job)).count();
+        assert!(count(|job| matches!(job, Job::Agent(_))) <= session.settings.jobs);
+        assert!(count(Job::runs_checks) <= session.settings.check_jobs);
+        assert!(count(Job::holds_queue) <= 1);
+        let held: Vec<_> = run.open.iter().filter_map(|owner| run.task(owner).workspace).collect();
+        assert_eq!(
+            held.len(),
+            held.iter().collect::<BTreeSet<_>>().len(),
+            "no two tasks share a workspace"
+        );
+    }
+}

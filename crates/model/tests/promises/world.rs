@@ -1,0 +1,316 @@
+//! A world in which agents, checks, people and crashes all act at random.
+
+use std::collections::BTreeMap;
+
+use autoland_model::agent::{Agent, AgentKind, Fault, Reply, Usage};
+use autoland_model::check::{Check, CheckKind, Runner};
+use autoland_model::decide::{Input, Opening, decide, next_deadline};
+use autoland_model::event::{Charter, Ending, Order, Record, Session};
+use autoland_model::flow::{Answer, Fields};
+use autoland_model::guard::{Footprint, Rule, Violation};
+use autoland_model::ids::{Millis, Oid, Owner};
+use autoland_model::job::{
+    AgentJob, Delivery, Edits, Job, Landing, Obstacle, Outcome, Step, Survey, UserBranch,
+};
+use autoland_model::ledger::{Baseline, Blame, Demands, Passed, RedSeen, Rejection, TestId, judge};
+use autoland_model::run::Run;
+use autoland_model::settings::Settings;
+use autoland_model::task::{Draft, Hooked, Proof};
+use autoland_model::workflow::{Known, load};
+use serde_json::json;
+
+const WORKFLOW: &str = r#"
+    inputs.items = { type = "items" }
+    stage = [{ name = "build", do = "build", items = "inputs.items" }]
+"#;
+
+pub(crate) struct World {
+    pub(crate) run: Run,
+    dice: u64,
+    now: Millis,
+    settings: Settings,
+    inputs: Fields,
+    /// How many more kills, signals, retries and other mishaps there will be, so that runs end.
+    mishaps: u32,
+}
+
+impl World {
+    pub(crate) fn new(seed: u64) -> Self {
+        let known = Known { prompts: &[], agents: &[], workflow: &|_| unreachable!() };
+        let charter = Charter {
+            id: "run".into(),
+            workflow: "build".into(),
+            workflows: BTreeMap::from([("build".into(), load(WORKFLOW, &known).unwrap())]),
+            prompts: BTreeMap::new(),
+            goal: None,
+            work_file: None,
+            branch: "main".into(),
+            base: Oid("base".into()),
+        };
+        let agent = Agent {
+            name: "agent".into(),
+            kind: AgentKind::Command,
+            command: Vec::new(),
+            model: None,
+            skills: false,
+            mcp: false,
+            web_search: false,
+        };
+        let settings = Settings::with_agent(agent);
+        let mut world = Self {
+            run: Run::new(charter, 0),
+            dice: seed,
+            now: 0,
+            settings,
+            inputs: Fields::new(),
+            mishaps: 25,
+        };
+        (world.settings.jobs, world.settings.check_jobs) = (1 + world.roll(4), 1 + world.roll(3));
+        world.settings.tries = 1 + world.roll(4) as u32;
+        world.settings.reviewers =
+            Some(["review", "other"][..world.roll(3)].iter().map(ToString::to_string).collect());
+        world.settings.max_cost = (world.roll(3) == 0).then_some(3.0);
+        let items: Vec<_> = (0..1 + world.roll(8))
+            .map(|id| {
+                let depends_on: Vec<_> = (0..id).filter(|_| world.roll(4) == 0).map(|on| on.to_string()).collect();
+                json!({ "id": id.to_string(), "title": "An item", "depends_on": depends_on, "files": [world.roll(12).to_string()] })
+            })
+            .collect();
+        world.inputs.insert("items".into(), json!(items));
+        world
+    }
+
+    /// SplitMix64.
+    fn roll(&mut self, sides: usize) -> usize {
+        self.dice = self.dice.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.dice ^ (self.dice >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((mixed ^ (mixed >> 31)) % sides as u64) as usize
+    }
+
+    fn mishap(&mut self, one_in: usize) -> bool {
+        let happens = self.mishaps > 0 && self.roll(one_in) == 0;
+        self.mishaps -= u32::from(happens);
+        happens
+    }
+
+    fn oid(&mut self) -> Oid {
+        Oid(format!("{:x}", self.roll(usize::MAX)))
+    }
+
+    /// The events of the next thing to happen, until the run is over.
+    pub(crate) fn step(&mut self) -> Option<Vec<Record>> {
+        self.now += 1;
+        let running: Vec<_> = self.run.running().map(|(id, job)| (id, job.clone())).collect();
+        let input = if !self.run.sitting.is_open || self.mishap(60) {
+            if matches!(self.run.sitting.ending, Some(Ending::Done | Ending::Incomplete))
+                && !self.mishap(2)
+            {
+                return None;
+            }
+            self.settings.max_cost = self.settings.max_cost.map(|limit| limit + 2.0);
+            let session = Session::of(self.settings.clone());
+            let orders =
+                self.order().into_iter().map(|order| (self.run.last_order + 1, order)).collect();
+            Input::Open(Box::new(Opening {
+                session,
+                inputs: self.inputs.clone(),
+                from_stage: None,
+                orders,
+            }))
+        } else if self.mishap(80) {
+            Input::Interrupt
+        } else if self.mishap(30) {
+            Input::Order(self.run.last_order + 1, self.order().unwrap_or(Order::Stop))
+        } else if running.is_empty() {
+            self.now = next_deadline(&self.run, self.now - 1)
+                .expect("an open session waits for something");
+            Input::Tick
+        } else {
+            let (id, job) = running[self.roll(running.len())].clone();
+            Input::Finished(id, Box::new(self.outcome(job)))
+        };
+        Some(decide(&mut self.run, self.now, input))
+    }
+
+    fn order(&mut self) -> Option<Order> {
+        let choice = self.roll(2);
+        if let Some(question) = self.run.inbox().next() {
+            let text = question.choices.get(choice).cloned().unwrap_or("An answer".into());
+            return Some(Order::Answer {
+                question: question.id,
+                answer: Answer { text, note: String::new() },
+            });
+        }
+        let item = self
+            .run
+            .board
+            .items()
+            .iter()
+            .map(|item| &item.spec.id)
+            .find(|id| self.run.cannot_retry(id).is_none())?;
+        Some(Order::Retry { item: item.clone(), hint: String::new() })
+    }
+
+    fn outcome(&mut self, job: Job) -> Outcome {
+        let is_cancelled = self.run.sitting.halt.as_ref().is_some_and(|halt| halt.cancels_steps());
+        match job {
+            _ if self.mishap(100) => Outcome::Error("the disk is full".into()),
+            Job::Land => Outcome::Landed,
+            Job::Deliver if self.mishap(3) => Outcome::Delivery(Delivery::Moved),
+            Job::Deliver if self.mishap(8) => Outcome::Delivery(Delivery::Blocked(Obstacle {
+                reason: "edits".into(),
+                command: String::new(),
+            })),
+            Job::Deliver => Outcome::Delivery(Delivery::Done),
+            Job::Survey => self.survey(),
+            _ if is_cancelled && self.roll(3) > 0 => Outcome::Cancelled,
+            Job::Agent(call) => self.reply(&call),
+            Job::ProveRed { .. } => {
+                Outcome::RedRun(if self.roll(8) == 0 { RedSeen::default() } else { red() })
+            }
+            Job::Verify { .. } if self.roll(5) == 0 => Outcome::Verified(Err(self.rejection())),
+            Job::Verify { owner } => {
+                let task = self.run.task(&owner);
+                let (commit, red) =
+                    (task.draft().work.clone(), task.red.clone().unwrap_or_default());
+                Outcome::Verified(Ok(Proof {
+                    passed: passed(&commit),
+                    commit,
+                    red,
+                    new_checks: Vec::new(),
+                    lines: if self.mishap(10) { 9000 } else { 9 },
+                    hooks: Hooked::default(),
+                }))
+            }
+            Job::Refresh { owner } => {
+                Outcome::Refreshed((self.roll(2) == 0).then(|| self.rebased(&owner)))
+            }
+            Job::Integrate { owners } => self.integrate(owners),
+            Job::Command { .. } => unreachable!(),
+        }
+    }
+
+    fn survey(&mut self) -> Outcome {
+        let command = || "test".to_owned();
+        let check = Check {
+            name: command(),
+            dir: String::new(),
+            run: command(),
+            by_hand: command(),
+            kind: CheckKind::Test,
+            runner: Runner::Other,
+        };
+        let user_branch = match (self.run.queue.undelivered, self.roll(3)) {
+            (true, 0) => UserBranch::Merged(self.landing(Vec::new())),
+            (true, 1) => UserBranch::Diverged("a conflict".into()),
+            (_, 2) => UserBranch::Ahead(self.oid()),
+            _ => UserBranch::Contained,
+        };
+        let new_checks = if self.run.checks.is_empty() { vec![check] } else { Vec::new() };
+        Outcome::Surveyed(Survey { new_checks, baseline: Baseline::default(), user_branch })
+    }
+
+    fn rejection(&mut self) -> Rejection {
+        let blame = if self.mishap(6) {
+            Blame::Environment
+        } else {
+            [Blame::Tests, Blame::Source, Blame::Source][self.roll(3)]
+        };
+        Rejection::new(blame, "a test failed", "")
+    }
+
+    fn rebased(&mut self, owner: &Owner) -> Draft {
+        let work = self.oid();
+        Draft {
+            base: self.run.queue.tip.clone(),
+            red: self.oid(),
+            frozen: work.clone(),
+            work,
+            ..self.run.task(owner).draft().clone()
+        }
+    }
+
+    fn landing(&mut self, owners: Vec<Owner>) -> Landing {
+        let (commit, tasks) =
+            (self.oid(), owners.into_iter().map(|owner| (owner, self.oid())).collect());
+        Landing {
+            tested: passed(&commit).tested,
+            commit,
+            tasks,
+            new_checks: Vec::new(),
+            flaky: Vec::new(),
+        }
+    }
+
+    fn integrate(&mut self, mut owners: Vec<Owner>) -> Outcome {
+        let (first, is_behind) =
+            (owners[0].clone(), self.run.task(&owners[0]).draft().base != self.run.queue.tip);
+        owners.truncate(1 + self.roll(owners.len()));
+        match self.roll(6) {
+            0 if is_behind => {
+                let draft = Draft { conflicts: vec!["file".into()], ..self.rebased(&first) };
+                Outcome::Conflicted {
+                    owner: first,
+                    draft,
+                    tests: vec!["file".into(); self.roll(2)],
+                }
+            }
+            1 => {
+                let alone = (owners.len() == 1).then(|| (first.clone(), self.rebased(&first)));
+                Outcome::MergeRejected { size: owners.len(), alone, rejection: self.rejection() }
+            }
+            _ => Outcome::Merged(self.landing(owners)),
+        }
+    }
+
+    fn reply(&mut self, call: &AgentJob) -> Outcome {
+        let message = String::new();
+        let answer = match (self.roll(16), &call.step) {
+            (0, _) => Err(Fault::Failed { message }),
+            (1, _) => Ok(Some(json!({}))),
+            (2, _) if self.mishap(1) => Err(Fault::Limited { message, resets_at: None }),
+            (3, _) if self.mishap(3) => Err(Fault::Unusable { message }),
+            (4..7, Step::Review(_)) => Ok(Some(
+                json!({ "verdict": "fail", "findings": [{ "in_tests": self.roll(2) == 0 }] }),
+            )),
+            (_, Step::Review(_)) => Ok(Some(json!({ "verdict": "pass" }))),
+            (4, _) if self.mishap(1) => Ok(Some(json!({ "status": "blocked" }))),
+            (at @ 5..8, _) => {
+                Ok(Some(json!({ "status": (["no-test", "already-done", "dispute"][at - 5]) })))
+            }
+            _ => Ok(None),
+        };
+        let edits = (!matches!(call.step, Step::Review(_))).then(|| {
+            let footprint = Footprint {
+                files: vec!["file".into()],
+                tests: self.roll(12) > 0,
+                beyond_tests: self.roll(12) > 0,
+                altered_tests: vec!["old".into(); usize::from(self.roll(6) == 0)],
+                ..Footprint::default()
+            };
+            let violation = Violation { path: "test".into(), rule: Rule::Frozen, restore: true };
+            let draft = Draft { work: self.oid(), ..self.run.task(&call.owner).draft().clone() };
+            Edits {
+                draft,
+                footprint,
+                violations: vec![violation; usize::from(self.roll(12) == 0)],
+                proposal: None,
+                unwritten: Vec::new(),
+            }
+        });
+        let usage = Usage { cost_usd: Some(0.25), ..Usage::default() };
+        Outcome::Replied { reply: Reply { answer, conversation: None, usage }, edits }
+    }
+}
+
+fn red() -> RedSeen {
+    RedSeen {
+        failing: [TestId { check: "test".into(), name: "new".into() }].into(),
+        ..RedSeen::default()
+    }
+}
+
+fn passed(tree: &Oid) -> Passed {
+    judge(tree, &[], &Demands { only_documents: true, ..Demands::default() }).unwrap()
+}
