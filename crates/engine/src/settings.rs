@@ -17,6 +17,7 @@ const JOBS: usize = 4;
 const CHECK_JOBS: usize = 2;
 const TRIES: usize = 3;
 const STEP_TIME: Duration = Duration::from_secs(30 * 60);
+const SILENCE: Duration = Duration::from_secs(10 * 60);
 
 impl Project {
     pub(crate) fn settings(&self, flags: &Flags) -> Result<Settings> {
@@ -77,6 +78,7 @@ impl Project {
             checks,
             test_paths: config.build.test_paths.iter().map(ToString::to_string).collect(),
             step_time: config.limits.step_time.map_or(STEP_TIME, |span| span.0),
+            silence: config.limits.silence.map_or(SILENCE, |span| span.0),
             max_cost: flags.max_cost.or(config
                 .limits
                 .max_cost

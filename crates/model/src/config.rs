@@ -78,6 +78,7 @@ pub struct BuildTable {
 #[serde(default, deny_unknown_fields)]
 pub struct LimitsTable {
     pub step_time: Option<Span>,
+    pub silence: Option<Span>,
     pub max_time: Option<Span>,
     pub max_cost: Option<Spanned<f64>>,
 }

@@ -37,6 +37,8 @@ pub struct Settings {
     pub test_paths: Vec<String>,
     /// The longest that one step may take.
     pub step_time: Duration,
+    /// The longest that an agent may print nothing while it has no work under way.
+    pub silence: Duration,
     /// US dollars for the whole run.
     pub max_cost: Option<f64>,
     /// Running time for the whole run.
