@@ -43,8 +43,10 @@ pub struct Launch {
     pub env: Vec<(String, OsString)>,
     /// Variables to remove.
     pub env_remove: Vec<String>,
-    /// What to write to its standard input, which must then be closed.
+    /// What to write to its standard input.
     pub stdin: String,
+    /// Whether that then stays open for [`crate::Session::take_input`]. If not, it must be closed.
+    pub is_dialogue: bool,
 }
 
 impl Launch {
@@ -60,6 +62,7 @@ impl Launch {
             env: Vec::new(),
             env_remove: PARENT_SESSION_VARIABLES.iter().map(|&name| name.to_owned()).collect(),
             stdin: String::new(),
+            is_dialogue: false,
         })
     }
 

@@ -1,11 +1,13 @@
 //! Reading one call's output, and what the readers have in common.
 
+use std::collections::VecDeque;
 use std::ops::Sub;
 use std::path::Path;
 
 use autoland_model::agent::{Conversation, Fault, Reply, Usage};
 use autoland_model::check::Exit;
 use autoland_model::text::{one_line, printable, trim_middle};
+use serde_json::Value;
 
 const ACTIVITY_CHARS: usize = 160;
 const MESSAGE_BYTES: usize = 2000;
@@ -14,6 +16,16 @@ const MESSAGE_BYTES: usize = 2000;
 pub trait Session {
     /// Takes a line of standard output, and says what the agent is doing now if the line tells.
     fn read_line(&mut self, line: &str) -> Option<String>;
+
+    /// What to write to the standard input of a dialogue, after the lines read so far.
+    fn take_input(&mut self) -> Option<String> {
+        None
+    }
+
+    /// Whether the agent has called a tool and has no result yet, which explains its silence.
+    fn awaits_tool(&self) -> bool {
+        false
+    }
 
     /// The conversation, as soon as it is known, so that a killed step can be resumed.
     fn conversation(&self) -> Option<Conversation>;
@@ -103,6 +115,30 @@ impl Thread {
     }
 }
 
+/// The tool calls that have no result yet, each with a note. Only the newest are kept.
+#[derive(Default)]
+pub(crate) struct OpenTools<T = ()>(VecDeque<(String, T)>);
+
+impl<T> OpenTools<T> {
+    const MOST: usize = 64;
+
+    pub(crate) fn open(&mut self, id: &Value, note: T) {
+        self.close(id);
+        if self.0.len() == Self::MOST {
+            self.0.pop_front();
+        }
+        self.0.extend(id.as_str().map(|id| (id.to_owned(), note)));
+    }
+
+    pub(crate) fn close(&mut self, id: &Value) {
+        self.0.retain(|(open, _)| id != open);
+    }
+
+    pub(crate) fn any(&self) -> bool {
+        !self.0.is_empty()
+    }
+}
+
 /// Moves `total` on to `reported` and returns the step. A total that fell was counted afresh.
 fn advance<T>(total: &mut Option<T>, reported: Option<T>) -> Option<T>
 where
@@ -114,6 +150,7 @@ where
 
 /// `text` as a short line for people, or nothing if it is blank.
 pub(crate) fn activity(text: &str) -> Option<String> {
+    let text = &text[..text.floor_char_boundary(MESSAGE_BYTES)];
     Some(one_line(text, ACTIVITY_CHARS)).filter(|line| !line.is_empty())
 }
 

@@ -7,6 +7,7 @@ use std::process::{ChildStdin, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
+use autoland_host::process::Awake;
 use autoland_host::workspace::remove;
 
 use crate::{Finished, Request, Spool};
@@ -60,12 +61,13 @@ pub fn execute(
         command.spawn().with_context(|| format!("cannot start {}", program.display()))?;
     lifeline.pipe = child.stdin.take();
     drop(lifeline);
+    let _awake = Awake::keep();
 
     let activity = BufReader::new(child.stdout.take().expect("it is piped"));
     activity.lines().map_while(Result::ok).for_each(|line| on_activity(&line));
     let ended = child.wait_with_output()?;
     cancel.lifeline().pipe = None;
-    spool.end_stragglers();
+    spool.end_stragglers()?;
     remove(&request.scratch)?;
     match spool.result() {
         None if !cancel.lifeline().is_cut => {

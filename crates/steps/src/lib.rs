@@ -2,6 +2,7 @@
 //! See "Steps" in the design notes.
 
 mod executor;
+mod logs;
 mod spool;
 mod supervisor;
 
@@ -15,7 +16,7 @@ use autoland_model::agent::Reply;
 use autoland_model::check::{Check, Exit, Suite};
 pub use executor::{Cancel, SUPERVISOR_COMMAND, execute};
 use serde::{Deserialize, Serialize};
-pub use spool::{Remains, Spool};
+pub use spool::{Remains, Spool, end_leftovers};
 pub use supervisor::supervise;
 
 /// Everything that a step needs, as plain data.
@@ -33,6 +34,8 @@ pub struct Request {
     pub sandbox: Option<Sandbox>,
     /// How long it may take.
     pub time_limit: Duration,
+    /// How long an agent may print nothing while it has no work under way.
+    pub silence: Duration,
 }
 
 /// The kinds of step.

@@ -1,10 +1,11 @@
 //! A step's folder: what it was asked, what it printed, and what came of it.
 
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use autoland_host::process::Leader;
+use autoland_host::process::Family;
+use autoland_host::workspace::remove;
 use autoland_model::agent::Conversation;
 use fs_err as fs;
 use serde::Serialize;
@@ -15,7 +16,21 @@ use crate::{Finished, Request, Work};
 const REQUEST: &str = "request.json";
 const RESULT: &str = "result.json";
 pub(crate) const CONVERSATION: &str = "conversation.json";
-pub(crate) const LEADER: &str = "leader.json";
+/// There for as long as any of the step's processes may be alive.
+pub(crate) const FAMILY: &str = "family.json";
+
+/// Ends what is left of the steps whose spools are in `folder`, for an engine that takes over from
+/// one that was killed. Waits for any supervisor that is still doing so itself.
+pub fn end_leftovers(folder: &Path) -> Result<()> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    for spool in entries.map(|entry| Spool::new(entry.path())) {
+        if spool.folder.join(FAMILY).exists() {
+            let _lock = spool.lock()?;
+            spool.end_stragglers()?;
+        }
+    }
+    Ok(())
+}
 
 /// One step's folder.
 #[derive(Clone, Debug)]
@@ -66,19 +81,22 @@ impl Spool {
             return Ok(Remains::Nothing);
         }
         let _lock = self.lock()?;
-        self.end_stragglers();
+        self.end_stragglers()?;
         Ok(self
             .result()
             .map_or_else(|| Remains::Interrupted(self.read(CONVERSATION)), Remains::Finished))
     }
 
     /// For a supervisor that was itself killed, and so could not.
-    pub(crate) fn end_stragglers(&self) {
-        if let Some(leader) =
-            self.read::<Leader>(LEADER).filter(|_| !self.folder.join(RESULT).exists())
-        {
-            leader.kill_if_alive();
+    pub(crate) fn end_stragglers(&self) -> Result<()> {
+        if let Some(family) = self.read::<Family>(FAMILY) {
+            family.kill();
         }
+        self.forget_family()
+    }
+
+    pub(crate) fn forget_family(&self) -> Result<()> {
+        remove(&self.folder.join(FAMILY))
     }
 
     /// Held by the supervisor for as long as any of the step's processes lives.
@@ -90,7 +108,7 @@ impl Spool {
 
     pub(crate) fn submit(&self, request: &Request) -> Result<()> {
         fs::create_dir_all(&self.folder)?;
-        autoland_host::workspace::remove(&self.folder.join(RESULT))?;
+        remove(&self.folder.join(RESULT))?;
         if let Work::Agent(call) = &request.work {
             fs::write(self.prompt(), &call.prompt)?;
         }
@@ -120,29 +138,5 @@ impl Spool {
     /// A file that a power cut left torn counts as absent, and the step runs again.
     fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         serde_json::from_slice(&fs::read(self.folder.join(name)).ok()?).ok()
-    }
-}
-
-/// A log that stops growing at a limit. Losing a log must not fail a step, so errors are dropped.
-pub(crate) struct Log {
-    file: BufWriter<fs::File>,
-    room: usize,
-}
-
-impl Log {
-    pub(crate) fn open(path: &Path, limit: usize) -> Result<Self> {
-        let file = fs::OpenOptions::new().create(true).append(true).open(path)?;
-        Ok(Self { file: BufWriter::new(file), room: limit })
-    }
-
-    /// Returns whether there was room.
-    pub(crate) fn line(&mut self, line: &str) -> bool {
-        if self.room == 0 {
-            return false;
-        }
-        self.room = self.room.saturating_sub(line.len() + 1);
-        let line = if self.room == 0 { "[the rest was not kept]" } else { line };
-        let _ = writeln!(self.file, "{line}").and_then(|()| self.file.flush());
-        true
     }
 }

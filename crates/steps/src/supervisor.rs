@@ -1,23 +1,25 @@
 //! The supervisor's side of a step: a process that owns the step's processes and outlives none.
 
-use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
+use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use autoland_agents::{Call, Env};
-use autoland_host::process::{GIT_LOCATION_VARIABLES, Program, Progress, Stream, Supervised};
+use autoland_host::process::{
+    Ending, Family, GIT_LOCATION_VARIABLES, Limits, Program, Progress, Stream, Supervised,
+};
 use autoland_model::agent::{Fault, Reply, Usage};
 use autoland_model::check::{Check, Exit};
-use autoland_model::text::{one_line, printable};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::spool::{CONVERSATION, LEADER, Log};
+use crate::logs::{Log, Reporter, Tail};
+use crate::spool::{CONVERSATION, FAMILY};
 use crate::{Finished, Request, Spool, Work};
 
 /// What would let a step act as the user on a forge or over SSH.
@@ -34,23 +36,26 @@ const CREDENTIALS: [&str; 11] = [
     "SSH_ASKPASS",
     "VSCODE_GIT_IPC_HANDLE",
 ];
-const ACTIVITY_BYTES: usize = 2 << 20;
-const RAW_BYTES: usize = 16 << 20;
-const TAIL_BYTES: usize = 6000;
+const RAW_BYTES: u64 = 16 << 20;
 const SHELL: &str = "/bin/sh";
 
 /// Runs the step in `folder`, and writes its result there unless `engine` closes first. What the
 /// step is doing goes to `activity`, a line at a time. `env` is this process's environment.
-pub fn supervise(folder: &Path, env: &Env, engine: io::Stdin, activity: impl Write) -> Result<()> {
+pub fn supervise(
+    folder: &Path,
+    env: &Env,
+    engine: io::Stdin,
+    activity: impl Write + Send + 'static,
+) -> Result<()> {
     let signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
     let spool = Spool::new(folder.to_owned());
     let _lock = spool.lock()?;
+    // If the engine died before the lock was taken, the next one may have begun this step again.
+    if has_closed(&engine) {
+        return Ok(());
+    }
     let request = spool.request()?;
-    let reporter = Reporter {
-        log: Log::open(&spool.activity(), ACTIVITY_BYTES)?,
-        activity,
-        told: Instant::now(),
-    };
+    let reporter = Reporter::new(&spool.activity(), activity)?;
     let step = Step { spool: &spool, request: &request, env, engine, signals };
     let result = match &request.work {
         Work::Agent(call) => step.agent(call, reporter)?,
@@ -58,6 +63,24 @@ pub fn supervise(folder: &Path, env: &Env, engine: io::Stdin, activity: impl Wri
         Work::Command(script) => step.command(script, reporter)?,
     };
     result.map_or(Ok(()), |result| spool.finish(&result))
+}
+
+/// The engine writes nothing, so a lifeline that is ready to read has closed.
+fn has_closed(lifeline: &io::Stdin) -> bool {
+    poll(&mut [PollFd::new(lifeline, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
+}
+
+fn no_input() -> Receiver<String> {
+    mpsc::channel().1
+}
+
+/// The exit of a program that was not cancelled.
+fn exit_of(ending: Ending) -> Option<Exit> {
+    match ending {
+        Ending::Exited(exit) => Some(exit),
+        Ending::Silent => Some(Exit::TimedOut),
+        Ending::Cancelled => None,
+    }
 }
 
 struct Step<'a> {
@@ -83,15 +106,20 @@ impl Step<'_> {
     fn run(
         self,
         command: Command,
-        input: String,
+        input: Receiver<String>,
         on_line: impl FnMut(Stream, &str) -> Progress,
-    ) -> Result<io::Result<Option<Exit>>> {
+    ) -> Result<io::Result<Ending>> {
         let Self { spool, request, mut engine, mut signals, .. } = self;
-        let merge_streams = !matches!(request.work, Work::Agent(_));
-        let program = Program { command, input, merge_streams, sandbox: request.sandbox.as_ref() };
+        let is_agent = matches!(request.work, Work::Agent(_));
+        let family = Family::found();
+        // Before there is any process, so that a kill at no moment leaves one unaccounted for.
+        spool.write(FAMILY, &family)?;
+        let sandbox = request.sandbox.as_ref();
+        let program =
+            Program { command, input, family: &family, merge_streams: !is_agent, sandbox };
         let running = match Supervised::start(program)? {
             Ok(running) => running,
-            Err(error) => return Ok(Err(error)),
+            Err(error) => return spool.forget_family().map(|()| Err(error)),
         };
         let (on_close, on_signal) = (running.canceller(), running.canceller());
         thread::spawn(move || {
@@ -99,15 +127,17 @@ impl Step<'_> {
             on_close.cancel();
         });
         thread::spawn(move || signals.forever().for_each(|_| on_signal.cancel()));
-        let noted = running.leader().map_or(Ok(()), |leader| spool.write(LEADER, &leader));
+        let noted = spool.write(FAMILY, running.family());
         if noted.is_err() {
             running.canceller().cancel();
         }
-        let exit = running.wait(request.time_limit, on_line);
-        noted.map(|()| Ok(exit))
+        let limits =
+            Limits { time: request.time_limit, silence: is_agent.then_some(request.silence) };
+        let ending = running.wait(limits, on_line);
+        noted.and_then(|()| spool.forget_family()).map(|()| Ok(ending))
     }
 
-    fn agent(self, call: &Call, mut reporter: Reporter<impl Write>) -> Result<Option<Finished>> {
+    fn agent(self, call: &Call, mut reporter: Reporter) -> Result<Option<Finished>> {
         let (spool, request) = (self.spool, self.request);
         let (launch, mut session) =
             autoland_agents::start(call, &request.workspace, &request.scratch, self.env)?;
@@ -121,7 +151,11 @@ impl Step<'_> {
         let mut raw = Log::open(&spool.raw_output(), RAW_BYTES)?;
         let mut complaints = Tail::default();
         let mut is_noted = false;
-        let exit = self.run(command, launch.stdin, |stream, line| {
+        // An agent that asks this much without reading an answer is not listening.
+        let (to_agent, input) = mpsc::sync_channel(256);
+        to_agent.send(launch.stdin)?;
+        let mut to_agent = Some(to_agent).filter(|_| launch.is_dialogue);
+        let ending = self.run(command, input, |stream, line| {
             raw.line(line);
             match stream {
                 Stream::Err => complaints.push(line),
@@ -132,92 +166,64 @@ impl Step<'_> {
             if let Some(conversation) = session.conversation().filter(|_| !is_noted) {
                 is_noted = spool.write(CONVERSATION, &conversation).is_ok();
             }
-            if session.has_ended() { Progress::Over } else { Progress::Working }
-        })?;
-        Ok(match exit {
-            Ok(exit) => exit.map(|exit| Finished::Agent(session.finish(exit, &complaints.text()))),
-            Err(error) => {
-                let message = format!("cannot start {}: {error}", launch.program);
-                let usage = Usage { cost_usd: Some(0.0), ..Usage::default() };
-                Some(Finished::Agent(Reply {
-                    answer: Err(Fault::Unusable { message }),
-                    conversation: None,
-                    usage,
-                }))
+            if let Some((text, to_agent)) = session.take_input().zip(to_agent.as_ref()) {
+                let _ = to_agent.try_send(text);
             }
-        })
+            if session.has_ended() {
+                to_agent = None;
+                return Progress::Over;
+            }
+            if session.awaits_tool() { Progress::Waiting } else { Progress::Working }
+        })?;
+        let ending = match ending {
+            Ok(ending) => ending,
+            Err(error) => return Ok(Some(Finished::Agent(never_started(&launch.program, &error)))),
+        };
+        let Some(exit) = exit_of(ending) else { return Ok(None) };
+        let mut reply = session.finish(exit, &complaints.text());
+        if let (Ending::Silent, Err(Fault::Failed { message })) = (ending, &mut reply.answer) {
+            let limit = humantime::format_duration(request.silence);
+            *message =
+                format!("it was silent for {limit}, the `silence` under [limits]: {message}");
+        }
+        Ok(Some(Finished::Agent(reply)))
     }
 
-    fn check(self, check: &Check, mut reporter: Reporter<impl Write>) -> Result<Option<Finished>> {
+    fn check(self, check: &Check, mut reporter: Reporter) -> Result<Option<Finished>> {
         let request = self.request;
         let invocation = autoland_checks::invocation(check, &request.scratch, self.env);
         let mut command = self.command_for(SHELL, &request.workspace.join(&check.dir));
         command.args(["-c", &invocation.script]).envs(invocation.env);
         let mut reader = autoland_checks::Reader::new(check);
-        let exit = self.run(command, String::new(), |_, line| {
+        let ending = self.run(command, no_input(), |_, line| {
             reader.read_line(line);
             reporter.tell(line);
             Progress::Working
         })?;
-        let exit = exit.unwrap_or_else(|error| {
+        let exit = ending.map(exit_of).unwrap_or_else(|error| {
             reader.read_line(&format!("cannot start the check in `{}`: {error}", check.dir));
             Some(Exit::Code(1))
         });
         Ok(exit.map(|exit| Finished::Check(reader.finish(exit, &request.scratch))))
     }
 
-    fn command(self, script: &str, mut reporter: Reporter<impl Write>) -> Result<Option<Finished>> {
+    fn command(self, script: &str, mut reporter: Reporter) -> Result<Option<Finished>> {
         let mut command = self.command_for(SHELL, &self.request.workspace);
         command.args(["-c", script]);
         let mut tail = Tail::default();
-        let exit = self.run(command, String::new(), |_, line| {
+        let ending = self.run(command, no_input(), |_, line| {
             tail.push(line);
             reporter.tell(line);
             Progress::Working
         })??;
-        Ok(exit.map(|exit| Finished::Command(exit, tail.text())))
+        Ok(exit_of(ending).map(|exit| Finished::Command(exit, tail.text())))
     }
 }
 
-/// Tells the log and the engine what the step is doing.
-struct Reporter<W> {
-    log: Log,
-    activity: W,
-    told: Instant,
-}
-
-impl<W: Write> Reporter<W> {
-    /// Once the log is full, the step is a flood, and the engine hears only a sample.
-    const SAMPLE: Duration = Duration::from_millis(200);
-
-    fn tell(&mut self, line: &str) {
-        let line = &line[..line.floor_char_boundary(TAIL_BYTES)];
-        if (self.log.line(line) || self.told.elapsed() > Self::SAMPLE) && !line.trim().is_empty() {
-            self.told = Instant::now();
-            // If the engine has gone, the closed lifeline ends the step.
-            let _ = writeln!(self.activity, "{}", one_line(line, 200));
-        }
-    }
-}
-
-/// The last lines of an output.
-#[derive(Default)]
-struct Tail {
-    lines: VecDeque<String>,
-    bytes: usize,
-}
-
-impl Tail {
-    fn push(&mut self, line: &str) {
-        let line = &line[..line.floor_char_boundary(TAIL_BYTES / 2)];
-        self.bytes += line.len() + 1;
-        self.lines.push_back(line.to_owned());
-        while self.bytes > TAIL_BYTES {
-            self.bytes -= self.lines.pop_front().map_or(0, |oldest| oldest.len() + 1);
-        }
-    }
-
-    fn text(self) -> String {
-        printable(&Vec::from(self.lines).join("\n"))
+fn never_started(program: &str, error: &io::Error) -> Reply {
+    Reply {
+        answer: Err(Fault::Unusable { message: format!("cannot start {program}: {error}") }),
+        conversation: None,
+        usage: Usage { cost_usd: Some(0.0), ..Usage::default() },
     }
 }

@@ -6,13 +6,14 @@ use autoland_model::agent::{Conversation, Fault, Reply, Usage};
 use autoland_model::check::Exit;
 use serde_json::Value;
 
-use crate::session::{Thread, activity, excerpt, not_an_answer, relative};
+use crate::session::{OpenTools, Thread, activity, excerpt, not_an_answer, relative};
 use crate::{Call, Session};
 
 /// Follows one `claude -p`.
 pub(crate) struct Stream {
     workspace: PathBuf,
     thread: Thread,
+    tools: OpenTools,
     /// The kind of the API error that the last message reported. The result does not repeat it.
     api_error: Option<String>,
     /// When the subscription limit that refused a request resets.
@@ -25,6 +26,7 @@ impl Stream {
         Self {
             workspace: workspace.to_owned(),
             thread: Thread::new(call.resume.as_ref()),
+            tools: OpenTools::default(),
             api_error: None,
             resets_at: None,
             result: None,
@@ -95,7 +97,15 @@ impl Session for Stream {
             ("assistant", _) => {
                 self.api_error = event["error"].as_str().map(str::to_owned);
                 let blocks = event["message"]["content"].as_array()?;
+                for call in blocks.iter().filter(|block| block["type"] == "tool_use") {
+                    self.tools.open(&call["id"], ());
+                }
                 return blocks.iter().rev().find_map(|block| describe(block, &self.workspace));
+            }
+            ("user", _) => {
+                for result in event["message"]["content"].as_array()? {
+                    self.tools.close(&result["tool_use_id"]);
+                }
             }
             ("rate_limit_event", _) => {
                 let limit = &event["rate_limit_info"];
@@ -107,6 +117,10 @@ impl Session for Stream {
             _ => {}
         }
         None
+    }
+
+    fn awaits_tool(&self) -> bool {
+        self.tools.any()
     }
 
     fn conversation(&self) -> Option<Conversation> {

@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::reset::{local_zone, resets_at};
-use crate::session::{Thread, activity, excerpt, not_an_answer, relative};
+use crate::session::{OpenTools, Thread, activity, excerpt, not_an_answer, relative};
 use crate::{Call, Env, Session};
 
 // A failure carries no code, so it is known by its words, here in lower case.
@@ -36,6 +36,7 @@ pub(crate) struct Stream {
     workspace: PathBuf,
     zone: Option<TimeZone>,
     thread: Thread,
+    tools: OpenTools,
     last_message: String,
     /// The error that Codex is retrying after, until it gets further.
     retrying: Option<String>,
@@ -54,6 +55,7 @@ impl Stream {
             workspace: workspace.to_owned(),
             zone: local_zone(env),
             thread: Thread::new(call.resume.as_ref()),
+            tools: OpenTools::default(),
             last_message: String::new(),
             retrying: None,
             end: None,
@@ -103,6 +105,12 @@ impl Session for Stream {
             "item.started" | "item.completed" => {
                 self.retrying = None;
                 let item = &event["item"];
+                // Not every open item is a tool: a plan stays open for the whole turn.
+                if item["status"] == "in_progress" {
+                    self.tools.open(&item["id"], ());
+                } else {
+                    self.tools.close(&item["id"]);
+                }
                 if item["type"] == "agent_message" {
                     item["text"].as_str()?.clone_into(&mut self.last_message);
                 }
@@ -126,6 +134,10 @@ impl Session for Stream {
             _ => {}
         }
         None
+    }
+
+    fn awaits_tool(&self) -> bool {
+        self.tools.any()
     }
 
     fn conversation(&self) -> Option<Conversation> {

@@ -192,7 +192,9 @@ impl<'a> Hand<'a> {
         }
         let (workspace, time_limit) =
             (step.workspace.path().to_owned(), shop.session.settings.step_time);
-        let request = Request { work: step.work, workspace, scratch, env, sandbox, time_limit };
+        let silence = shop.session.settings.silence;
+        let request =
+            Request { work: step.work, workspace, scratch, env, sandbox, time_limit, silence };
         let tell = |line: &str| self.observer.activity(self.id, line);
         autoland_steps::execute(&shop.machine.program, spool, &request, &self.cancel, tell)?
             .ok_or(Cancelled.into())

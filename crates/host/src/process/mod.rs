@@ -2,9 +2,12 @@
 //!
 //! [`Supervised`] reaps every child of the calling process, so it belongs in a process of its own.
 
+mod awake;
 mod family;
+mod pipes;
+mod watch;
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -13,9 +16,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use autoland_model::check::Exit;
-pub use family::{Leader, wake};
+pub use awake::Awake;
+pub use family::{Family, wake};
+use pipes::Noise;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
+pub use watch::Limits;
+use watch::{Overrun, TICK, Watch};
 
 use crate::sandbox::Sandbox;
 
@@ -33,8 +40,8 @@ pub const GIT_LOCATION_VARIABLES: [&str; 8] = [
 
 /// How long processes have between SIGTERM and SIGKILL, and how long pipes may stay open after.
 const GRACE: Duration = Duration::from_secs(2);
-/// The rest of a longer line is dropped.
-const LONGEST_LINE: u64 = 4 << 20;
+/// How many lines may wait for their reader. With the longest line, this bounds the memory.
+const BACKLOG: usize = 4;
 
 /// One of a program's outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,8 +57,21 @@ pub enum Stream {
 pub enum Progress {
     /// It is still at work.
     Working,
+    /// It waits for work of its own, such as a build, and so may be silent.
+    Waiting,
     /// It has said all that it will, and may be ended if it lingers.
     Over,
+}
+
+/// How a program's run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// By itself, or at its time limit.
+    Exited(Exit),
+    /// At its limit of silence.
+    Silent,
+    /// By its [`Canceller`].
+    Cancelled,
 }
 
 enum News {
@@ -66,8 +86,10 @@ enum News {
 pub struct Program<'a> {
     /// The command, with its folder and variables.
     pub command: Command,
-    /// Its standard input.
-    pub input: String,
+    /// Its standard input, which is closed once the sender has gone.
+    pub input: Receiver<String>,
+    /// The family that its processes join.
+    pub family: &'a Family,
     /// Whether standard error goes into standard output's pipe, which keeps their order.
     pub merge_streams: bool,
     /// What it may touch.
@@ -89,6 +111,8 @@ impl Canceller {
 /// A running program and everything that it starts.
 pub struct Supervised {
     leader: Pid,
+    family: Family,
+    noise: Noise,
     news: Receiver<News>,
     sender: SyncSender<News>,
     open_pipes: usize,
@@ -97,7 +121,7 @@ pub struct Supervised {
 impl Supervised {
     /// Starts `program`. The inner error is the program's own: missing, say, or not executable.
     pub fn start(
-        Program { command, input, merge_streams, sandbox }: Program,
+        Program { command, input, family, merge_streams, sandbox }: Program,
     ) -> Result<io::Result<Self>> {
         family::adopt_orphans()?;
         let mut command = match sandbox {
@@ -114,30 +138,35 @@ impl Supervised {
             err_writer
         };
         command.stdin(Stdio::piped()).stdout(out_writer).stderr(err_writer).process_group(0);
+        command.env(&family.mark, "1");
         let spawned = match sandbox {
             Some(sandbox) => sandbox.spawn(command)?,
             None => { command }.spawn(),
         };
         Ok(spawned.map(|mut child| {
-            let (sender, news) = mpsc::sync_channel(16);
+            let (sender, news) = mpsc::sync_channel(BACKLOG);
             let leader = Pid::from_child(&child);
+            let family = family.led_by(leader);
             let mut stdin = child.stdin.take().expect("it is piped");
             // A program need not read its input.
-            thread::spawn(move || stdin.write_all(input.as_bytes()));
-            let open_pipes = pipes.len();
+            thread::spawn(move || {
+                input.iter().try_for_each(|text| stdin.write_all(text.as_bytes()))
+            });
+            let (open_pipes, noise) = (pipes.len(), Noise::default());
             for (stream, pipe) in pipes {
-                let sender = sender.clone();
-                thread::spawn(move || read_lines(stream, pipe, &sender));
+                let (sender, lines) = (sender.clone(), pipes::lines(pipe, noise.clone()));
+                let news = lines.map(move |line| News::Line(stream, line)).chain([News::Closed]);
+                thread::spawn(move || { news }.all(|news| sender.send(news).is_ok()));
             }
             let reaper = sender.clone();
             thread::spawn(move || reap(leader, &reaper));
-            Self { leader, news, sender, open_pipes }
+            Self { leader, family, noise, news, sender, open_pipes }
         }))
     }
 
-    /// The program's first process.
-    pub fn leader(&self) -> Option<Leader> {
-        Leader::find(self.leader)
+    /// The family, now with its first process.
+    pub fn family(&self) -> &Family {
+        &self.family
     }
 
     /// A handle for ending it early.
@@ -145,33 +174,48 @@ impl Supervised {
         Canceller(self.sender.clone())
     }
 
-    /// Hands over each line until the program and all that it started have ended. Returns `None`
-    /// if it was cancelled first.
+    /// Hands over each line until the program and all that it started have ended.
     pub fn wait(
         mut self,
-        time_limit: Duration,
+        limits: Limits,
         mut on_line: impl FnMut(Stream, &str) -> Progress,
-    ) -> Option<Exit> {
-        let mut deadline = Instant::now() + time_limit;
-        let mut is_over = false;
-        let exit = loop {
-            match self.next(deadline) {
+    ) -> Ending {
+        let (mut watch, mut progress, mut then) =
+            (Watch::new(limits), Progress::Working, Instant::now());
+        let ending = loop {
+            match self.next(Instant::now() + TICK) {
                 Some(News::Line(stream, line)) => {
-                    if on_line(stream, &String::from_utf8_lossy(&line)) == Progress::Over
-                        && !is_over
-                    {
-                        (is_over, deadline) = (true, Instant::now() + GRACE);
+                    let latest = on_line(stream, &String::from_utf8_lossy(&line));
+                    if progress != Progress::Over {
+                        progress = latest;
+                        if progress == Progress::Over {
+                            watch.allow_only(GRACE);
+                        }
                     }
                 }
-                Some(News::Exited(exit)) => break Some(exit),
-                Some(News::Cancelled) | None if is_over => break Some(Exit::Code(0)),
-                Some(News::Cancelled) => break None,
-                None => break Some(Exit::TimedOut),
-                Some(News::Closed | News::Childless) => {}
+                Some(News::Exited(exit)) => break Ending::Exited(exit),
+                Some(News::Cancelled) => break Ending::Cancelled,
+                Some(News::Closed | News::Childless) | None => {}
+            }
+            if self.noise.take() || progress == Progress::Waiting {
+                watch.hear();
+            }
+            let gap = then.elapsed();
+            then += gap;
+            match watch.pass(gap, || family::census(self.leader)) {
+                Some(Overrun::Time) => break Ending::Exited(Exit::TimedOut),
+                Some(Overrun::Silence) => break Ending::Silent,
+                None => {}
             }
         };
         self.end_all(&mut on_line);
-        exit
+        match ending {
+            // It had finished, and only lingered.
+            Ending::Cancelled | Ending::Exited(Exit::TimedOut) if progress == Progress::Over => {
+                Ending::Exited(Exit::Code(0))
+            }
+            ending => ending,
+        }
     }
 
     fn next(&mut self, deadline: Instant) -> Option<News> {
@@ -199,35 +243,19 @@ impl Supervised {
             is_childless
         };
         if family::signal(self.leader, Signal::TERM) | !drain(self, GRACE) {
-            // One that is stuck in the kernel cannot be killed, and must not hold up the run.
-            for _ in 0..50 {
+            for _ in 0..family::KILL_ROUNDS {
                 family::signal(self.leader, Signal::KILL);
-                if drain(self, Duration::from_millis(100)) {
+                if drain(self, family::KILL_WAIT) {
                     break;
                 }
             }
             drain(self, GRACE);
         }
-    }
-}
-
-fn read_lines(stream: Stream, pipe: io::PipeReader, news: &SyncSender<News>) {
-    let mut pipe = BufReader::new(pipe);
-    loop {
-        let mut line = Vec::new();
-        if !pipe.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).is_ok_and(|read| read > 0)
-        {
-            break;
-        }
-        if line.pop_if(|byte| *byte == b'\n').is_none() && pipe.skip_until(b'\n').is_err() {
-            break;
-        }
-        line.pop_if(|byte| *byte == b'\r');
-        if news.send(News::Line(stream, line)).is_err() {
-            return;
+        // Elsewhere orphans are not adopted, and only their mark shows whose they are.
+        if cfg!(not(target_os = "linux")) {
+            self.family.kill();
         }
     }
-    let _ = news.send(News::Closed);
 }
 
 /// Collects every child, adopted ones too, until there are none.

@@ -1,0 +1,90 @@
+//! What is kept of a step's output. None of it grows without bound.
+
+use std::collections::VecDeque;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use autoland_model::text::{one_line, printable};
+use fs_err as fs;
+
+const ACTIVITY_BYTES: u64 = 2 << 20;
+const TAIL_BYTES: usize = 6000;
+
+/// A log that stops growing at a limit. Losing a log must not fail a step, so errors are dropped.
+pub(crate) struct Log {
+    file: BufWriter<fs::File>,
+    room: u64,
+}
+
+impl Log {
+    /// An interrupted step carries on in the same log, under the same `limit`.
+    pub(crate) fn open(path: &Path, limit: u64) -> Result<Self> {
+        let file = fs::OpenOptions::new().create(true).append(true).open(path)?;
+        Ok(Self { room: limit.saturating_sub(file.metadata()?.len()), file: BufWriter::new(file) })
+    }
+
+    /// Returns whether there was room.
+    pub(crate) fn line(&mut self, line: &str) -> bool {
+        if self.room == 0 {
+            return false;
+        }
+        self.room = self.room.saturating_sub(line.len() as u64 + 1);
+        let line = if self.room == 0 { "[the rest was not kept]" } else { line };
+        let _ = writeln!(self.file, "{line}").and_then(|()| self.file.flush());
+        true
+    }
+}
+
+/// Tells the log and the engine what the step is doing.
+pub(crate) struct Reporter {
+    log: Log,
+    engine: SyncSender<String>,
+    told: Instant,
+}
+
+impl Reporter {
+    /// Once the log is full, the step is a flood, and the engine hears only a sample.
+    const SAMPLE: Duration = Duration::from_millis(200);
+
+    pub(crate) fn new(log: &Path, mut engine: impl Write + Send + 'static) -> Result<Self> {
+        // On a thread of its own, since an engine that is suspended reads nothing.
+        let (sender, lines) = mpsc::sync_channel::<String>(256);
+        thread::spawn(move || lines.iter().try_for_each(|line| writeln!(engine, "{line}")));
+        Ok(Self { log: Log::open(log, ACTIVITY_BYTES)?, engine: sender, told: Instant::now() })
+    }
+
+    pub(crate) fn tell(&mut self, line: &str) {
+        let line = &line[..line.floor_char_boundary(TAIL_BYTES)];
+        if (self.log.line(line) || self.told.elapsed() > Self::SAMPLE) && !line.trim().is_empty() {
+            self.told = Instant::now();
+            // The engine only shows these, so it can miss some.
+            let _ = self.engine.try_send(one_line(line, 200));
+        }
+    }
+}
+
+/// The last lines of an output.
+#[derive(Default)]
+pub(crate) struct Tail {
+    lines: VecDeque<String>,
+    bytes: usize,
+}
+
+impl Tail {
+    pub(crate) fn push(&mut self, line: &str) {
+        let line = &line[..line.floor_char_boundary(TAIL_BYTES / 2)];
+        self.bytes += line.len() + 1;
+        self.lines.push_back(line.to_owned());
+        while self.bytes > TAIL_BYTES {
+            self.bytes -= self.lines.pop_front().map_or(0, |oldest| oldest.len() + 1);
+        }
+    }
+
+    pub(crate) fn text(self) -> String {
+        printable(&Vec::from(self.lines).join("\n"))
+    }
+}
