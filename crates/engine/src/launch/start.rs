@@ -32,6 +32,7 @@ impl Project {
         let (repo, base) = self.repo_with_a_commit(&plan.branch)?;
         let folder = Store::new(repo.git_dir()).run(&plan.id);
         let lock = folder.lock()?.map_err(|pid| already_running(&plan.id, pid))?;
+        autoland_steps::end_leftovers(&folder.steps())?;
         let is_begun = folder.exists() && !folder.open()?.replay()?.visits.is_empty();
         let journal = if is_begun {
             folder.open()?
