@@ -6,6 +6,7 @@ mod delivery;
 mod errors;
 mod goals;
 mod pipeline;
+mod processes;
 mod queue;
 mod resume;
 mod sandbox;
