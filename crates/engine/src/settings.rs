@@ -81,6 +81,7 @@ impl Project {
             checks,
             test_paths: config.build.test_paths.iter().map(ToString::to_string).collect(),
             step_time: config.limits.step_time.map_or(usual.step_time, |span| span.0),
+            silence: config.limits.silence.map_or(usual.silence, |span| span.0),
             max_cost: flags.max_cost.or(config
                 .limits
                 .max_cost

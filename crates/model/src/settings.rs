@@ -49,6 +49,8 @@ pub struct Settings {
     pub test_paths: Vec<String>,
     /// The longest that one step may take.
     pub step_time: Duration,
+    /// The longest that an agent may print nothing while it has no work under way.
+    pub silence: Duration,
     /// US dollars for the whole run.
     pub max_cost: Option<f64>,
     /// Running time for the whole run.
@@ -102,6 +104,7 @@ impl Settings {
             daily_cost: None,
             test_paths: Vec::new(),
             step_time: Duration::from_secs(30 * 60),
+            silence: Duration::from_secs(10 * 60),
             max_cost: None,
             max_time: None,
             sandbox: true,

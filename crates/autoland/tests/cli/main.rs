@@ -7,6 +7,7 @@ mod errors;
 mod goals;
 mod honest;
 mod pipeline;
+mod processes;
 mod queue;
 mod repositories;
 mod resume;

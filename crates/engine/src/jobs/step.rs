@@ -64,6 +64,7 @@ impl Hand<'_> {
             env: Vec::new(),
             sandbox: None,
             time_limit: shop.session.settings.step_time,
+            silence: shop.session.settings.silence,
         }
     }
 
