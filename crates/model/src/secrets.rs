@@ -1,5 +1,7 @@
 //! Tells which of the user's variables steps must not get, and keeps their values out of text.
 
+use serde_json::Value;
+
 /// Parts of a name that mark a credential.
 const SECRET_PARTS: [&str; 9] = [
     "SECRET",
@@ -119,6 +121,22 @@ impl Secrets {
     pub fn mask(&self, text: &str) -> String {
         let present = self.0.iter().filter(|secret| text.contains(*secret));
         present.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+    }
+
+    /// Masks every text in `value`, keys too.
+    pub fn mask_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.mask(text),
+            Value::Array(values) => values.iter_mut().for_each(|value| self.mask_json(value)),
+            Value::Object(fields) => {
+                fields.values_mut().for_each(|value| self.mask_json(value));
+                *fields = std::mem::take(fields)
+                    .into_iter()
+                    .map(|(key, value)| (self.mask(&key), value))
+                    .collect();
+            }
+            _ => {}
+        }
     }
 
     /// Whether `new` holds a secret that `old` does not.

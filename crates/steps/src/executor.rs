@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use autoland_host::process::Awake;
 use autoland_host::workspace::remove;
 
-use crate::{Finished, Request, Spool};
+use crate::{Confidential, Finished, Request, SECRETS, Spool};
 
 /// The hidden subcommand that calls [`crate::supervise`].
 pub const SUPERVISOR_COMMAND: &str = "supervise-step";
@@ -60,6 +60,11 @@ pub fn execute(
     spool.submit(request)?;
     let mut command = Command::new(program);
     command.arg(SUPERVISOR_COMMAND).arg(spool.path()).current_dir(spool.path());
+    let Confidential { unset, env, secrets } = &request.confidential;
+    for name in unset {
+        command.env_remove(name);
+    }
+    command.envs(env.iter().cloned()).env(SECRETS, secrets.values().join("\n"));
     // Its own process group keeps it alive through whatever kills the engine's, to clean up.
     command.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child =

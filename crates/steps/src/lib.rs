@@ -14,6 +14,7 @@ use autoland_agents::Call;
 use autoland_host::sandbox::Sandbox;
 use autoland_model::agent::Reply;
 use autoland_model::check::{Check, Exit, Suite};
+use autoland_model::secrets::Secrets;
 pub use executor::{Cancel, SUPERVISOR_COMMAND, execute};
 use serde::{Deserialize, Serialize};
 pub use spool::{Remains, Spool, end_leftovers};
@@ -36,7 +37,24 @@ pub struct Request {
     pub time_limit: Duration,
     /// How long an agent may print nothing while it has no work under way.
     pub silence: Duration,
+    /// What must not be written down with the rest.
+    #[serde(skip)]
+    pub confidential: Confidential,
 }
+
+/// The part of a request that reaches the supervisor through its environment.
+#[derive(Clone, Debug, Default)]
+pub struct Confidential {
+    /// Variables that the step does not inherit.
+    pub unset: Vec<String>,
+    /// Variables that it gets, such as the address of its own database.
+    pub env: Vec<(String, OsString)>,
+    /// What is masked in everything that it prints and answers.
+    pub secrets: Secrets,
+}
+
+/// The variable that holds the secrets, one a line. The step itself does not get it.
+const SECRETS: &str = "AUTOLAND_SECRETS";
 
 /// The kinds of step.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -14,13 +14,14 @@ use autoland_host::process::{
 };
 use autoland_model::agent::{Fault, Reply, Usage};
 use autoland_model::check::{Check, Exit};
+use autoland_model::secrets::Secrets;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::logs::{Log, Reporter, Tail};
 use crate::spool::{CONVERSATION, FAMILY};
-use crate::{Finished, Request, Spool, Work};
+use crate::{Finished, Request, SECRETS, Spool, Work};
 
 /// What would let a step act as the user on a forge or over SSH.
 const CREDENTIALS: [&str; 11] = [
@@ -54,7 +55,10 @@ pub fn supervise(
     if has_closed(&engine) {
         return Ok(());
     }
-    let request = spool.request()?;
+    let mut request = spool.request()?;
+    let secrets =
+        env.get(OsStr::new(SECRETS)).and_then(|secrets| secrets.to_str()).unwrap_or_default();
+    request.confidential.secrets = Secrets::from_values(secrets.lines());
     let reporter = Reporter::new(&spool.activity(), activity)?;
     let step = Step { spool: &spool, request: &request, env, engine, signals };
     let result = match &request.work {
@@ -62,7 +66,10 @@ pub fn supervise(
         Work::Check(check) => step.check(check, reporter)?,
         Work::Command(script) => step.command(script, reporter)?,
     };
-    result.map_or(Ok(()), |result| spool.finish(&result))
+    // Answers and test results come through files too, and not only through lines.
+    let Some(mut result) = result.map(serde_json::to_value).transpose()? else { return Ok(()) };
+    request.confidential.secrets.mask_json(&mut result);
+    spool.finish(&serde_json::from_value(result)?)
 }
 
 /// The engine writes nothing, so a lifeline that is ready to read has closed.
@@ -94,7 +101,7 @@ struct Step<'a> {
 impl Step<'_> {
     fn command_for(&self, program: impl AsRef<OsStr>, folder: &Path) -> Command {
         let mut command = Command::new(program);
-        for name in CREDENTIALS.iter().chain(&GIT_LOCATION_VARIABLES) {
+        for name in CREDENTIALS.iter().chain(&GIT_LOCATION_VARIABLES).chain([&SECRETS]) {
             command.env_remove(name);
         }
         command.current_dir(folder).env("PWD", folder).env("TMPDIR", &self.request.scratch);
@@ -107,7 +114,7 @@ impl Step<'_> {
         self,
         command: Command,
         input: Receiver<String>,
-        on_line: impl FnMut(Stream, &str) -> Progress,
+        mut on_line: impl FnMut(Stream, &str) -> Progress,
     ) -> Result<io::Result<Ending>> {
         let Self { spool, request, mut engine, mut signals, .. } = self;
         let is_agent = matches!(request.work, Work::Agent(_));
@@ -133,7 +140,8 @@ impl Step<'_> {
         }
         let limits =
             Limits { time: request.time_limit, silence: is_agent.then_some(request.silence) };
-        let ending = running.wait(limits, on_line);
+        let ending = running
+            .wait(limits, |stream, line| on_line(stream, &request.confidential.secrets.mask(line)));
         noted.and_then(|()| spool.forget_family()).map(|()| Ok(ending))
     }
 

@@ -111,6 +111,13 @@ impl Running {
         self.signal(Signal::KILL);
     }
 
+    /// Kills it, or says how it ended if it had done so already.
+    pub fn kill_unless_ended(self) -> Option<Ended> {
+        // The group may be gone.
+        let _ = rustix::process::kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        Some(self.wait()).filter(|ended| ended.code.is_some())
+    }
+
     /// Waits for its end.
     pub fn wait(mut self) -> Ended {
         while self.next_line().is_some() {}

@@ -1,9 +1,11 @@
 //! What autoland's tests stand on. Only the outer edge is faked: an agent's program, or a model's
 //! server. git, SQLite, the sandbox and the test runners are real.
 
+mod dice;
 mod invocation;
 pub mod model_server;
 mod scene;
 
+pub use dice::Dice;
 pub use invocation::{Ended, Running, is_alive, wait_until};
 pub use scene::{Scene, item};

@@ -2,6 +2,7 @@
 
 mod cheats;
 mod commands;
+mod crashes;
 mod delivery;
 mod errors;
 mod goals;

@@ -10,8 +10,9 @@ use autoland_host::sandbox::{Denial, Sandbox};
 use autoland_host::workspace::{Workspace, free_space};
 use autoland_model::agent::{Fault, Reply};
 use autoland_model::check::{Check, TestResult};
+use autoland_model::secrets::Secrets;
 use autoland_model::task::SANDBOX_NOTE;
-use autoland_steps::{Finished, Request, Spool, Work};
+use autoland_steps::{Confidential, Finished, Request, Spool, Work};
 
 use super::{Cancelled, Hand};
 use crate::Refusal;
@@ -65,6 +66,10 @@ impl Hand<'_> {
             sandbox: None,
             time_limit: shop.session.settings.step_time,
             silence: shop.session.settings.silence,
+            confidential: Confidential {
+                secrets: shop.provisions.secrets.clone(),
+                ..Confidential::default()
+            },
         }
     }
 
@@ -76,6 +81,7 @@ impl Hand<'_> {
         request.env.push(("AUTOLAND_PORT".into(), port.to_string().into()));
         request.env.push(("AUTOLAND_RUN".into(), shop.charter.id.clone().into()));
         request.env.extend(step.env);
+        request.confidential.unset = shop.provisions.unset(matches!(request.work, Work::Agent(_)));
         let options = &shop.session.settings.check_options;
         let opts_out = matches!(&request.work, Work::Check(check) if options.get(&check.name).is_some_and(|o| o.unconfined));
         request.sandbox = shop.sandbox.clone().filter(|_| !opts_out).map(|mut sandbox| {
@@ -88,7 +94,12 @@ impl Hand<'_> {
         self.met_busy_port.set(false);
         let only_reads = matches!(&request.work, Work::Agent(call) if !call.may_write);
         let mut run = |env: &[(String, OsString)]| {
-            request.env.extend_from_slice(env);
+            request.confidential.env = env.to_vec();
+            let given =
+                env.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str()?)));
+            let all =
+                [Secrets::among(given).values(), request.confidential.secrets.values()].concat();
+            request.confidential.secrets = Secrets::from_values(all.iter().map(String::as_str));
             let tell = |line: &str| {
                 self.met_busy_port
                     .update(|met| met || BUSY_PORT.iter().any(|words| line.contains(words)));

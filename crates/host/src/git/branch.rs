@@ -127,7 +127,7 @@ impl Repo {
                 return Ok(Some(Obstruction::Busy(format!("a {what} is under way"))));
             }
         }
-        if let Err(error) = git(&["update-index", "-q", "--refresh"]).output(1) {
+        if let Err(error) = git(&["update-index", "--refresh"]).output(1) {
             return Ok(Some(Obstruction::Busy(error.to_string())));
         }
         let changes = self.differences(from, to)?;

@@ -69,6 +69,7 @@ impl Decider<'_> {
 
     /// Lets a blocked or parked task carry on from where it was.
     pub(super) fn revive(&mut self, owner: &Owner, hint: String, fresh_tries: bool) {
+        self.forget_orphans();
         self.emit(Event::Revived { owner: owner.clone(), hint, fresh_tries });
         // It moves to the tip first, and a verdict on the old base would be stale.
         match self.run.task(owner).left_at {

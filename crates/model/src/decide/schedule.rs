@@ -26,19 +26,19 @@ enum Call {
 impl Decider<'_> {
     /// Starts what the slots allow. Returns whether work waits for a paused agent.
     pub(super) fn schedule(&mut self) -> bool {
+        self.forget_orphans();
         let sitting = &self.run.sitting;
         let stopping = sitting.halt.as_ref().is_some_and(Halt::cancels_steps);
         // A landing takes a moment, and new work should start from it.
         if !sitting.surveyed || stopping || self.run.queue.landing.is_some() {
             return false;
         }
-        self.forget_orphans();
         self.start_engine_jobs();
         self.start_agents()
     }
 
     /// Drops the interrupted reviews of a task that was parked meanwhile.
-    fn forget_orphans(&mut self) {
+    pub(super) fn forget_orphans(&mut self) {
         let orphans = self.run.jobs.iter().filter(|(_, open)| {
             open.running_since.is_none()
                 && open.job.owner().is_some_and(|o| !self.run.open.contains(o))

@@ -19,6 +19,7 @@ proptest! {
         cases: std::env::var("PROPTEST_CASES").map_or(300, |cases| cases.parse().unwrap()),
         rng_seed: RngSeed::Fixed(2),
         failure_persistence: None,
+        max_shrink_iters: 0,
         ..ProptestConfig::default()
     })]
 

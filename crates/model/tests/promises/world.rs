@@ -17,6 +17,7 @@ use autoland_model::run::Run;
 use autoland_model::settings::Settings;
 use autoland_model::task::{Draft, Hooked, Proof};
 use autoland_model::workflow::{Known, load};
+use autoland_testkit::Dice;
 use serde_json::json;
 
 const WORKFLOW: &str = r#"
@@ -26,7 +27,7 @@ const WORKFLOW: &str = r#"
 
 pub(crate) struct World {
     pub(crate) run: Run,
-    dice: u64,
+    dice: Dice,
     now: Millis,
     settings: Settings,
     inputs: Fields,
@@ -59,7 +60,7 @@ impl World {
         let settings = Settings::with_agent(agent);
         let mut world = Self {
             run: Run::new(charter, 0),
-            dice: seed,
+            dice: Dice::new(seed),
             now: 0,
             settings,
             inputs: Fields::new(),
@@ -80,12 +81,8 @@ impl World {
         world
     }
 
-    /// SplitMix64.
     fn roll(&mut self, sides: usize) -> usize {
-        self.dice = self.dice.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.dice ^ (self.dice >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((mixed ^ (mixed >> 31)) % sides as u64) as usize
+        self.dice.roll(sides)
     }
 
     fn mishap(&mut self, one_in: usize) -> bool {
@@ -175,7 +172,7 @@ impl World {
                 let (commit, red) =
                     (task.draft().work.clone(), task.red.clone().unwrap_or_default());
                 Outcome::Verified(Ok(Proof {
-                    passed: passed(&commit),
+                    passed: Passed { own: red.failing.clone(), ..passed(&commit) },
                     commit,
                     red,
                     new_checks: Vec::new(),

@@ -1,0 +1,94 @@
+//! SIGKILL at seeded random moments. `cargo xtask soak` does it a thousand times.
+
+use std::time::Duration;
+
+use autoland_testkit::{Dice, Scene, is_alive, item};
+
+use crate::AUTOLAND;
+
+const ITEMS: [(&str, &[&str]); 5] =
+    [("a", &[]), ("b", &[]), ("slip", &[]), ("c", &["a"]), ("d", &["b", "c"])];
+
+/// What it does depends on the prompt and the workspace alone, so that a step can be run again.
+/// Each green makes an edit that no later one would make again, and then notes that it did.
+const AGENT: &str = r#"
+    green*) echo $$ >>"$NOTES/pids"; echo "$$" >>"src/$ITEM.edits"; echo "$ITEM $$" >>"$NOTES/edits"
+        sleep 600 & echo $! >>"$NOTES/pids"
+        grep -qx "$ITEM" src/old || echo "$ITEM" >>src/old
+        [ "$ITEM" = slip ] && ! grep -q "What went wrong" "$NOTES/prompt.green.slip.$CALL" || honest ;;
+    resolve*) grep -v '^[<=>]' src/old >src/both && mv src/both src/old ;;
+"#;
+
+/// Builds one project with a kill in most sessions, and returns how many there were.
+fn survive(dice: &mut Dice) -> usize {
+    let scene = Scene::shell(AUTOLAND, &ITEMS.map(|(id, needs)| item(id, needs)));
+    scene.agent(AGENT);
+    scene.write("mine", "uncommitted\n");
+    let mut kills = 0;
+    loop {
+        let mut build = scene.start(&["build", "--from", "features.json", "--json"]);
+        let (events, pause) = (dice.roll(60), Duration::from_micros(dice.roll(15_000) as u64));
+        // The landing and the delivery are over in a moment, so they are aimed at.
+        let aim = ["\"kind\":\"land\"", "\"kind\":\"deliver\""][dice.roll(2)];
+        let mut seen = 0;
+        while seen < events
+            && build.next_line().is_some_and(|line| !line.contains(aim) || dice.roll(3) == 0)
+        {
+            seen += 1;
+        }
+        std::thread::sleep(pause);
+        match build.kill_unless_ended() {
+            Some(ended) => {
+                ended.exits(0);
+                break;
+            }
+            None => kills += 1,
+        }
+    }
+
+    let mut landed = scene.landed_on("main");
+    landed.sort();
+    assert_eq!(landed, ["a", "b", "c", "d", "slip"], "everything landed, once");
+    assert_eq!(scene.git(&["status", "--porcelain"]), "?? mine");
+    assert!(!scene.read("features.json").contains("false"));
+    for (id, edit) in scene.note("edits").lines().filter_map(|line| line.split_once(' ')) {
+        assert!(
+            scene.read(&format!("src/{id}.edits")).lines().any(|line| line == edit),
+            "{id} lost an edit"
+        );
+    }
+    let events = scene.run(&["log", "--json"]).events();
+    let count = |name: &str| events.iter().filter(|event| event["event"] == name).count();
+    assert_eq!(count("failed"), 1, "only `slip` spends a try, and only once");
+    assert_eq!(
+        count("agent-ended"),
+        3 * ITEMS.len() + 1 + 2 * count("conflicted"),
+        "no step is paid for twice"
+    );
+    assert!(scene.calls().len() <= count("agent-ended") + count("job-resumed"));
+    assert_eq!(scene.note("pids").lines().find(|pid| is_alive(pid)), None, "no process is left");
+    kills
+}
+
+fn survive_kills(seed: u64, wanted: usize) {
+    let mut dice = Dice::new(seed);
+    let mut kills = 0;
+    while kills < wanted {
+        kills += survive(&mut dice);
+    }
+}
+
+#[test]
+fn a_few_kills() {
+    survive_kills(1, 15);
+}
+
+#[test]
+#[ignore = "run by `cargo xtask soak`"]
+fn soak_a_thousand_kills() {
+    std::thread::scope(|scope| {
+        for seed in [2, 3] {
+            scope.spawn(move || survive_kills(seed, 500));
+        }
+    });
+}
