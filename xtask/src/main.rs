@@ -3,6 +3,8 @@
 #![expect(clippy::print_stderr, reason = "a task tells its user what it is doing")]
 
 mod agents;
+mod services;
+mod soak;
 mod tools;
 
 use anyhow::{Result, bail};
@@ -16,6 +18,8 @@ fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["interop", "agents"] => agents::run(),
+        ["interop", "services"] => services::run(),
+        ["soak"] => soak::run(),
         _ => bail!(USAGE),
     }
 }

@@ -92,3 +92,30 @@ fn soak_a_thousand_kills() {
         }
     });
 }
+
+#[test]
+#[ignore = "run by `cargo xtask soak`, on a small disk of its own"]
+fn soak_a_full_disk() {
+    assert!(std::env::var_os("SMALL_DISK").is_some(), "this test fills the disk that it runs on");
+    // With no room at all the journal cannot be written; with a little, the engine stops itself.
+    for room in ["0", "4M"] {
+        let scene = crate::scene(&["a", "b"]);
+        scene.add_tools(&["truncate"]);
+        scene.configure("jobs = 1", "[build]\ntries = 1");
+        let fill = format!(r#"yes >"$NOTES/filler"; truncate -s -{room} "$NOTES/filler""#);
+        scene.agent(&format!(r#""green b 1") echo half >src/half; {fill}; exit 1 ;;"#));
+        let ended = scene.build();
+        ended.exits(1);
+        assert!(
+            ["is full", "No space left"].iter().any(|cause| ended.to_string().contains(cause)),
+            "{ended}"
+        );
+
+        std::fs::remove_file(scene.notes().join("filler")).unwrap();
+        scene.build().exits(0);
+        assert_eq!(
+            (scene.landed_on("main"), scene.read("src/half")),
+            (vec!["a".into(), "b".into()], "half\n".into())
+        );
+    }
+}

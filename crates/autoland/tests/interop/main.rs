@@ -1,3 +1,4 @@
 //! autoland with other people's programs. `cargo xtask interop` installs them and runs these tests.
 
 mod agents;
+mod services;
