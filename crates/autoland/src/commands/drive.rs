@@ -7,7 +7,7 @@ use autoland_model::problem::nearest;
 use autoland_model::run::Run;
 use autoland_model::settings::Flags;
 use clap::CommandFactory;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGURG};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGURG};
 use signal_hook::iterator::Signals;
 
 use crate::cli::{Cli, WorkflowArgs};
@@ -73,7 +73,8 @@ fn drive(ui: &Ui, project: &Project, plan: &Plan) -> Result<Exit> {
         return Ok(conclude(ui, run));
     }
     // Before the run is taken, so that no wake-up from another process can be missed.
-    let signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGURG])?;
+    // SIGHUP is left alone, or `nohup` would no longer keep a run going.
+    let signals = Signals::new([SIGINT, SIGTERM, SIGURG])?;
     let engine = project.start(plan)?;
     let controls = engine.controls();
     std::thread::spawn(move || forward(signals, &controls));

@@ -120,7 +120,8 @@ impl Repo {
             .iter()
             .filter(|_| stand_in)
             .fold(git, |git, (name, value)| git.env(name, value));
-        git.input(message).oid()
+        // Nobody is there to type a passphrase, and git would wait for one for ever.
+        git.env("SSH_ASKPASS_REQUIRE", "force").input(message).oid()
     }
 
     /// Merges two commits.

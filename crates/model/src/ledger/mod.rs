@@ -123,6 +123,9 @@ pub struct Baseline {
     pub passing: usize,
     /// What fails already.
     pub failing: Vec<TestId>,
+    /// Test checks that fail with no results to compare. Unless another check runs tests, the
+    /// first item to land must make them pass.
+    pub failing_whole: Vec<String>,
 }
 
 impl Baseline {
