@@ -169,8 +169,13 @@ impl Project {
         remove(folder.path())?;
         Ok(match outcome {
             Outcome::Surveyed(survey) => {
-                let health =
-                    if survey.baseline.failing.is_empty() { Health::Ok } else { Health::Warning };
+                let health = if survey.baseline.failing.is_empty()
+                    && survey.baseline.failing_whole.is_empty()
+                {
+                    Health::Ok
+                } else {
+                    Health::Warning
+                };
                 seen("checks", health, format!("{commands}: {}", survey.baseline))
             }
             Outcome::Unfit { message, hint } => problem("checks", Refusal { message, hint }),

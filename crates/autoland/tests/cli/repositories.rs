@@ -194,3 +194,13 @@ fn stale_locks_lose_nothing() {
         (vec!["a".into()], String::new())
     );
 }
+
+#[test]
+fn a_key_that_cannot_sign_is_found_before_any_agent_is_paid() {
+    let scene = scene(&["a"]);
+    script(&scene, ".git/sign", "echo The key is locked >&2; exit 1");
+    scene.git(&["config", "gpg.program", scene.project().join(".git/sign").to_str().unwrap()]);
+    scene.git(&["config", "commit.gpgSign", "true"]);
+    scene.build().exits(2).says("unlock your signing key");
+    assert_eq!(scene.calls(), [""; 0]);
+}

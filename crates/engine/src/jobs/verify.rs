@@ -107,7 +107,9 @@ impl Trial {
             )));
         }
         let mut red = match &self.red {
-            Some(red) if self.footprint.harness.is_empty() && new_checks.is_empty() => red.clone(),
+            Some(red) if self.footprint.harness.is_empty() => red.clone(),
+            // A check that the work brings cannot stand in for one that it has disarmed.
+            Some(_) if !self.known().is_empty() => self.run_red(hand, &[])?,
             _ if !self.footprint.tests || (self.has_claim && self.known().is_empty()) => {
                 RedSeen::default()
             }

@@ -135,13 +135,13 @@ impl Baseline {
         let results = Results::of(suite, false);
         self.passing +=
             suite.tests.iter().flatten().filter(|(name, _)| results.passed(name)).count();
-        self.failing
-            .extend(results.tests.keys().filter(|name| results.failed(name)).map(|n| id(n)));
-        if !suite.exit.is_success()
-            && results.tests.is_empty()
-            && !check.runner.means_no_tests(suite.exit)
-        {
-            self.failing.push(id(""));
+        let has_results = suite.tests.as_ref().is_some_and(|tests| !tests.is_empty());
+        if has_results || check.kind == CheckKind::Lint {
+            self.failing.extend(
+                results.tests.keys().filter(|name| results.failed(name)).map(|name| id(name)),
+            );
+        } else if !suite.exit.is_success() && !check.runner.means_no_tests(suite.exit) {
+            self.failing_whole.push(check.by_hand.clone());
         }
     }
 }
@@ -149,6 +149,12 @@ impl Baseline {
 impl fmt::Display for Baseline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let failing = some_of(self.failing.iter().map(ToString::to_string), 3);
+        if let Some(command) = self.failing_whole.first() {
+            return write!(
+                f,
+                "`{command}` fails already, with no per-test results, so the first item must repair it"
+            );
+        }
         match (self.passing, failing.as_str()) {
             (0, "") => f.write_str("nothing fails"),
             (1, "") => f.write_str("1 test passes"),
