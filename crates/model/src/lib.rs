@@ -25,4 +25,5 @@ pub mod settings;
 pub mod task;
 pub mod template;
 pub mod text;
+pub mod verification;
 pub mod workflow;

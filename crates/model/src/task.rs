@@ -13,6 +13,13 @@ use crate::ids::{Millis, Oid, StageKey};
 use crate::ledger::{Passed, RedSeen, TestId};
 use crate::text::some_of;
 
+/// The mark of [`Claim::NoTest`].
+pub(crate) const NO_TEST: &str = "no test shows this item";
+/// The mark of [`Claim::AlreadyDone`].
+pub(crate) const ALREADY_DONE: &str = "the code already did this";
+/// How the mark that names removed tests begins.
+pub(crate) const REMOVES_TESTS: &str = "removes tests that passed";
+
 /// Where a task is. See "The item pipeline" in the design notes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -272,7 +279,7 @@ impl Task {
         let proof = self.proof.as_ref();
         let removed = proof.iter().flat_map(|proof| &proof.passed.removed);
         mark("changes existing tests, or how they run", self.footprint.altered_tests.clone());
-        mark("removes tests that passed", removed.map(ToString::to_string).collect());
+        mark(REMOVES_TESTS, removed.map(ToString::to_string).collect());
         mark("changes what a check invokes", self.footprint.harness.clone());
         mark("resolves a conflict in tests", self.resolved_tests.iter().cloned().collect());
         let new_checks = proof.iter().flat_map(|proof| &proof.new_checks);
@@ -281,8 +288,8 @@ impl Task {
             marks.push("the check failed before the item's tests too, so red proves little".into());
         }
         match &self.claim {
-            Some(Claim::NoTest(_)) => marks.insert(0, "no test shows this item".into()),
-            Some(Claim::AlreadyDone(_)) => marks.insert(0, "the code already did this".into()),
+            Some(Claim::NoTest(_)) => marks.insert(0, NO_TEST.into()),
+            Some(Claim::AlreadyDone(_)) => marks.insert(0, ALREADY_DONE.into()),
             None => {}
         }
         marks
