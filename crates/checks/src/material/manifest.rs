@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::tree::{file_name, is_one_of};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Side {
+pub(super) enum Side {
     Source,
     Tests,
     Harness,
@@ -21,16 +21,21 @@ enum Side {
 type Leaves = BTreeMap<Vec<String>, Value>;
 type Format = (fn(&str) -> Option<Value>, fn(&[&str]) -> Side);
 
-/// What a change to the file touches, or `None` if it is no manifest.
-pub(super) fn touch(path: &str, old: Option<&str>, new: Option<&str>) -> Option<Touch> {
-    let (parse, side): Format = match file_name(path) {
+/// How to read the file and sort its keys, or `None` if it is no manifest.
+pub(super) fn format(path: &str, old: Option<&str>) -> Option<Format> {
+    Some(match file_name(path) {
         "Cargo.toml" if old.is_none() => (parse_toml, new_cargo_side),
         "Cargo.toml" => (parse_toml, cargo_side),
         "pyproject.toml" => (parse_toml, pyproject_side),
         "package.json" => (|text| serde_json::from_str(text).ok(), package_side),
         "setup.cfg" | "tox.ini" => (parse_ini, ini_side),
         _ => return None,
-    };
+    })
+}
+
+/// What a change to the file touches, or `None` if it is no manifest.
+pub(super) fn touch(path: &str, old: Option<&str>, new: Option<&str>) -> Option<Touch> {
+    let (parse, side) = format(path, old)?;
     let read = |text: Option<&str>| {
         let mut leaves = Leaves::new();
         if let Some(text) = text {

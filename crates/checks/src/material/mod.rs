@@ -8,6 +8,7 @@ mod python_blocks;
 mod rust;
 mod rust_parse;
 mod rust_sides;
+mod tests_only;
 
 use std::collections::BTreeSet;
 
@@ -16,6 +17,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use self::harness::Harness;
 use self::paths::Role;
+pub use self::tests_only::TestsOnly;
 use crate::tree;
 
 /// Decides what the red step may change and what the green step may not.

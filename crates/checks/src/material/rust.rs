@@ -18,20 +18,22 @@ const EVERYTHING: Touch =
 
 pub(super) fn touch(old: Option<&str>, new: Option<&str>) -> Touch {
     with_room(|| compare(old.unwrap_or_default(), new.unwrap_or_default(), false))
+        .unwrap_or(EVERYTHING)
 }
 
 /// As [`touch`], for a file that is test material as a whole.
 pub(super) fn touch_test_file(old: Option<&str>, new: Option<&str>) -> Touch {
-    let touch = with_room(|| compare(old.unwrap_or_default(), new.unwrap_or_default(), true));
+    let touch = with_room(|| compare(old.unwrap_or_default(), new.unwrap_or_default(), true))
+        .unwrap_or(EVERYTHING);
     // Here `source` can only mean a syntax error, which leaves the change in doubt.
     let alters_tests = touch.alters_tests || touch.source;
     Touch { tests: touch.tests || alters_tests || old.is_none(), alters_tests, ..Touch::default() }
 }
 
-fn with_room(work: impl FnOnce() -> Touch + Send) -> Touch {
+pub(super) fn with_room<T: Send>(work: impl FnOnce() -> T + Send) -> Option<T> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(EVERYTHING)
+        thread.ok().and_then(|thread| thread.join().ok())
     })
 }
 

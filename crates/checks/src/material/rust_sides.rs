@@ -224,7 +224,7 @@ fn describe(item: &Item) -> (Kind, String) {
     (Kind::Named, name.to_string())
 }
 
-fn is_test_item(item: &Item) -> bool {
+pub(super) fn is_test_item(item: &Item) -> bool {
     match item {
         Item::Mod(module) => is_for_tests(&module.attrs),
         // It would take the place of the standard macro in every test below it.
@@ -250,7 +250,7 @@ fn mentions_tests(tokens: &TokenStream) -> bool {
     attributes.any(|rest| rest.iter().take_while(|word| *word != "]").any(|word| word == "test"))
 }
 
-fn leading_attributes(tokens: TokenStream) -> Vec<Attribute> {
+pub(super) fn leading_attributes(tokens: TokenStream) -> Vec<Attribute> {
     let parser = |input: syn::parse::ParseStream<'_>| {
         let attributes = Attribute::parse_outer(input)?;
         input.parse::<TokenStream>().map(|_| attributes)
@@ -264,7 +264,7 @@ fn conditions(attributes: &[Attribute]) -> impl Iterator<Item = String> {
     conditions.map(|attribute| rust_parse::words(attribute.meta.to_token_stream()).concat())
 }
 
-fn is_for_tests(attributes: &[Attribute]) -> bool {
+pub(super) fn is_for_tests(attributes: &[Attribute]) -> bool {
     attributes.iter().map(|attribute| &attribute.meta).any(|meta| {
         marks_test(meta) || (meta.path().is_ident("cfg") && arguments(meta).iter().any(needs_test))
     })
