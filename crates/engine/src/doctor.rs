@@ -5,22 +5,17 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use autoland_agents::Login;
 use autoland_host::git::{self, Repo};
-use autoland_host::workspace::remove;
-use autoland_journal::Store;
 use autoland_model::agent::{Agent, AgentKind};
 use autoland_model::check::Check;
-use autoland_model::event::{Charter, Record, Session};
-use autoland_model::ids::{JobId, Oid};
+use autoland_model::ids::Oid;
 use autoland_model::job::{Job, Outcome};
-use autoland_model::run::Run;
 use autoland_model::settings::{Flags, Settings};
 use autoland_model::text::some_of;
 use autoland_steps::Cancel;
 use serde::Serialize;
 
-use crate::dispatcher::now;
-use crate::jobs::{self, Hand, Workshop};
-use crate::{Observer, Project, Refusal, readiness, settings};
+use crate::rehearsal::{Caches, Rehearsal};
+use crate::{Project, Refusal, jobs, readiness, settings};
 
 /// How one thing stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -53,13 +48,6 @@ fn seen(subject: &'static str, health: Health, detail: impl Into<String>) -> Fin
 
 fn problem(subject: &'static str, Refusal { message, hint }: Refusal) -> Finding {
     Finding { subject, health: Health::Problem, detail: message, hint }
-}
-
-struct Unwatched;
-
-impl Observer for Unwatched {
-    fn events(&self, _: &Run, _: &[Record]) {}
-    fn activity(&self, _: JobId, _: &str) {}
 }
 
 impl Project {
@@ -147,26 +135,11 @@ impl Project {
         settings: Settings,
         commands: &str,
     ) -> Result<Finding> {
-        let folder = Store::new(repo.git_dir()).run(&format!("doctor-{}", std::process::id()));
-        let _lock = folder.lock()?;
-        let charter = Charter {
-            id: folder.id().to_owned(),
-            workflow: String::new(),
-            workflows: BTreeMap::new(),
-            prompts: BTreeMap::new(),
-            goal: None,
-            work_file: None,
-            branch: folder.id().to_owned(),
-            base,
-        };
-        let run = Run::new(charter, now());
-        let session = Session::of(settings);
-        let workshop =
-            Workshop::new(self.machine.clone(), repo.clone(), folder.clone(), &run, session)?;
-        let outcome = Hand::new(&workshop, &Unwatched, JobId(1), Cancel::default())
-            .carry_out(jobs::prepare(&run, &Job::Survey));
-        workshop.lane.release()?;
-        remove(folder.path())?;
+        let rehearsal =
+            Rehearsal::new("doctor", &self.machine, repo, base, settings, Caches::Shared)?;
+        let outcome = rehearsal
+            .hand(Cancel::default())
+            .carry_out(jobs::prepare(&rehearsal.run, &Job::Survey));
         Ok(match outcome {
             Outcome::Surveyed(survey) => {
                 let health = if survey.baseline.failing.is_empty()

@@ -72,6 +72,13 @@ impl Lane {
         unreachable!("numbers do not run out")
     }
 
+    /// Gives `id` a lane that nobody has used, for [`Self::claim`] to find.
+    pub(crate) fn reserve_unused(machine: &Machine, repo: &Repo, id: &str) -> Result<()> {
+        let lane = Self { repo: repo.clone(), folder: lanes_of(machine, repo)?.join(id) };
+        remove(&lane.folder)?;
+        lane.take(id).map(drop)
+    }
+
     /// Makes the lane `id`'s, unless a run that still exists has it.
     pub(crate) fn take(&self, id: &str) -> Result<bool> {
         fs::create_dir_all(&self.folder)?;

@@ -15,12 +15,14 @@ mod project;
 mod prompt;
 mod provisions;
 mod readiness;
+mod rehearsal;
 pub mod runs;
 mod settings;
 mod trees;
+pub mod verification;
 mod work_file;
 
-pub use autoland_steps::{SUPERVISOR_COMMAND, supervise};
+pub use autoland_steps::{Cancel, SUPERVISOR_COMMAND, supervise};
 pub use dispatcher::{Controls, Engine, Observer};
 pub use machine::Machine;
 pub use project::{CONFIG_FILE, Project};

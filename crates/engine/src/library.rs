@@ -59,6 +59,11 @@ impl Library {
         Ok(Self { workflows, prompts: sources(root, "prompts", "md", &PROMPTS)?, agents })
     }
 
+    /// No workflows and no prompts, for a command that calls no agent.
+    pub(crate) fn empty() -> Self {
+        Self { workflows: BTreeMap::new(), prompts: BTreeMap::new(), agents: Vec::new() }
+    }
+
     /// The workflows' names.
     pub fn names(&self) -> Vec<String> {
         self.workflows.keys().cloned().collect()

@@ -72,6 +72,13 @@ pub(crate) fn mark_in_tree(repo: &Repo, tree: Oid, path: &str, item: &ItemSpec) 
     repo.edit_tree(&tree, &[(path.as_bytes(), Some(Entry { oid: repo.store(marked)?, ..entry }))])
 }
 
+/// Whether the file at `path` is a work file in which `new` only marks items of `old` done.
+pub(crate) fn is_write_back(path: &str, old: &[u8], new: &[u8]) -> bool {
+    let Ok(mut items) = autoland_sources::read(path, new) else { return false };
+    items.retain(|item| item.done);
+    marked(path, old, &items).is_ok_and(|marked| marked == new)
+}
+
 /// Marks `landed` done in the user's copy, whole or not at all. A file that has gone is left gone.
 pub(crate) fn mark_users_copy(root: &Path, path: &str, landed: &[ItemSpec]) -> Result<()> {
     let Ok(file) = root.join(path).canonicalize() else { return Ok(()) };

@@ -9,6 +9,7 @@ mod checker;
 mod edits;
 mod hooks;
 mod integrate;
+mod landed;
 mod services;
 mod step;
 mod survey;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use autoland_model::check::{Check, Exit};
 use autoland_model::ids::Oid;
 use autoland_model::job::{Landing, Outcome, Survey, UserBranch};
-use autoland_model::ledger::{self, Baseline, Demands};
+use autoland_model::ledger::{self, Baseline, Demands, Passed, Rejection};
 use autoland_model::message::Message;
 use autoland_model::run::Run;
 use autoland_model::task::sandbox_note;
@@ -62,49 +62,7 @@ impl Ground {
         let mut new_checks =
             readiness::checks_for(&shop.machine, repo.root(), &shop.session.settings, &tree);
         new_checks.retain(|check| self.checks.iter().all(|known| known.name != check.name));
-        let has_tests = autoland_checks::has_tests(&tree);
-        let mut baseline = Baseline::default();
-        for check in self.checks.iter().chain(&new_checks) {
-            let suite = &hand.runs(check, &ground, 1)?[0];
-            let output = trim_middle(&suite.output, 1500);
-            if suite.exit == Exit::TimedOut {
-                let message =
-                    format!("the check `{}` runs out of time before any change", check.name);
-                return Err(Refusal::error(
-                    message,
-                    "raise `step_time` under [limits] in autoland.toml",
-                ));
-            }
-            // In a project with no tests yet, the first item may bring the script that a check names.
-            let brings_script = !has_tests
-                && suite.tests.as_ref().is_none_or(|t| t.is_empty())
-                && names_absent_file(&output);
-            if let Some(missing) =
-                autoland_checks::broken_environment(check, suite).filter(|_| !brings_script)
-            {
-                let message =
-                    format!("the check `{}` cannot run here: {}", check.name, missing.what);
-                return Err(Refusal::error(
-                    message,
-                    format!("{}\n`{}` printed:\n{output}", missing.fix, check.by_hand),
-                ));
-            }
-            let failures = suite.tests.iter().flatten().filter_map(|(_, result)| result.failure());
-            if let Some(note) = failures
-                .chain((!suite.exit.is_success()).then_some(&*suite.output))
-                .find_map(sandbox_note)
-            {
-                let hint = format!(
-                    "or run this one check outside it, with `sandbox = false` under [checks.{:?}]",
-                    check.name
-                );
-                return Err(Refusal::error(
-                    format!("the check `{}` fails because {note}", check.name),
-                    hint,
-                ));
-            }
-            baseline.add(check, suite);
-        }
+        let baseline = baseline(hand, self.checks.iter().chain(&new_checks), &ground, &tree)?;
         Ok(Survey { new_checks, baseline, user_branch })
     }
 
@@ -122,16 +80,7 @@ impl Ground {
             commit: repo.commit(&merge.tree, &[head, landed], "A merge to check")?,
             tree: merge.tree,
         };
-        let mut comparisons =
-            hand.compare([&self.checks, &[]], [&hand.subject(landed)?, &merged], &BTreeSet::new())?;
-        let demands = Demands { only_documents: true, ..Demands::default() };
-        if ledger::judge(&merged.tree, &comparisons, &demands).is_err() {
-            let theirs = hand.subject(head)?;
-            for comparison in &mut comparisons {
-                comparison.allow_for(&hand.runs(&comparison.check, &theirs, 1)?[0]);
-            }
-        }
-        let passed = match ledger::judge(&merged.tree, &comparisons, &demands) {
+        let passed = match judge_merge(hand, &self.checks, [head, landed], &merged)? {
             Ok(passed) => passed,
             Err(rejection) => {
                 return Ok(UserBranch::Diverged(format!(
@@ -155,6 +104,76 @@ impl Ground {
             flaky,
         }))
     }
+}
+
+/// How `checks` stand on `ground`, whose files are `tree`. It refuses one that cannot run here.
+pub(super) fn baseline<'a>(
+    hand: &Hand,
+    checks: impl IntoIterator<Item = &'a Check>,
+    ground: &Subject,
+    tree: &CommitTree,
+) -> Result<Baseline> {
+    let has_tests = autoland_checks::has_tests(tree);
+    let mut baseline = Baseline::default();
+    for check in checks {
+        let suite = &hand.runs(check, ground, 1)?[0];
+        let output = trim_middle(&suite.output, 1500);
+        if suite.exit == Exit::TimedOut {
+            let message = format!("the check `{}` runs out of time before any change", check.name);
+            return Err(Refusal::error(
+                message,
+                "raise `step_time` under [limits] in autoland.toml",
+            ));
+        }
+        // In a project with no tests yet, the first item may bring the script that a check names.
+        let brings_script = !has_tests
+            && suite.tests.as_ref().is_none_or(|t| t.is_empty())
+            && names_absent_file(&output);
+        if let Some(missing) =
+            autoland_checks::broken_environment(check, suite).filter(|_| !brings_script)
+        {
+            let message = format!("the check `{}` cannot run here: {}", check.name, missing.what);
+            return Err(Refusal::error(
+                message,
+                format!("{}\n`{}` printed:\n{output}", missing.fix, check.by_hand),
+            ));
+        }
+        let failures = suite.tests.iter().flatten().filter_map(|(_, result)| result.failure());
+        if let Some(note) = failures
+            .chain((!suite.exit.is_success()).then_some(&*suite.output))
+            .find_map(sandbox_note)
+        {
+            let hint = format!(
+                "or run this one check outside it, with `sandbox = false` under [checks.{:?}]",
+                check.name
+            );
+            return Err(Refusal::error(
+                format!("the check `{}` fails because {note}", check.name),
+                hint,
+            ));
+        }
+        baseline.add(check, suite);
+    }
+    Ok(baseline)
+}
+
+/// Judges the merge of the user's `head` with what has `landed`.
+pub(super) fn judge_merge(
+    hand: &Hand,
+    checks: &[Check],
+    [head, landed]: [&Oid; 2],
+    merged: &Subject,
+) -> Result<Result<Passed, Rejection>> {
+    let mut comparisons =
+        hand.compare([checks, &[]], [&hand.subject(landed)?, merged], &BTreeSet::new())?;
+    let demands = Demands { only_documents: true, ..Demands::default() };
+    if ledger::judge(&merged.tree, &comparisons, &demands).is_err() {
+        let theirs = hand.subject(head)?;
+        for comparison in &mut comparisons {
+            comparison.allow_for(&hand.runs(&comparison.check, &theirs, 1)?[0]);
+        }
+    }
+    Ok(ledger::judge(&merged.tree, &comparisons, &demands))
 }
 
 /// Whether a shell's complaint is about a path, and not about a program on PATH.

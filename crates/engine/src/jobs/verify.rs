@@ -20,16 +20,16 @@ use crate::trees::CommitTree;
 const GENERATED: [&str; 9] =
     [".snap", ".ambr", ".min.js", ".min.css", ".map", ".pb.go", "_pb2.py", ".g.dart", ".svg"];
 
-struct Trial {
-    draft: Draft,
-    footprint: Footprint,
+pub(super) struct Trial {
+    pub(super) draft: Draft,
+    pub(super) footprint: Footprint,
     /// All of the run's checks, of which the task's base had the first `draft.checks`.
-    checks: Vec<Check>,
-    red: Option<RedSeen>,
-    has_claim: bool,
-    excused: BTreeSet<TestId>,
+    pub(super) checks: Vec<Check>,
+    pub(super) red: Option<RedSeen>,
+    pub(super) has_claim: bool,
+    pub(super) excused: BTreeSet<TestId>,
     /// The commit's message, for the project's hook to judge.
-    message: String,
+    pub(super) message: String,
 }
 
 impl Trial {
@@ -82,7 +82,7 @@ impl Trial {
         Ok(found)
     }
 
-    fn verify(self, hand: &Hand) -> Result<Result<Proof, Rejection>> {
+    pub(super) fn verify(&self, hand: &Hand) -> Result<Result<Proof, Rejection>> {
         let (shop, draft) = (hand.shop, &self.draft);
         let new_checks = self.new_checks(hand)?;
         let missing =

@@ -2,6 +2,7 @@
 
 mod branch;
 mod command;
+mod history;
 mod objects;
 
 use std::ffi::OsStr;
