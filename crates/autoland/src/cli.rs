@@ -78,6 +78,17 @@ pub(crate) enum Command {
     Retry(RetryArgs),
     /// Print a run's report as Markdown: the evidence for each item, and the cost
     Report(WhichRun),
+    /// Prove again what landed commits claim. It needs no journal and no agent
+    ///
+    /// Exits with 0 if all of autoland's commits in the range are proved, and with 1 if one is not
+    /// or there are none.
+    Verify {
+        /// BASE..TIP, or one commit [default: what the upstream lacks, or else the latest run]
+        range: Option<String>,
+        /// Take the checks and the sandbox from this file, not from autoland.toml at the base
+        #[arg(long, value_name = "FILE")]
+        settings: Option<PathBuf>,
+    },
     /// Remove idle workspaces, and the logs and branches of finished runs
     Clean {
         /// Also forget this run, with its parked and interrupted work

@@ -7,6 +7,7 @@ mod housekeeping;
 mod inspect;
 mod log;
 mod orders;
+mod verify;
 
 use anyhow::Result;
 use autoland_engine::{Machine, Project};
@@ -29,6 +30,9 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
         Command::Stop(which) => orders::stop(ui, &machine, &which),
         Command::Answer(args) => orders::answer(ui, &machine, args),
         Command::Retry(args) => orders::retry(ui, machine, args),
+        Command::Verify { range, settings } => {
+            verify::verify(ui, machine, range.as_deref(), settings.as_deref())
+        }
         Command::Clean { discard } => housekeeping::clean(ui, &machine, discard.as_deref()),
         Command::Init => housekeeping::init(ui, &Project::open(machine)?),
         Command::Workflows { name, prompt } => {

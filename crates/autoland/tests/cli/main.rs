@@ -14,6 +14,7 @@ mod repositories;
 mod resume;
 mod sandbox;
 mod services;
+mod verify;
 mod workflows;
 
 use autoland_testkit::{Scene, item};
