@@ -65,7 +65,12 @@ impl Session for Output {
         } else {
             Err(Fault::Failed { message: ending("the agent", exit, stderr_tail) })
         };
-        Reply { answer, conversation: None, usage: Usage { cost_usd, ..Usage::default() } }
+        Reply {
+            answer,
+            conversation: None,
+            usage: Usage { cost_usd, ..Usage::default() },
+            quota: None,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Sub;
 use std::path::Path;
 
-use autoland_model::agent::{Conversation, Fault, Reply, Usage};
+use autoland_model::agent::{Conversation, Fault, Quota, Reply, Usage};
 use autoland_model::check::Exit;
 use autoland_model::text::{one_line, printable, trim_middle};
 use serde_json::Value;
@@ -137,6 +137,13 @@ impl<T> OpenTools<T> {
     pub(crate) fn any(&self) -> bool {
         !self.0.is_empty()
     }
+}
+
+/// The window that is nearest to its limit; of two that are full, the one that resets later.
+pub(crate) fn fullest(windows: impl IntoIterator<Item = Quota>) -> Option<Quota> {
+    let windows =
+        windows.into_iter().map(|quota| Quota { used: quota.used.clamp(0.0, 1.0), ..quota });
+    windows.max_by(|a, b| a.used.total_cmp(&b.used).then(a.resets_at.cmp(&b.resets_at)))
 }
 
 /// Moves `total` on to `reported` and returns the step. A total that fell was counted afresh.

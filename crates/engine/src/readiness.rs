@@ -36,9 +36,10 @@ pub(crate) fn checks_for(
     checks
 }
 
-/// Each agent of `cast` once.
+/// Each agent of `cast` once, fallbacks included.
 pub(crate) fn distinct(cast: &[(String, Agent)]) -> Vec<&Agent> {
-    let mut agents: Vec<&Agent> = cast.iter().map(|(_, agent)| agent).collect();
+    let mut agents: Vec<&Agent> =
+        cast.iter().flat_map(|(_, agent)| agent.with_fallbacks()).collect();
     agents.sort_by_key(|agent| &agent.name);
     agents.dedup_by_key(|agent| &agent.name);
     agents

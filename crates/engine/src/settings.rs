@@ -110,12 +110,22 @@ impl Project {
     }
 
     fn agent(&self, name: &str, role: Option<&RoleTable>) -> Result<Agent> {
+        self.agent_behind(&[], name, role)
+    }
+
+    /// The agent `name` as the fallback of those `ahead`, which may name each other in a ring.
+    fn agent_behind(&self, ahead: &[&str], name: &str, role: Option<&RoleTable>) -> Result<Agent> {
         let (table, kind) = (self.config.agents.get(name), self.config.kind_of(name));
         let usual = if kind == AgentKind::Codex { "codex" } else { "claude" };
         let words = table
             .and_then(|table| table.command.clone())
             .map_or(vec![usual.to_owned()], |words| words.0);
         let allows = |flag: fn(&RoleTable) -> Option<bool>| role.and_then(flag).unwrap_or(false);
+        let line = [ahead, &[name]].concat();
+        let fallback = table
+            .and_then(|table| table.fallback.as_ref())
+            .filter(|next| !line.contains(&next.get_ref().as_str()))
+            .map(|next| self.agent_behind(&line, next.get_ref(), role).map(Box::new));
         Ok(Agent {
             name: name.to_owned(),
             kind,
@@ -124,12 +134,16 @@ impl Project {
                 .enumerate()
                 .map(|(at, word)| self.anchor(at, word))
                 .collect::<Result<_>>()?,
+            // A role's model is one of its own agent's, which a fallback may not know.
             model: role
+                .filter(|_| ahead.is_empty())
                 .and_then(|role| role.model.clone())
                 .or(table.and_then(|table| table.model.clone())),
             skills: allows(|role| role.skills),
             mcp: allows(|role| role.mcp),
             web_search: allows(|role| role.web_search),
+            reserve: table.and_then(|table| table.reserve.as_ref()).map(|share| *share.get_ref()),
+            fallback: fallback.transpose()?,
         })
     }
 

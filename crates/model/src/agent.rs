@@ -33,6 +33,32 @@ pub struct Agent {
     pub mcp: bool,
     /// Whether it may search the web.
     pub web_search: bool,
+    /// The share of its subscription to leave unused, from 0 to 1.
+    pub reserve: Option<f64>,
+    /// Who plays the role while it is paused.
+    pub fallback: Option<Box<Agent>>,
+}
+
+impl Agent {
+    /// This agent, its fallback, that one's fallback, and so on.
+    pub fn with_fallbacks(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |agent| agent.fallback.as_deref())
+    }
+
+    /// Whether `quota` leaves no more than its reserve.
+    pub fn is_down_to_reserve(&self, quota: Quota) -> bool {
+        // In binary, 0.7 and 0.3 make a little less than 1.
+        self.reserve.is_some_and(|reserve| quota.used + reserve > 1.0 - 1e-9)
+    }
+}
+
+/// How much of a subscription is used, in the window of time that is nearest to its limit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quota {
+    /// From 0 to 1.
+    pub used: f64,
+    /// When that window resets, in seconds since the epoch.
+    pub resets_at: Option<i64>,
 }
 
 /// Tokens and money. A figure that the agent did not report is `None`, never zero.
@@ -80,6 +106,8 @@ pub struct Reply {
     pub conversation: Option<Conversation>,
     /// What this call alone used.
     pub usage: Usage,
+    /// How its subscription stood at the end, if it has one and said so.
+    pub quota: Option<Quota>,
 }
 
 /// The sum of many calls' usage.

@@ -43,6 +43,8 @@ pub struct AgentTable {
     pub kind: Option<AgentKind>,
     pub command: Option<Words>,
     pub model: Option<String>,
+    pub reserve: Option<Spanned<f64>>,
+    pub fallback: Option<Spanned<String>>,
 }
 
 /// `[roles.NAME]`.
@@ -226,6 +228,7 @@ impl Config {
         let known = self.agent_names();
         let named =
             self.agent.iter().chain(self.roles.values().filter_map(|role| role.agent.as_ref()));
+        let named = named.chain(self.agents.values().filter_map(|table| table.fallback.as_ref()));
         let unknown = named.filter(|name| !known.contains(name.get_ref())).map(|name| {
             Problem::new(format!("there is no agent `{name}`"), name.span())
                 .suggest(name.get_ref(), &known)
@@ -237,7 +240,12 @@ impl Config {
             Problem::new(format!("the agent `{name}` has no program"), name.span())
                 .help("add `command = [\"./agent.sh\"]`, or `kind = \"claude\"`")
         });
-        unknown.chain(without_program).collect()
+        let reserves = self.agents.values().filter_map(|table| table.reserve.as_ref());
+        let out_of_range =
+            reserves.filter(|share| !(0.0..1.0).contains(share.get_ref())).map(|share| {
+                Problem::new("this must be a share from 0 to under 1, such as 0.2", share.span())
+            });
+        unknown.chain(without_program).chain(out_of_range).collect()
     }
 
     /// The protocol of the agent `name`.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{Conversation, Usage};
+use crate::agent::{Conversation, Quota, Usage};
 use crate::check::Check;
 use crate::flow::{Answer, Element, Ended, Fields, Question};
 use crate::graph::ItemSpec;
@@ -99,7 +99,7 @@ pub enum Event {
     /// A task entered a phase.
     Moved { owner: Owner, phase: Phase },
     /// An agent call ended, and used this much.
-    AgentEnded { owner: Owner, agent: String, usage: Usage },
+    AgentEnded { owner: Owner, agent: String, usage: Usage, quota: Option<Quota> },
     /// The builder's conversation is now this one, or is gone.
     Conversed { owner: Owner, agent: String, conversation: Option<Conversation> },
     /// A usage limit holds this agent until then.

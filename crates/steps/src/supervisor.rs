@@ -233,5 +233,6 @@ fn never_started(program: &str, error: &io::Error) -> Reply {
         answer: Err(Fault::Unusable { message: format!("cannot start {program}: {error}") }),
         conversation: None,
         usage: Usage { cost_usd: Some(0.0), ..Usage::default() },
+        quota: None,
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use autoland_model::agent::{Conversation, Fault, Reply, Usage};
+use autoland_model::agent::{Conversation, Fault, Quota, Reply, Usage};
 use autoland_model::check::Exit;
 use serde_json::Value;
 
-use crate::session::{OpenTools, Thread, activity, excerpt, not_an_answer, relative};
+use crate::session::{OpenTools, Thread, activity, excerpt, fullest, not_an_answer, relative};
 use crate::{Call, Session};
 
 /// Follows one `claude -p`.
@@ -18,6 +18,7 @@ pub(crate) struct Stream {
     api_error: Option<String>,
     /// When the subscription limit that refused a request resets.
     resets_at: Option<i64>,
+    quota: Option<Quota>,
     result: Option<Value>,
 }
 
@@ -29,6 +30,7 @@ impl Stream {
             tools: OpenTools::default(),
             api_error: None,
             resets_at: None,
+            quota: None,
             result: None,
         }
     }
@@ -109,6 +111,7 @@ impl Session for Stream {
             }
             ("rate_limit_event", _) => {
                 let limit = &event["rate_limit_info"];
+                self.quota = quota(limit).or(self.quota);
                 // The same event also warns of a limit that is only near.
                 self.resets_at =
                     limit["resetsAt"].as_i64().filter(|_| limit["status"] == "rejected");
@@ -138,8 +141,20 @@ impl Session for Stream {
                 (Usage::default(), Err(self.thread.cut_short("Claude Code", exit, stderr_tail)))
             }
         };
-        Reply { answer, conversation: self.thread.conversation(), usage }
+        Reply { answer, conversation: self.thread.conversation(), usage, quota: self.quota }
     }
+}
+
+/// The event describes the window that limits the agent now, and may list every window too.
+fn quota(limit: &Value) -> Option<Quota> {
+    let read = |window: &Value, used| Some(Quota { used, resets_at: window["resetsAt"].as_i64() });
+    if limit["status"] == "rejected" {
+        return read(limit, 1.0);
+    }
+    let listed = limit["unifiedWindows"].as_object().into_iter().flat_map(|all| all.values());
+    fullest(
+        listed.chain([limit]).filter_map(|window| read(window, window["utilization"].as_f64()?)),
+    )
 }
 
 /// An API error is explained in `result`, and any other in `errors`.

@@ -4,6 +4,7 @@ mod config;
 mod launch;
 mod login;
 mod reset;
+mod rollout;
 mod stream;
 
 pub(crate) use config::config_folder;

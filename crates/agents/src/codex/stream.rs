@@ -9,7 +9,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use super::config::config_folder;
 use super::reset::{local_zone, resets_at};
+use super::rollout::{self, Count};
 use crate::session::{OpenTools, Thread, activity, excerpt, not_an_answer, relative};
 use crate::{Call, Env, Session};
 
@@ -34,6 +36,7 @@ const UNUSABLE: &[&str] = &[
 /// Follows one `codex exec`.
 pub(crate) struct Stream {
     workspace: PathBuf,
+    folder: Option<PathBuf>,
     zone: Option<TimeZone>,
     thread: Thread,
     tools: OpenTools,
@@ -53,6 +56,7 @@ impl Stream {
     pub(crate) fn new(call: &Call, workspace: &Path, env: &Env) -> Self {
         Self {
             workspace: workspace.to_owned(),
+            folder: config_folder(env),
             zone: local_zone(env),
             thread: Thread::new(call.resume.as_ref()),
             tools: OpenTools::default(),
@@ -83,6 +87,11 @@ impl Stream {
         } else {
             Fault::Failed { message }
         }
+    }
+
+    fn recorded_count(&self) -> Option<Count> {
+        let conversation = self.thread.conversation().filter(|_| self.thread.has_begun())?;
+        rollout::last_count(self.folder.as_ref()?, &conversation.id)
     }
 
     fn cut_short(&mut self, exit: Exit, stderr_tail: &str) -> Fault {
@@ -118,15 +127,7 @@ impl Session for Stream {
             }
             // Not the end: only `turn.failed` is.
             "error" => return activity(self.retrying.insert(excerpt(event["message"].as_str()?))),
-            "turn.completed" => {
-                // Codex gives zeros for a provider that counts nothing.
-                let count = |name: &str| event["usage"][name].as_u64().filter(|&count| count > 0);
-                self.end = Some(End::Completed(Usage {
-                    input_tokens: count("input_tokens"),
-                    output_tokens: count("output_tokens"),
-                    cost_usd: None,
-                }));
-            }
+            "turn.completed" => self.end = Some(End::Completed(rollout::totals(&event["usage"]))),
             "turn.failed" => {
                 let message = event["error"]["message"].as_str().unwrap_or("Codex's turn failed");
                 self.end = Some(End::Failed(excerpt(message)));
@@ -149,12 +150,18 @@ impl Session for Stream {
     }
 
     fn finish(mut self: Box<Self>, exit: Exit, stderr_tail: &str) -> Reply {
-        let (usage, answer) = match self.end.take() {
+        let Count { totals, quota } = self.recorded_count().unwrap_or_default();
+        let (usage, mut answer) = match self.end.take() {
             Some(End::Completed(totals)) => (self.thread.account(totals), self.answer()),
-            Some(End::Failed(message)) => (Usage::default(), Err(self.fault(message))),
-            None => (Usage::default(), Err(self.cut_short(exit, stderr_tail))),
+            Some(End::Failed(message)) => (self.thread.account(totals), Err(self.fault(message))),
+            None => (self.thread.account(totals), Err(self.cut_short(exit, stderr_tail))),
         };
-        Reply { answer, conversation: self.thread.conversation(), usage }
+        // The record has the reset to the second, and the message only to the minute.
+        if let Err(Fault::Limited { resets_at, .. }) = &mut answer {
+            let full = quota.filter(|quota| quota.used >= 1.0);
+            *resets_at = full.and_then(|quota| quota.resets_at).or(*resets_at);
+        }
+        Reply { answer, conversation: self.thread.conversation(), usage, quota }
     }
 }
 

@@ -26,6 +26,8 @@ impl Step {
             skills: false,
             mcp: false,
             web_search: false,
+            reserve: None,
+            fallback: None,
         };
         let call = Call {
             agent,

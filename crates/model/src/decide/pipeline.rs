@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Decider;
-use crate::agent::{Fault, Reply};
+use crate::agent::{Agent, Fault, Quota, Reply};
 use crate::answer::{self, Status, Verdict, WorkAnswer};
 use crate::event::{Event, Halt, Report};
 use crate::flow::Asker;
@@ -84,7 +84,13 @@ impl Decider<'_> {
             owner: owner.clone(),
             agent: agent.name.clone(),
             usage: reply.usage,
+            quota: reply.quota,
         });
+        if let Some(quota) = reply.quota
+            && !matches!(reply.answer, Err(Fault::Limited { .. }))
+        {
+            self.keep_reserve(&agent, quota);
+        }
         // Another reviewer's crash may have parked the task meanwhile.
         if !self.run.task(&owner).phase.is_open() {
             return;
@@ -118,6 +124,15 @@ impl Decider<'_> {
             Err(Fault::Unusable { message }) => {
                 self.halt(Halt::AgentUnusable { agent: agent.name, message })
             }
+        }
+    }
+
+    fn keep_reserve(&mut self, agent: &Agent, quota: Quota) {
+        let has_reset = quota.resets_at.is_some_and(|at| at.saturating_mul(1000) <= self.now);
+        if agent.is_down_to_reserve(quota) && !has_reset {
+            let percent = quota.used * 100.0;
+            let message = format!("{percent:.0}% of its limit is used, and the rest is in reserve");
+            self.pause(agent.name.clone(), message, quota.resets_at);
         }
     }
 

@@ -104,20 +104,29 @@ impl Decider<'_> {
                 self.halt(halt);
                 return false;
             }
-            let is_free = |agent: &Agent| {
-                self.run.pauses.get(&agent.name).is_none_or(|p| p.until <= self.now)
-            };
-            let Some(call) = calls.into_iter().find(|call| is_free(self.agent_of(call))) else {
+            let staffed = |call: Call| self.free_agent(&call).cloned().map(|agent| (call, agent));
+            let Some((call, agent)) = calls.into_iter().find_map(staffed) else {
                 return true;
             };
             match call {
                 Call::Resume(id) => self.emit(Event::JobResumed { id }),
-                Call::Next(owner, step) => self.call(owner, step),
+                Call::Next(owner, step) => self.call(owner, step, agent),
                 Call::FirstOf(owner) => {
                     self.begin(&owner, Phase::Red);
-                    self.call(owner, Step::Red);
+                    self.call(owner, Step::Red, agent);
                 }
             }
+        }
+    }
+
+    /// Who can make `call` now: its own agent, or else the first fallback that is not paused.
+    fn free_agent<'a>(&'a self, call: &'a Call) -> Option<&'a Agent> {
+        let is_free =
+            |agent: &&Agent| self.run.pauses.get(&agent.name).is_none_or(|p| p.until <= self.now);
+        match call {
+            // An interrupted call stays with the agent that holds its conversation.
+            Call::Resume(_) => Some(self.agent_of(call)).filter(is_free),
+            _ => self.agent_of(call).with_fallbacks().find(is_free),
         }
     }
 
@@ -223,7 +232,7 @@ impl Decider<'_> {
         self.enter(owner, phase);
     }
 
-    fn call(&mut self, owner: Owner, step: Step) {
+    fn call(&mut self, owner: Owner, step: Step, agent: Agent) {
         let workspace = self.run.task(&owner).workspace.unwrap_or_else(|| {
             let held = self.run.open.iter().filter_map(|other| self.run.task(other).workspace);
             let in_use = self.run.jobs.values().filter_map(|open| match &open.job {
@@ -236,7 +245,6 @@ impl Decider<'_> {
             self.emit(Event::WorkspaceTaken { owner: owner.clone(), workspace });
             workspace
         });
-        let agent = self.agent_for(&owner, &step).clone();
         self.start(Job::Agent(AgentJob { owner, step, agent, workspace }));
     }
 }

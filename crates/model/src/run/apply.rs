@@ -173,7 +173,8 @@ impl Run {
                 }
             }
             Event::Moved { owner, phase } => self.enter(owner, *phase, *at),
-            Event::AgentEnded { owner, agent, usage } => {
+            Event::AgentEnded { owner, agent, usage, quota } => {
+                self.quotas.extend(quota.map(|quota| (agent.clone(), quota)));
                 self.spend += *usage;
                 self.spent_by.push((*at, self.spend.known_usd));
                 self.task_mut(owner).spend += *usage;

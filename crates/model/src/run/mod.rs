@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::agent::Spend;
+use crate::agent::{Quota, Spend};
 use crate::board::Board;
 use crate::check::{Check, CheckKind};
 use crate::event::{Charter, Ending, Halt, Session};
@@ -53,6 +53,8 @@ pub struct Run {
     pub last_order: i64,
     /// The agents that have met a usage limit since they last worked.
     pub pauses: BTreeMap<String, Pause>,
+    /// How each agent's subscription stood when it last said.
+    pub quotas: BTreeMap<String, Quota>,
     /// What the agents have used.
     pub spend: Spend,
     /// The known cost so far, at the end of each call.
@@ -151,6 +153,7 @@ impl Run {
             last_job: JobId::default(),
             last_order: 0,
             pauses: BTreeMap::new(),
+            quotas: BTreeMap::new(),
             spend: Spend::default(),
             spent_by: Vec::new(),
             flaky: BTreeSet::new(),
