@@ -74,6 +74,7 @@ pub(crate) fn run(run: &Run, engine: Option<u32>, with_evidence: bool) -> Value 
         "delivered": !run.queue.undelivered,
         "seconds": run.elapsed as f64 / 1000.0,
         "usage": spend(&run.spend),
+        "quotas": run.quotas,
         "items": run.board.items().iter().map(describe).collect::<Vec<_>>(),
         "questions": run.inbox().map(question).collect::<Vec<_>>(),
         "flaky": run.flaky,

@@ -15,7 +15,7 @@ use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
 use super::lines::{self, Tone};
-use super::{cost, padded, span};
+use super::{cost, padded, quotas, span};
 use crate::ui::Ui;
 
 const TICK: Duration = Duration::from_millis(120);
@@ -152,7 +152,7 @@ impl Board {
         self.total.set_message(if run.spend.calls == 0 {
             String::new()
         } else {
-            format!("{}{budget}", cost(&run.spend))
+            [vec![format!("{}{budget}", cost(&run.spend))], quotas(run)].concat().join(", ")
         });
     }
 }

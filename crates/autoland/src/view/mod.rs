@@ -10,6 +10,7 @@ pub(crate) mod summary;
 use autoland_model::agent::Spend;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Millis;
+use autoland_model::run::Run;
 use autoland_model::text::{count, one_line, printable, some_of};
 
 /// "4s", "2m 05s", "1h 30m".
@@ -58,6 +59,18 @@ pub(crate) fn usage(spend: &Spend) -> String {
             cost(spend)
         ),
     }
+}
+
+/// How much of its subscription each agent had used, unless that has reset since.
+pub(crate) fn quotas(run: &Run) -> Vec<String> {
+    let now = jiff::Timestamp::now().as_second();
+    let current = run.quotas.iter().filter(|(_, quota)| quota.resets_at.is_none_or(|at| at > now));
+    let lines = current.map(|(agent, quota)| {
+        let reset = quota.resets_at.map(|at| clock(at.saturating_mul(1000), " (resets %a %H:%M)"));
+        let percent = quota.used * 100.0;
+        printable(&format!("{agent} at {percent:.0}% of its limit{}", reset.unwrap_or_default()))
+    });
+    lines.collect()
 }
 
 /// Outside text, with every line moved in by `width`.

@@ -9,7 +9,7 @@ use autoland_model::text::{count, one_line, printable, shell_word, some_of};
 use console::style;
 
 use super::lines::halt_reason;
-use super::{column, indented, padded, span, usage};
+use super::{column, indented, padded, quotas, span, usage};
 
 /// How many items of each kind are listed. `autoland report` has them all.
 const LISTED: usize = 30;
@@ -60,6 +60,7 @@ pub(crate) fn text(run: &Run, engine: Option<u32>) -> String {
         style(format!("{}, {}", span(run.elapsed), usage(&run.spend))).dim()
     )];
     parts.push(items(run));
+    parts.push(quotas(run).join("\n"));
     parts.extend(
         (!run.flaky.is_empty())
             .then(|| one_line(&format!("Flaky tests: {}", some_of(&run.flaky, 5)), 400)),
