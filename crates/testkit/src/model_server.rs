@@ -17,6 +17,8 @@ use tiny_http::{Method, Request, Server};
 pub use request::{ModelRequest, Vendor};
 
 const CODEX_KEY_VARIABLE: &str = "LOOPBACK_API_KEY";
+/// Every request is kept, so a script that never ends its turn would fill the memory.
+const MOST_REQUESTS: usize = 200;
 
 /// The model's next move.
 #[derive(Clone, Debug)]
@@ -31,11 +33,11 @@ pub enum Turn {
     HttpError {
         /// The HTTP status.
         status: u16,
-        /// Extra headers, such as `retry-after`.
-        headers: Vec<(String, String)>,
         /// The JSON body.
         body: Value,
     },
+    /// Plays a turn with extra headers, such as those that report a subscription's use.
+    WithHeaders(Vec<(String, String)>, Box<Turn>),
     /// Sends nothing, not even headers, for as long as the server lives.
     Stall,
 }
@@ -153,6 +155,9 @@ impl Shared {
         };
         let serial = {
             let mut requests = self.requests.lock().unwrap();
+            if requests.len() == MOST_REQUESTS {
+                return http.respond(wire::json(400, &json!({ "error": "the script is looping" })));
+            }
             requests.push(request.clone());
             requests.len()
         };
@@ -217,11 +222,10 @@ mod tests {
         let (stalling, stalled) = mpsc::channel();
         let server = ModelServer::start(move |request| match &*request.prompt {
             "wait" => stalling.send(()).map(|()| Turn::Stall).unwrap(),
-            _ => Turn::HttpError {
-                status: 429,
-                headers: vec![("retry-after".into(), "7".into())],
-                body: json!({}),
-            },
+            _ => Turn::WithHeaders(
+                vec![("retry-after".into(), "7".into())],
+                Box::new(Turn::HttpError { status: 429, body: json!({}) }),
+            ),
         });
         let ask = |prompt: &str| {
             let body = json!({ "input": [{ "role": "user", "content": prompt }] });

@@ -19,5 +19,7 @@ macro_rules! for_both_programs {
     };
 }
 
+mod faults;
 mod landing;
+mod limits;
 mod rig;

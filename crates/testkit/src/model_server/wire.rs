@@ -18,9 +18,10 @@ pub(super) fn response(turn: Turn, request: &ModelRequest, serial: usize) -> Opt
     };
     let output = match (turn, request.vendor) {
         (Turn::Stall, _) => return None,
-        (Turn::HttpError { status, headers, body }, _) => {
+        (Turn::HttpError { status, body }, _) => return Some(json(status, &body)),
+        (Turn::WithHeaders(headers, turn), _) => {
             let headers = headers.iter().map(|(name, value)| header(name, value));
-            return Some(headers.fold(json(status, &body), Response::with_header));
+            return Some(headers.fold(response(*turn, request, serial)?, Response::with_header));
         }
         (Turn::Shell(command), Vendor::Anthropic) => {
             tool_use("Bash", json!({ "command": command }))

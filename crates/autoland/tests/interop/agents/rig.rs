@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use autoland_testkit::model_server::{ModelRequest, ModelServer, Turn};
 use autoland_testkit::{Scene, item};
@@ -83,8 +84,11 @@ pub(super) fn cargo_project() -> Scene {
 /// A shell project, which is quicker to check, with the items `ids`. No agent is named.
 pub(super) fn shell_project(ids: &[&str], settings: &str) -> Scene {
     let scene = Scene::shell(AUTOLAND, &ids.iter().map(|id| item(id, &[])).collect::<Vec<_>>());
-    scene
-        .write("autoland.toml", &format!("{settings}\n[checks.test]\nrun = \"sh tests/run.sh\"\n"));
+    let fixed = format!(
+        "[checks.test]\nrun = \"sh tests/run.sh\"\n[sandbox]\nwritable = [{:?}]",
+        scene.notes()
+    );
+    scene.write("autoland.toml", &format!("{settings}\n{fixed}\n"));
     scene.commit("Configure");
     scene
 }
@@ -147,4 +151,14 @@ pub(super) fn assert_charged_for(scene: &Scene, program: Program, replies: u64) 
     } else {
         assert_eq!([&usage["cost_usd"], &usage["known_cost_usd"]], [&Value::Null; 2], "{usage}");
     }
+}
+
+/// The tries that the first item has spent.
+pub(super) fn tries_spent(scene: &Scene) -> u64 {
+    scene.status()["items"][0]["tries_spent"].as_u64().unwrap()
+}
+
+/// True for the first caller only.
+pub(super) fn first(has_happened: &AtomicBool) -> bool {
+    !has_happened.swap(true, Ordering::Relaxed)
 }
