@@ -56,6 +56,8 @@ impl World {
             skills: false,
             mcp: false,
             web_search: false,
+            reserve: None,
+            fallback: None,
         };
         let settings = Settings::with_agent(agent);
         let mut world = Self {
@@ -297,7 +299,7 @@ impl World {
             }
         });
         let usage = Usage { cost_usd: Some(0.25), ..Usage::default() };
-        Outcome::Replied { reply: Reply { answer, conversation: None, usage }, edits }
+        Outcome::Replied { reply: Reply { answer, conversation: None, usage, quota: None }, edits }
     }
 }
 
