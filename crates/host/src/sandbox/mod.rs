@@ -27,6 +27,9 @@ pub struct Sandbox {
     pub hidden: Vec<PathBuf>,
     /// Folders inside hidden ones that it may read after all, as it may those that it can write.
     pub readable: Vec<PathBuf>,
+    /// Places inside writable folders that it may not write or create. Only Seatbelt can keep
+    /// this: Landlock cannot take a right away below where it is given.
+    pub protected: Vec<PathBuf>,
 }
 
 /// The real places of those `paths` that exist. Both kernels go by these, not by links.

@@ -29,8 +29,16 @@ impl Sandbox {
             real(&self.writable).into_iter().map(|path| ("allow file-read-data file-write*", path));
         let hidden = real(&self.hidden).into_iter().map(|path| ("deny file-read-data", path));
         let readable = real(&self.readable).into_iter().map(|path| ("allow file-read-data", path));
+        // One that does not exist yet has no real place of its own, and one that is a link has two.
+        let named = self
+            .protected
+            .iter()
+            .filter_map(|path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)));
+        let protected = named.chain(real(&self.protected)).map(|path| ("deny file-write*", path));
         // The last rule that matches is the one that counts.
-        for (number, (rule, path)) in hidden.chain(readable).chain(writable).enumerate() {
+        for (number, (rule, path)) in
+            hidden.chain(readable).chain(writable).chain(protected).enumerate()
+        {
             profile += &format!("({rule} (subpath (param \"P{number}\")))");
             let mut parameter = OsString::from(format!("P{number}="));
             parameter.push(path);
