@@ -1,6 +1,6 @@
-//! A scripted model on loopback, for the real Claude Code and Codex to talk to.
+//! A scripted model on loopback, for the real agent programs to talk to.
 //!
-//! A script is a function from a request to the model's next move. Both programs send the whole
+//! A script is a function from a request to the model's next move. The programs send the whole
 //! conversation each time, so a script needs no state and serves many conversations at once.
 
 mod request;
@@ -42,7 +42,7 @@ pub enum Turn {
     Stall,
 }
 
-/// Speaks Anthropic Messages and OpenAI Responses until it is dropped.
+/// Speaks the APIs of Anthropic, OpenAI and Google until it is dropped.
 pub struct ModelServer {
     server: Arc<Server>,
     shared: Arc<Shared>,
@@ -126,6 +126,18 @@ stream_max_retries = 0
         std::fs::write(home.join(".codex/config.toml"), config)?;
         Ok(vec![(CODEX_KEY_VARIABLE, "dummy".into())])
     }
+
+    /// Writes the `.gemini/settings.json` in `home` that has Gemini CLI use a key, and returns the
+    /// variables that send it here.
+    pub fn configure_gemini(&self, home: &Path) -> io::Result<Vec<(&'static str, String)>> {
+        let settings = json!({
+            "security": { "auth": { "selectedType": "gemini-api-key" } },
+            "privacy": { "usageStatisticsEnabled": false },
+        });
+        std::fs::create_dir_all(home.join(".gemini"))?;
+        std::fs::write(home.join(".gemini/settings.json"), settings.to_string())?;
+        Ok(vec![("GOOGLE_GEMINI_BASE_URL", self.url()), ("GEMINI_API_KEY", "dummy".into())])
+    }
 }
 
 impl Drop for ModelServer {
@@ -139,8 +151,12 @@ impl Drop for ModelServer {
 
 impl Shared {
     fn serve(&self, mut http: Request) -> io::Result<()> {
-        let path = http.url().split('?').next().unwrap_or_default();
-        let vendor = match (http.method(), path) {
+        let path = http.url().split('?').next().unwrap_or_default().to_owned();
+        let google_model = path.strip_prefix("/v1beta/models/");
+        let google_model =
+            google_model.and_then(|rest| rest.strip_suffix(":streamGenerateContent"));
+        let vendor = match (http.method(), &*path) {
+            (Method::Post, _) if google_model.is_some() => Vendor::Google,
             (Method::Post, "/v1/messages") => Vendor::Anthropic,
             (Method::Post, "/v1/responses") => Vendor::OpenAi,
             // Codex's built-in provider tries a WebSocket first, and takes this as "use HTTP".
@@ -148,7 +164,7 @@ impl Shared {
             _ => return http.respond(wire::json(404, &json!({ "error": "no such endpoint" }))),
         };
         let request = match serde_json::from_reader(io::BufReader::new(http.as_reader())) {
-            Ok(body) => ModelRequest::new(vendor, body),
+            Ok(body) => ModelRequest::new(vendor, google_model, body),
             Err(error) => {
                 return http.respond(wire::json(400, &json!({ "error": error.to_string() })));
             }

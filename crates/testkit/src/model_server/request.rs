@@ -8,6 +8,7 @@ const NOT_PROMPTS: &[&str] = &[
     "[structured-output-enforce]",
     "<environment_context>",
     "<turn_aborted>",
+    "<session_context>",
     "# AGENTS.md instructions",
 ];
 
@@ -18,6 +19,8 @@ pub enum Vendor {
     Anthropic,
     /// OpenAI Responses, from Codex.
     OpenAi,
+    /// Google's generateContent, from Gemini CLI.
+    Google,
 }
 
 /// One request for the model's next move.
@@ -45,8 +48,13 @@ enum Entry {
 }
 
 impl ModelRequest {
-    pub(super) fn new(vendor: Vendor, body: Value) -> Self {
-        let items = list(&body[if vendor == Vendor::Anthropic { "messages" } else { "input" }]);
+    /// `model` is the one that the address names, if it does.
+    pub(super) fn new(vendor: Vendor, model: Option<&str>, body: Value) -> Self {
+        let items = list(match vendor {
+            Vendor::Anthropic => &body["messages"],
+            Vendor::OpenAi => &body["input"],
+            Vendor::Google => &body["contents"],
+        });
         let (mut prompts, mut tool_results) = (Vec::new(), Vec::new());
         for entry in items.iter().flat_map(entries) {
             match entry {
@@ -59,7 +67,7 @@ impl ModelRequest {
         }
         Self {
             vendor,
-            model: body["model"].as_str().unwrap_or_default().to_owned(),
+            model: model.or(body["model"].as_str()).unwrap_or_default().to_owned(),
             prompt: prompts.pop().unwrap_or_default(),
             tool_results,
             earlier_prompts: prompts.len(),
@@ -82,7 +90,13 @@ fn entries(item: &Value) -> Vec<Entry> {
             vec![Entry::ToolResult(text_of(&item["output"]))]
         }
         (Some("text" | "input_text"), _) => prompt(text_of(&item["text"])),
+        (None, _) if item["text"].is_string() => prompt(text_of(&item["text"])),
+        (None, _) if item["functionResponse"].is_object() => {
+            let response = &item["functionResponse"]["response"];
+            vec![Entry::ToolResult(text_of(&response["output"]) + &text_of(&response["error"]))]
+        }
         _ if item["role"] != "user" => Vec::new(),
+        (_, Value::Null) => list(&item["parts"]).iter().flat_map(entries).collect(),
         (_, Value::Array(blocks)) => blocks.iter().flat_map(entries).collect(),
         (_, content) => prompt(text_of(content)),
     }

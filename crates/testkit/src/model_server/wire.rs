@@ -37,10 +37,16 @@ pub(super) fn response(turn: Turn, request: &ModelRequest, serial: usize) -> Opt
         }),
         (Turn::Answer(answer), Vendor::OpenAi) => message(answer.to_string()),
         (Turn::Text(text), Vendor::OpenAi) => message(text),
+        (Turn::Shell(command), Vendor::Google) => {
+            json!({ "functionCall": { "name": "run_shell_command", "args": { "command": command } } })
+        }
+        (Turn::Answer(answer), Vendor::Google) => json!({ "text": answer.to_string() }),
+        (Turn::Text(text), Vendor::Google) => json!({ "text": text }),
     };
     Some(match request.vendor {
         Vendor::Anthropic => anthropic(output, request, serial),
         Vendor::OpenAi => open_ai(&output, serial),
+        Vendor::Google => google(&output),
     })
 }
 
@@ -93,6 +99,19 @@ fn open_ai(item: &Value, serial: usize) -> Response {
         json!({ "type": "response.output_item.done", "item": item }),
         json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }),
     ])
+}
+
+fn google(part: &Value) -> Response {
+    let reply = json!({
+        "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }],
+        "usageMetadata": {
+            "promptTokenCount": ModelServer::INPUT_TOKENS,
+            "candidatesTokenCount": ModelServer::OUTPUT_TOKENS,
+            "totalTokenCount": ModelServer::INPUT_TOKENS + ModelServer::OUTPUT_TOKENS,
+        },
+    });
+    Response::from_data(format!("data: {reply}\n\n"))
+        .with_header(header("content-type", "text/event-stream"))
 }
 
 fn event_stream(events: &[Value]) -> Response {
