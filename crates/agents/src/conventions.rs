@@ -19,6 +19,8 @@ pub struct Conventions {
     pub claude_md: Option<String>,
     /// `AGENTS.md`.
     pub agents_md: Option<String>,
+    /// `GEMINI.md`, followed by the files that it imports.
+    pub gemini_md: Option<String>,
 }
 
 impl Conventions {
@@ -30,6 +32,12 @@ impl Conventions {
     /// Codex's own file, or else the other.
     pub(crate) fn for_codex(&self) -> Option<String> {
         self.agents_md.as_deref().or(self.claude_md.as_deref()).map(introduce)
+    }
+
+    /// The file that is meant for any agent, or else one that is meant for some.
+    pub(crate) fn for_acp(&self) -> Option<String> {
+        let files = [&self.agents_md, &self.gemini_md, &self.claude_md];
+        files.into_iter().find_map(Option::as_deref).map(introduce)
     }
 }
 
@@ -46,6 +54,7 @@ pub fn conventions(read: &dyn Fn(&str) -> Option<String>) -> Conventions {
     Conventions {
         claude_md: bounded(&with_imports(&["CLAUDE.md", ".claude/CLAUDE.md"], read)),
         agents_md: read("AGENTS.md").and_then(|text| bounded(&text)),
+        gemini_md: bounded(&with_imports(&["GEMINI.md"], read)),
     }
 }
 

@@ -1,8 +1,10 @@
-//! Claude Code, Codex and any command as autoland's agents.
+//! Claude Code, Codex, ACP agents and any command as autoland's agents.
 //!
 //! [`start`] turns a [`Call`] into a process to launch and a [`Session`] that reads its output.
 //! This crate spawns nothing: the caller owns the process, its time limits and its end.
 
+mod access;
+mod acp;
 mod call;
 mod claude;
 mod codex;
@@ -13,10 +15,11 @@ mod login;
 mod session;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use autoland_model::agent::{Agent, AgentKind};
 
+pub use access::Access;
 pub use call::Call;
 pub use conventions::{Conventions, conventions};
 pub use launch::{Env, Launch};
@@ -41,22 +44,20 @@ pub fn start(
             codex::launch(call, workspace, scratch, env)?,
             Box::new(codex::Stream::new(call, workspace, env)),
         ),
+        AgentKind::Acp => (acp::launch(call)?, Box::new(acp::Client::new(call, workspace))),
         AgentKind::Command => {
             (command::launch(call, scratch)?, Box::new(command::Output::new(scratch)))
         }
     })
 }
 
-/// The folders in which `agent` keeps its login and conversations, and so must be able to write.
-///
-/// Every path is a folder, never a file; the caller creates those that are missing.
-pub fn own_folders(agent: &Agent, env: &Env) -> Vec<PathBuf> {
+/// What `agent`'s own program needs of the user's files.
+pub fn access(agent: &Agent, env: &Env) -> Access {
     match agent.kind {
-        // Not `~/.claude.json`: Claude Code runs without writing it, and it names programs that
-        // the user's own sessions start.
-        AgentKind::Claude => claude::config_folder(env).into_iter().collect(),
-        AgentKind::Codex => codex::config_folder(env).into_iter().collect(),
-        AgentKind::Command => Vec::new(),
+        AgentKind::Claude => claude::access(env),
+        AgentKind::Codex => codex::access(env),
+        AgentKind::Acp => acp::access(agent, env),
+        AgentKind::Command => Access::default(),
     }
 }
 
@@ -65,6 +66,6 @@ pub fn login_probe(agent: &Agent, env: &Env) -> io::Result<LoginProbe> {
     match agent.kind {
         AgentKind::Claude => claude::login_probe(agent),
         AgentKind::Codex => codex::login_probe(agent, env),
-        AgentKind::Command => Ok(LoginProbe::Known(Login::Unknown)),
+        AgentKind::Acp | AgentKind::Command => Ok(LoginProbe::Known(Login::Unknown)),
     }
 }

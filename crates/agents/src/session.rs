@@ -116,11 +116,18 @@ impl Thread {
 }
 
 /// The tool calls that have no result yet, each with a note. Only the newest are kept.
-#[derive(Default)]
 pub(crate) struct OpenTools<T = ()>(VecDeque<(String, T)>);
 
 impl<T> OpenTools<T> {
     const MOST: usize = 64;
+
+    pub(crate) fn new() -> Self {
+        Self(VecDeque::new())
+    }
+
+    pub(crate) fn note(&self, id: &Value) -> Option<&T> {
+        self.0.iter().find(|(open, _)| id == open).map(|(_, note)| note)
+    }
 
     pub(crate) fn open(&mut self, id: &Value, note: T) {
         self.close(id);
@@ -159,6 +166,12 @@ where
 pub(crate) fn activity(text: &str) -> Option<String> {
     let text = &text[..text.floor_char_boundary(MESSAGE_BYTES)];
     Some(one_line(text, ACTIVITY_CHARS)).filter(|line| !line.is_empty())
+}
+
+/// Whether `message` holds any of `phrases`, which are in lower case.
+pub(crate) fn mentions(message: &str, phrases: &[&str]) -> bool {
+    let message = message.to_lowercase();
+    phrases.iter().any(|phrase| message.contains(phrase))
 }
 
 /// `path` as seen from the workspace, if it is inside.

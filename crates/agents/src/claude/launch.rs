@@ -1,7 +1,7 @@
 //! Claude Code's command line.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -15,11 +15,6 @@ const DEFAULTS: [(&str, &str); 2] = [
     // With background tasks off, a cold build has to fit in one command.
     ("BASH_DEFAULT_TIMEOUT_MS", "600000"),
 ];
-
-/// Where Claude Code keeps settings, login and conversations.
-pub(crate) fn config_folder(env: &Env) -> Option<PathBuf> {
-    folder_or_home(env, "CLAUDE_CONFIG_DIR", ".claude")
-}
 
 pub(crate) fn launch(call: &Call, scratch: &Path, env: &Env) -> io::Result<Launch> {
     let mut launch = Launch::of(&call.agent)?;

@@ -27,7 +27,7 @@ impl Stream {
         Self {
             workspace: workspace.to_owned(),
             thread: Thread::new(call.resume.as_ref()),
-            tools: OpenTools::default(),
+            tools: OpenTools::new(),
             api_error: None,
             resets_at: None,
             quota: None,

@@ -7,7 +7,7 @@ mod reset;
 mod rollout;
 mod stream;
 
-pub(crate) use config::config_folder;
+pub(crate) use config::access;
 pub(crate) use launch::launch;
 pub(crate) use login::login_probe;
 pub(crate) use stream::Stream;

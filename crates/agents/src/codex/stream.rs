@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::config::config_folder;
 use super::reset::{local_zone, resets_at};
 use super::rollout::{self, Count};
-use crate::session::{OpenTools, Thread, activity, excerpt, not_an_answer, relative};
+use crate::session::{OpenTools, Thread, activity, excerpt, mentions, not_an_answer, relative};
 use crate::{Call, Env, Session};
 
 // A failure carries no code, so it is known by its words, here in lower case.
@@ -59,7 +59,7 @@ impl Stream {
             folder: config_folder(env),
             zone: local_zone(env),
             thread: Thread::new(call.resume.as_ref()),
-            tools: OpenTools::default(),
+            tools: OpenTools::new(),
             last_message: String::new(),
             retrying: None,
             end: None,
@@ -163,11 +163,6 @@ impl Session for Stream {
         }
         Reply { answer, conversation: self.thread.conversation(), usage, quota }
     }
-}
-
-fn mentions(message: &str, phrases: &[&str]) -> bool {
-    let message = message.to_lowercase();
-    phrases.iter().any(|phrase| message.contains(phrase))
 }
 
 /// What an item shows the agent doing.

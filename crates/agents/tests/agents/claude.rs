@@ -1,4 +1,4 @@
-use autoland_agents::own_folders;
+use autoland_agents::access;
 use autoland_model::agent::{AgentKind, Usage};
 use autoland_model::check::Exit;
 use serde_json::{Value, json};
@@ -173,10 +173,27 @@ fn model_and_budget_are_passed_on() {
 fn the_users_variables_win_over_the_defaults() {
     let mut step = claude();
     assert_eq!(variable(&step.launch(), "CLAUDE_CODE_MAX_RETRIES"), Some("6"));
-    assert!(own_folders(&step.call.agent, &step.env)[0].ends_with("home/.claude"));
+    assert!(
+        access(&step.call.agent, &step.env).settings[0].ends_with("home/.claude/settings.json")
+    );
 
     step.env.insert("CLAUDE_CODE_MAX_RETRIES".into(), "1".into());
     step.env.insert("CLAUDE_CONFIG_DIR".into(), step.path("elsewhere").into());
     assert_eq!(variable(&step.launch(), "CLAUDE_CODE_MAX_RETRIES"), None);
-    assert_eq!(own_folders(&step.call.agent, &step.env), [step.path("elsewhere")]);
+    assert_eq!(
+        access(&step.call.agent, &step.env).settings[0],
+        step.path("elsewhere/settings.json")
+    );
+}
+
+#[test]
+fn an_open_tool_call_explains_a_silence() {
+    assert_eq!(claude().waits("success"), [false, true, false, true, false, true, false]);
+}
+
+#[test]
+fn a_refused_request_means_that_the_subscription_is_used_up() {
+    let quota = claude().replay("usage-limit", Exit::Code(1)).quota.unwrap();
+    assert_eq!((quota.used, quota.resets_at), (1.0, Some(1_900_000_000)));
+    assert_eq!(claude().replay("success", Exit::Code(0)).quota, None);
 }

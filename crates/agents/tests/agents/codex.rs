@@ -1,4 +1,4 @@
-use autoland_agents::{Launch, own_folders};
+use autoland_agents::{Launch, access};
 use autoland_model::agent::{AgentKind, Usage};
 use autoland_model::check::Exit;
 use serde_json::{Value, json};
@@ -146,7 +146,7 @@ fn the_workspace_configures_nothing() {
 fn the_users_extras_are_off_unless_the_role_asks() {
     let mut step = codex();
     step.env.insert("CODEX_HOME".into(), step.path("elsewhere").into());
-    assert_eq!(own_folders(&step.call.agent, &step.env), [step.path("elsewhere")]);
+    assert_eq!(access(&step.call.agent, &step.env).writable, [step.path("elsewhere")]);
     step.write("elsewhere/config.toml", "[mcp_servers.'my.db']\nenv.KEY = 'hunter2'");
 
     let plain = settings(&step.launch());
@@ -179,4 +179,27 @@ fn conventions_open_a_conversation_and_are_not_repeated() {
 #[test]
 fn a_resumed_conversation_moves_to_this_workspace() {
     assert_eq!(options(&codex().resuming("old").launch(), "--cd"), ["/workspace"]);
+}
+
+#[test]
+fn an_open_tool_call_explains_a_silence() {
+    assert_eq!(codex().waits("success"), [false, true, false, true, false]);
+}
+
+#[test]
+fn the_record_gives_the_fullest_window_but_none_from_an_earlier_turn() {
+    let step = codex();
+    let id = step.replay("success", Exit::Code(0)).conversation.unwrap().id;
+    let record = format!("home/.codex/sessions/2030/03/01/rollout-2030-03-01T09-00-00-{id}.jsonl");
+    let count = json!({ "payload": { "type": "token_count", "rate_limits": {
+        "primary": { "used_percent": 20.0, "resets_at": 100 },
+        "secondary": { "used_percent": 85.0, "resets_at": 900 },
+    } } });
+    let start = json!({ "payload": { "type": "task_started" } });
+
+    step.write(&record, &format!("{start}\n{count}\n"));
+    let quota = step.replay("success", Exit::Code(0)).quota.unwrap();
+    assert_eq!((quota.used, quota.resets_at), (0.85, Some(900)));
+    step.write(&record, &format!("{count}\n{start}\n"));
+    assert_eq!(step.replay("success", Exit::Code(0)).quota, None);
 }

@@ -39,7 +39,7 @@ fn imports_are_relative_to_their_file_and_come_once() {
 fn code_addresses_and_paths_outside_are_not_imports() {
     let text = "`a @span` me@mail @/absolute @~/home @../above\n```\n@block\n```\n@real";
     let (_, asked) = gather(&[("CLAUDE.md", text)]);
-    assert_eq!(asked, ["CLAUDE.md", ".claude/CLAUDE.md", "real", "AGENTS.md"]);
+    assert_eq!(asked, ["CLAUDE.md", ".claude/CLAUDE.md", "real", "AGENTS.md", "GEMINI.md"]);
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn depth_lookups_and_size_are_bounded() {
     assert_eq!(endless.claude_md.unwrap().matches("From ").count(), 6);
 
     let many: Vec<String> = (0..1000).map(|n| format!("@file{n}")).collect();
-    assert_eq!(gather(&[("CLAUDE.md", &many.join(" "))]).1.len(), 101);
+    assert_eq!(gather(&[("CLAUDE.md", &many.join(" "))]).1.len(), 102);
 
     let huge = gather(&[("AGENTS.md", &"€".repeat(100_000))]).0.agents_md.unwrap();
     assert!(huge.len() < 132_000 && huge.ends_with("left out ...]"));

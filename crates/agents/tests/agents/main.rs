@@ -1,5 +1,7 @@
 //! The adapters, through the crate's public interface.
 
+mod access;
+mod acp;
 mod claude;
 mod codex;
 mod command;

@@ -84,6 +84,18 @@ impl Step {
         lines
     }
 
+    /// Whether the agent awaits a tool, at first and after each change.
+    pub(crate) fn waits(&self, stream: &str) -> Vec<bool> {
+        let (_, mut session) = self.start();
+        let read = |line: &String| {
+            session.read_line(line);
+            session.awaits_tool()
+        };
+        let mut waits: Vec<_> = self.stream(stream).iter().map(read).collect();
+        waits.dedup();
+        waits
+    }
+
     pub(crate) fn replay(&self, stream: &str, exit: Exit) -> Reply {
         let (_, mut session) = self.start();
         for line in self.stream(stream) {
