@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use autoland_agents::Access;
 use autoland_host::git::Repo;
 use autoland_host::sandbox::Sandbox;
 use autoland_journal::Store;
-use autoland_model::agent::Agent;
 use autoland_model::settings::Settings;
 
 use crate::Machine;
@@ -112,14 +112,16 @@ pub(crate) fn shared_sandbox(
     hidden.push(Store::new(repo.git_dir()).path().to_owned());
     // A check that could read an agent's workspace could pass on what no commit holds.
     hidden.push(machine.state_folder()?);
-    Ok(Some(Sandbox { writable, hidden, readable: Vec::new() }))
+    Ok(Some(Sandbox { writable, hidden, ..Sandbox::default() }))
 }
 
-/// The folders in which `agent` keeps its login and its conversations.
-pub(crate) fn agent_folders(machine: &Machine, agent: &Agent) -> Result<Vec<PathBuf>> {
-    let folders = autoland_agents::own_folders(agent, &machine.env);
-    folders.iter().try_for_each(fs_err::create_dir_all)?;
-    Ok(folders)
+/// Lets an agent's program reach its login, its conversations and its provider's credentials.
+pub(crate) fn admit(sandbox: &mut Sandbox, access: &Access) -> Result<()> {
+    access.writable.iter().try_for_each(fs_err::create_dir_all)?;
+    sandbox.writable.extend_from_slice(&access.writable);
+    sandbox.protected.extend_from_slice(&access.settings);
+    sandbox.hidden.retain(|path| !access.readable.contains(path));
+    Ok(())
 }
 
 fn real(path: &Path) -> PathBuf {

@@ -97,7 +97,7 @@ impl Project {
             _ if Path::new(program).is_file() => {
                 format!("make it executable with `chmod +x {program}`")
             }
-            AgentKind::Command => {
+            AgentKind::Acp | AgentKind::Command => {
                 format!("check `command` under [agents.{}] in autoland.toml", agent.name)
             }
             AgentKind::Claude | AgentKind::Codex => {

@@ -12,6 +12,8 @@ pub enum AgentKind {
     Claude,
     /// Codex.
     Codex,
+    /// Any agent that speaks the Agent Client Protocol.
+    Acp,
     /// Any program that reads a prompt on standard input.
     Command,
 }

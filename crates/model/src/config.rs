@@ -234,7 +234,8 @@ impl Config {
                 .suggest(name.get_ref(), &known)
         });
         let without_program = self.agents.iter().filter(|(name, table)| {
-            table.command.is_none() && self.kind_of(name.get_ref()) == AgentKind::Command
+            table.command.is_none()
+                && matches!(self.kind_of(name.get_ref()), AgentKind::Acp | AgentKind::Command)
         });
         let without_program = without_program.map(|(name, _)| {
             Problem::new(format!("the agent `{name}` has no program"), name.span())

@@ -138,8 +138,7 @@ impl AgentCall {
             conventions: shop.conventions.clone(),
             max_cost_usd: self.max_cost_usd,
         };
-        let mut writable = crate::confinement::agent_folders(&shop.machine, &job.agent)?;
-        writable.extend(may_write.then(|| workspace.path().to_owned()));
+        let writable = Vec::from_iter(may_write.then(|| workspace.path().to_owned()));
         let mut env = vec![("AUTOLAND_STEP".to_owned(), job.step.name().into())];
         if let Owner::Item(id) = &job.owner {
             env.push(("AUTOLAND_ITEM".into(), id.into()));

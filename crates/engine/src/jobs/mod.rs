@@ -21,7 +21,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use autoland_agents::Conventions;
+use autoland_agents::{Access, Conventions};
 use autoland_host::git::Repo;
 use autoland_host::sandbox::Sandbox;
 use autoland_journal::RunFolder;
@@ -68,6 +68,8 @@ pub(crate) struct Workshop {
     conventions: Conventions,
     provisions: Provisions,
     sandbox: Option<Sandbox>,
+    /// What each agent needs, read before its first call, so that no call can widen it.
+    access: Mutex<HashMap<String, Access>>,
     checker: checker::Checker,
     /// The commit that each agent workspace was last set up at for readers, who can share it.
     on_show: Mutex<HashMap<usize, Arc<Mutex<Option<Oid>>>>>,
@@ -97,6 +99,7 @@ impl Workshop {
             provisions,
             lane,
             checker: checker::Checker::new(&session.settings),
+            access: Mutex::default(),
             on_show: Mutex::default(),
             // Two engines on one machine should not start at the same block.
             next_ports: AtomicU32::new(std::process::id().wrapping_mul(37)),

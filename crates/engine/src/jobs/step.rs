@@ -89,6 +89,12 @@ impl Hand<'_> {
             sandbox.readable.push(folder.to_owned());
             sandbox
         });
+        if let (Some(sandbox), Work::Agent(call)) = (&mut request.sandbox, &request.work) {
+            let mut known = super::locked(&shop.access);
+            let read = || autoland_agents::access(&call.agent, &shop.machine.env);
+            let access = known.entry(call.agent.name.clone()).or_insert_with(read);
+            crate::confinement::admit(sandbox, access)?;
+        }
 
         self.require_room()?;
         self.met_busy_port.set(false);
