@@ -27,9 +27,15 @@ const CLAUDE: Package = Package {
 };
 const CODEX: Package =
     Package { program: "codex", name: "@openai/codex", version: "0.177.4", path: ".bin/codex" };
+const GEMINI: Package = Package {
+    program: "gemini",
+    name: "@google/gemini-cli",
+    version: "0.72.0",
+    path: ".bin/gemini",
+};
 
 pub(crate) fn run() -> Result<()> {
-    for package in [CLAUDE, CODEX] {
+    for package in [CLAUDE, CODEX, GEMINI] {
         package.install()?;
     }
     // First, since the build may need the network.

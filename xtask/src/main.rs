@@ -12,7 +12,9 @@ use anyhow::{Result, bail};
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
-  interop agents    run autoland with the real agent programs, from npm";
+  interop agents      run autoland with the real agent programs, from npm
+  interop services    run autoland with a real PostgreSQL and Git LFS
+  soak                kill autoland at many random moments";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();

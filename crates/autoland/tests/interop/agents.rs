@@ -19,7 +19,9 @@ macro_rules! for_both_programs {
     };
 }
 
+mod acp;
 mod faults;
+mod folders;
 mod landing;
 mod limits;
 mod rig;

@@ -16,6 +16,7 @@ const CLAUDE_MODEL: (&str, f64) = ("claude-sonnet-5-6", 0.003);
 pub(super) enum Program {
     Claude,
     Codex,
+    Gemini,
 }
 
 impl Program {
@@ -23,6 +24,7 @@ impl Program {
         match self {
             Self::Claude => "claude",
             Self::Codex => "codex",
+            Self::Gemini => "gemini",
         }
     }
 
@@ -46,6 +48,7 @@ impl Program {
                 server.claude_env()
             }
             Self::Codex => server.configure_codex(&scene.home()).unwrap(),
+            Self::Gemini => server.configure_gemini(&scene.home()).unwrap(),
         };
         variables.into_iter().for_each(|(name, value)| scene.set_var(name, value));
     }

@@ -1,7 +1,7 @@
 # What the scripted model has its agent run, whatever the step. The last line is the answer.
 item=${AUTOLAND_ITEM:-}
 echo "step: $AUTOLAND_STEP${item:+ $item}"
-answer='{"status": "done", "summary": "As the item asks."}'
+answer='{"status": "done", "subject": "", "summary": "As the item asks."}'
 case $AUTOLAND_STEP in
 plan)
   one='"description": "", "criteria": ["It gives its own name"], "files": []'
