@@ -148,7 +148,7 @@ fn an_agent_with_work_under_way_has_until_the_step_time() {
     scene.configure("", "[limits]\nsilence = \"3s\"\nstep_time = \"7s\"");
     scene.agent(
         r#""red busy 1") yes >/dev/null; exit 1 ;;
-           "red forks 1") await never ;;
+           "red forks 1") while sleep 0.4; do :; done ;;
            "red endless 1") exec cat /dev/zero ;;"#,
     );
     let ended = scene.build();
