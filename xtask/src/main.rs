@@ -3,6 +3,7 @@
 #![expect(clippy::print_stderr, reason = "a task tells its user what it is doing")]
 
 mod agents;
+mod runners;
 mod services;
 mod soak;
 mod tools;
@@ -12,9 +13,10 @@ use anyhow::{Result, bail};
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
-  interop agents      run autoland with the real agent programs, from npm
-  interop services    run autoland with a real PostgreSQL and Git LFS
-  soak                kill autoland at many random moments";
+  interop agents               run autoland with the real agent programs, from npm
+  interop runners [--quick]    run autoland with real test runners
+  interop services             run autoland with a real PostgreSQL and Git LFS
+  soak                         kill autoland at many random moments";
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -22,6 +24,8 @@ fn main() -> Result<()> {
         ["interop", "agents"] => agents::run(),
         ["interop", "services"] => services::run(),
         ["soak"] => soak::run(),
+        ["interop", "runners"] => runners::run(false),
+        ["interop", "runners", "--quick"] => runners::run(true),
         _ => bail!(USAGE),
     }
 }

@@ -1,4 +1,5 @@
 //! autoland with other people's programs. `cargo xtask interop` installs them and runs these tests.
 
 mod agents;
+mod runners;
 mod services;
