@@ -16,5 +16,5 @@ mod tree;
 pub use define::{configured, detect, may_add_check};
 pub use machine::{Env, Missing, available_runners, broken_environment, missing_tool};
 pub use material::{Material, TestsOnly};
-pub use run::{Invocation, Reader, environment, invocation};
+pub use run::{Invocation, Reader, environment, invocation, narrowed};
 pub use tree::{KEPT, LITTER, Tree, has_tests};

@@ -34,6 +34,19 @@ pub fn invocation(check: &Check, scratch: &Path, _env: &Env) -> Invocation {
     Invocation { script: adapter.script(check), env }
 }
 
+/// `check`, limited to the tests with the ids `failed`. It gives them the same ids, and may run a
+/// few others, or report others as skipped. `None` where the runner cannot select them, where one
+/// is not a single test, or where there are too many to be worth it.
+pub fn narrowed(check: &Check, failed: &[&str]) -> Option<Check> {
+    const MOST_TESTS: usize = 50;
+    const MOST_BYTES: usize = 16_000;
+    if failed.is_empty() || failed.len() > MOST_TESTS {
+        return None;
+    }
+    let run = runners::adapter(check.runner).narrowed(check, failed)?;
+    (run.len() <= MOST_BYTES).then(|| Check { run, ..check.clone() })
+}
+
 /// Turns the output of one run of a check into its results, in bounded memory.
 pub struct Reader(Box<dyn runners::Results>);
 

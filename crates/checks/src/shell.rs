@@ -131,6 +131,20 @@ pub(crate) fn quote(text: &str) -> String {
     }
 }
 
+/// `script` with `text` after the options of each command that is `wanted`: ahead of a `--`.
+pub(crate) fn with_options(
+    script: &str,
+    wanted: impl Fn(&Command) -> bool,
+    mut text: impl FnMut() -> String,
+) -> String {
+    let commands = commands(script);
+    let edits = commands.iter().filter(|command| wanted(command)).filter_map(|command| {
+        let end = command.launched().iter().take_while(|word| word.text != "--").last()?.span.end;
+        Some((end..end, format!(" {}", text())))
+    });
+    edited(script, edits.collect())
+}
+
 /// `script` with each span replaced. The spans are in order and do not overlap.
 pub(crate) fn edited(script: &str, edits: Vec<(Range<usize>, String)>) -> String {
     let mut script = script.to_owned();

@@ -42,6 +42,11 @@ pub(crate) trait Adapter {
         check.run.clone()
     }
 
+    /// The check's command, changed to run the tests with the ids `failed`.
+    fn narrowed(&self, _check: &Check, _failed: &[&str]) -> Option<String> {
+        None
+    }
+
     /// Variables that keep its output readable.
     fn settings(&self) -> &'static [(&'static str, &'static str)] {
         &[]

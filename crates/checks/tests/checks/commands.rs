@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use autoland_checks::{Env, broken_environment, configured, invocation, missing_tool};
+use autoland_checks::{Env, broken_environment, configured, invocation, missing_tool, narrowed};
 use autoland_model::check::{CheckKind, Exit, Runner, Suite};
 
 use crate::{check, machine};
@@ -87,4 +87,16 @@ fn tells_a_broken_machine_from_a_broken_project() {
         (5, "no tests ran"),
     ];
     assert_eq!(projects.map(is_broken), [false; 4]);
+}
+
+#[test]
+fn narrows_a_check_to_single_tests_only() {
+    let run = |run, failed: &[&str]| narrowed(&check(run), failed).map(|check| check.run);
+    let failed = ["a.py::T::test_a[x::y]", "b.py::test_b"];
+    assert_eq!(run("pytest -- a.py", &failed).unwrap(), "pytest -k 'test_a or test_b' -- a.py");
+    assert_eq!(run("cargo test", &["calc/lib::t::a"]).unwrap(), "cargo test -- --exact 't::a'");
+    assert_eq!(run("pytest", &["a.py"]), None);
+    assert_eq!(run("pytest", &["a.py::test_a"; 51]), None);
+    assert_eq!(run("cargo test", &["calc/doc::add"]), None);
+    assert_eq!(run("./test.sh", &["a::b"]), None);
 }

@@ -66,6 +66,24 @@ impl Adapter for Cargo {
         )
     }
 
+    fn narrowed(&self, check: &Check, failed: &[&str]) -> Option<String> {
+        // A doctest's id is not the name that libtest knows it by.
+        let name = |id: &&str| {
+            let (_, name) = id.split_once("::").filter(|(target, _)| !target.ends_with("/doc"))?;
+            Some(shell::quote(name))
+        };
+        let names = failed.iter().map(name).collect::<Option<Vec<_>>>()?.join(" ");
+        let commands = shell::commands(&check.run);
+        let edits = commands.iter().filter_map(test_words).filter_map(|words| {
+            let unless_there =
+                |flag| if words.iter().any(|word| word.text == flag) { "" } else { flag };
+            let (dashes, exact, end) =
+                (unless_there("--"), unless_there("--exact"), words.last()?.span.end);
+            Some((end..end, format!(" {dashes} {exact} {names}")))
+        });
+        Some(shell::edited(&check.run, edits.collect()))
+    }
+
     fn settings(&self) -> &'static [(&'static str, &'static str)] {
         &[
             ("CARGO_TERM_QUIET", "false"),

@@ -58,15 +58,12 @@ impl Adapter for Pytest {
     }
 
     fn script(&self, check: &Check) -> String {
-        let commands = shell::commands(&check.run);
-        let runs = commands.iter().filter(|command| self.is_run_by(command));
-        let edits = runs.enumerate().filter_map(|(position, command)| {
-            let end =
-                command.launched().iter().take_while(|word| word.text != "--").last()?.span.end;
-            let suffix = report::suffix(position);
-            Some((end..end, format!(r#" {FLAGS} --junitxml="$AUTOLAND_JUNIT{suffix}""#)))
-        });
-        let script = shell::edited(&check.run, edits.collect());
+        let mut suffixes = (0..).map(report::suffix);
+        let flags = || {
+            let suffix = suffixes.next().unwrap_or_default();
+            format!(r#"{FLAGS} --junitxml="$AUTOLAND_JUNIT{suffix}""#)
+        };
+        let script = shell::with_options(&check.run, |command| self.is_run_by(command), flags);
         if check.dir.is_empty() {
             return script;
         }
@@ -74,6 +71,17 @@ impl Adapter for Pytest {
         let own_code_first = r#"[ -f __init__.py ] || PYTHONPATH="$PWD:$PYTHONPATH"
 [ -f src/__init__.py ] || PYTHONPATH="$PWD/src:$PYTHONPATH""#;
         format!("{own_code_first}\n{script}")
+    }
+
+    fn narrowed(&self, check: &Check, failed: &[&str]) -> Option<String> {
+        // Paths on the command line could move pytest's root folder, and every id with it.
+        let function = |id: &&str| {
+            let (_, name) = id.split('[').next()?.rsplit_once("::")?;
+            name.chars().all(|c| c.is_alphanumeric() || c == '_').then(|| name.to_owned())
+        };
+        let names = failed.iter().map(function).collect::<Option<Vec<_>>>()?;
+        let option = format!("-k {}", shell::quote(&names.join(" or ")));
+        Some(shell::with_options(&check.run, |command| self.is_run_by(command), || option.clone()))
     }
 
     fn settings(&self) -> &'static [(&'static str, &'static str)] {
