@@ -11,16 +11,36 @@ use crate::{junit, runners, shell};
 /// The checks of the projects in `tree`. `checkout` is the user's own checkout, and serves only to
 /// find its environment, such as a `.venv`.
 pub fn detect(tree: &dyn Tree, checkout: &Path, env: &Env) -> Vec<Check> {
-    let mut checks = Vec::new();
+    let (mut checks, mut lints) = (Vec::new(), Vec::<Check>::new());
     for (runner, adapter) in runners::all() {
+        // A Makefile most often wraps a runner that has been found already.
+        if runner == Runner::Other && !checks.is_empty() {
+            continue;
+        }
         for (dir, run) in adapter.detect(tree, checkout, env) {
-            let tool = adapter.name();
-            let name = if dir.is_empty() { tool.to_owned() } else { format!("{tool}:{dir}") };
-            let by_hand = run.clone();
-            checks.push(Check { name, dir, run, by_hand, kind: CheckKind::Test, runner });
+            let mut check = detected(adapter.name(), &dir, run, CheckKind::Test, runner);
+            check.leads_to = adapter.leads_to(tree, &check);
+            for lint in adapter.lints(tree, &check, checkout, env) {
+                if lints.iter().all(|known| known.name != lint.name) {
+                    lints.push(lint);
+                }
+            }
+            checks.push(check);
         }
     }
+    checks.extend(lints);
     checks
+}
+
+/// The lint check that runs `tool` on the project in `dir`.
+pub(crate) fn lint(tool: &str, dir: &str, run: impl Into<String>) -> Check {
+    detected(tool, dir, run.into(), CheckKind::Lint, Runner::Other)
+}
+
+fn detected(tool: &str, dir: &str, run: String, kind: CheckKind, runner: Runner) -> Check {
+    let name = if dir.is_empty() { tool.to_owned() } else { format!("{tool}:{dir}") };
+    let (dir, by_hand) = (dir.to_owned(), run.clone());
+    Check { name, dir, run, by_hand, leads_to: Vec::new(), kind, runner }
 }
 
 /// Whether a change to `path` could change what [`detect`] finds.
@@ -35,12 +55,17 @@ pub fn configured(name: &str, run: &str, dir: &str, kind: Option<CheckKind>) -> 
     let runner = commands.iter().find_map(|command| {
         runners::all().find(|(_, adapter)| adapter.is_run_by(command)).map(|(runner, _)| runner)
     });
+    // A command that writes its own report is left as it is, but pytest's gives poorer ids.
+    let runner = runner.filter(|it| {
+        matches!(it, Runner::Pytest | Runner::Cargo) || !run.contains(junit::VARIABLE)
+    });
     let is_lint = runner.is_none() && !run.contains(junit::VARIABLE) && says_lint(name, &commands);
     Check {
         name: name.to_owned(),
         dir: tree::join("", dir),
         run: run.to_owned(),
         by_hand: by_hand(run, &commands),
+        leads_to: Vec::new(),
         kind: kind.unwrap_or(if is_lint { CheckKind::Lint } else { CheckKind::Test }),
         runner: runner.unwrap_or(Runner::Other),
     }

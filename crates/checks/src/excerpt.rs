@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
-use autoland_model::text::printable;
+use autoland_model::text::{printable, trim_middle};
 use regex::Regex;
 
 /// Bytes kept of one check's output.
@@ -14,6 +14,7 @@ pub(crate) const PER_TEST: usize = 3_000;
 const PER_LINE: usize = 1_000;
 
 /// Keeps the first third and the last two thirds of its limit, in whole lines.
+#[derive(Clone)]
 pub(crate) struct Excerpt {
     limit: usize,
     head: String,
@@ -52,6 +53,11 @@ impl Excerpt {
         text.extend(self.tail);
         text.trim_start_matches('\n').trim_end().to_owned()
     }
+}
+
+/// What is kept of a runner's explanation of one failure.
+pub(crate) fn reason(text: &str) -> String {
+    trim_middle(&printable(&uncoloured(text)), PER_TEST)
 }
 
 /// `line` without the escape sequences of a tool that colours its output regardless.

@@ -1,20 +1,17 @@
 //! A reader of JUnit XML that loses no case, however the suites are nested.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use autoland_model::check::TestResult;
-use autoland_model::text::{printable, trim_middle};
 use quick_xml::XmlVersion;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use crate::excerpt::{PER_TEST, uncoloured};
+use crate::{excerpt, report};
 
 /// The variable that tells a check where to write its report.
 pub(crate) const VARIABLE: &str = "AUTOLAND_JUNIT";
 
-const MAX_MEBIBYTES: u64 = 64;
 const MAX_DEPTH: usize = 64;
 
 /// One `<testcase>`.
@@ -28,14 +25,14 @@ pub(crate) struct Case {
     failed: bool,
     skipped: bool,
     reason: String,
-    printed: String,
+    pub(crate) printed: String,
 }
 
 impl Case {
     pub(crate) fn result(&self) -> TestResult {
         if self.failed {
             let text = format!("{}\n{}", self.reason.trim(), self.printed.trim());
-            TestResult::Failed(trim_middle(&printable(&uncoloured(&text)), PER_TEST))
+            TestResult::Failed(excerpt::reason(&text))
         } else if self.skipped {
             TestResult::Skipped
         } else {
@@ -83,20 +80,8 @@ pub(crate) fn path(scratch: &Path) -> PathBuf {
 /// The cases of the report at `path`, `None` if there is none, or why it cannot be used.
 pub(crate) fn read(path: &Path) -> Result<Option<Vec<Case>>, String> {
     let unusable = |reason: &str| format!("The JUnit report cannot be used: {reason}.");
-    match fs_err::symlink_metadata(path) {
-        Err(_) => return Ok(None),
-        // Opening a named pipe would wait for ever.
-        Ok(metadata) if !metadata.is_file() => return Err(unusable("it is not a plain file")),
-        Ok(_) => {}
-    }
-    let mut bytes = Vec::new();
-    fs_err::File::open(path)
-        .and_then(|file| file.take((MAX_MEBIBYTES << 20) + 1).read_to_end(&mut bytes))
-        .map_err(|error| unusable(&error.to_string()))?;
-    if bytes.len() as u64 > MAX_MEBIBYTES << 20 {
-        return Err(unusable(&format!("it is larger than {MAX_MEBIBYTES} MiB")));
-    }
-    parse(&String::from_utf8_lossy(&bytes)).map(Some).map_err(|error| unusable(&error.to_string()))
+    let xml = report::read(path).map_err(|reason| unusable(&reason))?;
+    xml.map(|xml| parse(&xml).map_err(|error| unusable(&error.to_string()))).transpose()
 }
 
 fn parse(xml: &str) -> Result<Vec<Case>, Box<dyn std::error::Error>> {

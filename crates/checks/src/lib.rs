@@ -5,15 +5,18 @@
 
 mod define;
 mod excerpt;
+mod install;
 mod junit;
 mod machine;
 mod material;
+mod report;
 mod run;
 mod runners;
 mod shell;
 mod tree;
 
 pub use define::{configured, detect, may_add_check};
+pub use install::installation;
 pub use machine::{Env, Missing, available_runners, broken_environment, missing_tool};
 pub use material::{Material, TestsOnly};
 pub use run::{Invocation, Reader, environment, invocation, narrowed};

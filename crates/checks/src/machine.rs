@@ -8,7 +8,7 @@ use autoland_model::check::{Check, Exit, Suite, TestResult};
 use autoland_model::text::one_line;
 
 use crate::tree::is_one_of;
-use crate::{runners, shell};
+use crate::{install, runners, shell};
 
 /// The environment variables that a check would start with.
 pub type Env = BTreeMap<OsString, OsString>;
@@ -65,6 +65,9 @@ pub fn broken_environment(check: &Check, suite: &Suite) -> Option<Missing> {
         what: format!("the check `{}` cannot run: {}", check.name, one_line(line, 300)),
         fix: fix.to_owned(),
     };
+    if let Some(line) = suite.output.lines().rfind(|line| line.starts_with(install::FAILED)) {
+        return Some(missing(line, "install them in your checkout, and fix what that reports"));
+    }
     // Every runner is asked, because a script or a Makefile may run any of them.
     for (_, adapter) in runners::all() {
         if let Some((line, fix)) = adapter.symptom(&suite.output) {

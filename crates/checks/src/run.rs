@@ -6,7 +6,7 @@ use std::path::Path;
 use autoland_model::check::{Check, Exit, Suite};
 
 use crate::machine::Env;
-use crate::{excerpt, junit, runners};
+use crate::{excerpt, install, junit, runners};
 
 /// How to start one run of a check.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,14 +24,17 @@ pub fn environment(checks: &[Check], workspace: &Path, env: &Env) -> Vec<(String
     runners::all().flat_map(|(_, adapter)| adapter.isolation(checks, workspace, env)).collect()
 }
 
-/// How to start `check`. `scratch` is the absolute path of an empty folder for this run alone.
-pub fn invocation(check: &Check, scratch: &Path, _env: &Env) -> Invocation {
+/// How to start `check` on the files that `workspace` holds, installing their dependencies first
+/// if need be. `scratch` is the absolute path of an empty folder for this run alone.
+pub fn invocation(check: &Check, workspace: &Path, scratch: &Path, env: &Env) -> Invocation {
     let adapter = runners::adapter(check.runner);
+    let script = install::before(check, workspace, env)
+        + &adapter.script(check, &workspace.join(&check.dir));
     let plain = [("NO_COLOR", "1"), ("CARGO_TERM_COLOR", "never")];
     let settings = plain.iter().chain(adapter.settings());
     let mut env: Vec<_> = settings.map(|&(name, value)| (name.to_owned(), value.into())).collect();
     env.push((junit::VARIABLE.to_owned(), junit::path(scratch).into()));
-    Invocation { script: adapter.script(check), env }
+    Invocation { script, env }
 }
 
 /// `check`, limited to the tests with the ids `failed`. It gives them the same ids, and may run a
@@ -51,9 +54,9 @@ pub fn narrowed(check: &Check, failed: &[&str]) -> Option<Check> {
 pub struct Reader(Box<dyn runners::Results>);
 
 impl Reader {
-    /// A reader for one run of `check`, started as [`invocation`] says.
-    pub fn new(check: &Check) -> Self {
-        Self(runners::adapter(check.runner).results(check))
+    /// A reader for one run of `check` in `workspace`, started as [`invocation`] says.
+    pub fn new(check: &Check, workspace: &Path) -> Self {
+        Self(runners::adapter(check.runner).results(check, &workspace.join(&check.dir)))
     }
 
     /// Takes the next line of output, with or without its line ending.

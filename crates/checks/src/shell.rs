@@ -27,7 +27,7 @@ impl Command {
             let (name, next) = (file_name(&first.text), rest.first().map_or("", |word| &word.text));
             words = if is_assignment(&first.text) || is_one_of(name, "if then else do ! {") {
                 rest
-            } else if is_one_of(name, "env exec time nice timeout xvfb-run npx") {
+            } else if is_one_of(name, "env exec time nice timeout xvfb-run npx cross-env") {
                 after_options(rest)
             } else if next == "run" && is_one_of(name, "uv poetry pdm pipenv hatch pixi coverage") {
                 after_options(&rest[1..])
@@ -145,8 +145,31 @@ pub(crate) fn with_options(
     edited(script, edits.collect())
 }
 
-/// `script` with each span replaced. The spans are in order and do not overlap.
-pub(crate) fn edited(script: &str, edits: Vec<(Range<usize>, String)>) -> String {
+/// The edits that take options out of `arguments`: each of the space-separated `flags`, and each of
+/// the options `with_value` together with its value.
+pub(crate) fn removals(arguments: &[Word], flags: &str, with_value: &str) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    let mut words = arguments.iter();
+    while let Some(word) = words.next() {
+        let option = word.text.split(['=', '.']).next().unwrap_or_default();
+        if !option.starts_with('-') {
+            continue;
+        }
+        if is_one_of(option, with_value) && !word.text.contains('=') {
+            edits.push((word.span.start..words.next().unwrap_or(word).span.end, String::new()));
+        } else if is_one_of(option, flags) || is_one_of(option, with_value) {
+            edits.push((word.span.clone(), String::new()));
+        }
+    }
+    edits
+}
+
+/// A span of a script, and the text to put there.
+pub(crate) type Edit = (Range<usize>, String);
+
+/// `script` with each span replaced. The spans do not overlap.
+pub(crate) fn edited(script: &str, mut edits: Vec<Edit>) -> String {
+    edits.sort_by_key(|(span, _)| span.start);
     let mut script = script.to_owned();
     for (span, text) in edits.into_iter().rev() {
         script.replace_range(span, &text);

@@ -1,5 +1,8 @@
 //! A commit's files, and which of them are the project's own.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
 use crate::material::paths;
 
 /// The files of one commit.
@@ -12,7 +15,7 @@ pub trait Tree {
 
 /// Gitignore patterns of the dependency folders and build caches that survive from check to check.
 /// Bytecode is not among them: a stale `.pyc` file can pass a failing tree.
-pub const KEPT: &[&str] = &["target/", "node_modules/", ".venv/", "venv/"];
+pub const KEPT: &[&str] = &["target/", "node_modules/", ".venv/", "venv/", ".build/"];
 
 /// Gitignore patterns of untracked tool output that never belongs in a commit.
 pub const LITTER: &[&str] = &[
@@ -29,6 +32,8 @@ pub const LITTER: &[&str] = &[
     ".venv/",
     "node_modules/",
     ".gradle/",
+    "**/.yarn/install-state.gz",
+    "**/test-results/.last-run.json",
     "*.snap.new",
     "*.pending-snap",
     ".DS_Store",
@@ -51,6 +56,69 @@ pub(crate) fn is_foreign(path: &str) -> bool {
 /// Whether the manifest at `path` can be that of a project with checks of its own.
 pub(crate) fn may_be_project(path: &str) -> bool {
     !is_foreign(path) && !paths::in_test_folder(path)
+}
+
+/// The folders of the project's own files with one of the space-separated `names`.
+pub(crate) fn folders_with<'a>(tree: &'a dyn Tree, names: &str) -> BTreeSet<&'a str> {
+    let paths = tree.paths().iter().filter(|path| is_manifest(path, names));
+    paths.map(|path| split(path).0).collect()
+}
+
+/// Whether `path` is a project's own file with one of the space-separated `names`.
+pub(crate) fn is_manifest(path: &str, names: &str) -> bool {
+    is_one_of(file_name(path), names) && may_be_project(path)
+}
+
+/// Whether `dir` holds a file with one of the space-separated `names`.
+pub(crate) fn has_file(tree: &dyn Tree, dir: &str, names: &str) -> bool {
+    names.split(' ').any(|name| tree.paths().contains(&join(dir, name)))
+}
+
+/// Whether the project's CI or its commit hooks run `command`.
+pub(crate) fn ci_runs(tree: &dyn Tree, command: &str) -> bool {
+    const PLACES: &str = ".github/workflows/ .gitea/workflows/ .circleci/ .ci/ .gitlab-ci.yml .pre-commit-config.yaml";
+    let is_ci = |path: &&String| PLACES.split(' ').any(|place| path.starts_with(place));
+    let mut texts = tree.paths().iter().filter(is_ci).filter_map(|path| read_text(tree, path));
+    texts.any(|text| {
+        text.lines().any(|line| line.split('#').next().is_some_and(|code| code.contains(command)))
+    })
+}
+
+/// Some of the files in a workspace, outside its dependency folders.
+pub(crate) struct OnDisk {
+    root: PathBuf,
+    paths: Vec<String>,
+}
+
+impl OnDisk {
+    /// The files beneath `root` whose names are `wanted`.
+    pub(crate) fn new(root: &Path, wanted: impl Fn(&str) -> bool) -> Self {
+        let is_own = |entry: &walkdir::DirEntry| {
+            let folder = format!("{}/", entry.file_name().to_string_lossy());
+            entry.depth() == 0 || !(folder == ".git/" || KEPT.contains(&&*folder))
+        };
+        let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter();
+        let files = entries.filter_entry(is_own).flatten().filter(|it| !it.file_type().is_dir());
+        let paths = files
+            .filter_map(|file| Some(file.path().strip_prefix(root).ok()?.to_str()?.to_owned()))
+            .filter(|path| wanted(file_name(path)));
+        Self { root: root.to_owned(), paths: paths.collect() }
+    }
+}
+
+impl Tree for OnDisk {
+    fn paths(&self) -> &[String] {
+        &self.paths
+    }
+
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        read_file(&self.root.join(path)).map(String::into_bytes)
+    }
+}
+
+/// The text of a workspace's file, unless it is a link to a device or the like.
+pub(crate) fn read_file(path: &Path) -> Option<String> {
+    crate::report::read(&path.canonicalize().ok()?).ok()?
 }
 
 pub(crate) fn read_text(tree: &dyn Tree, path: &str) -> Option<String> {

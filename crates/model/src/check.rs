@@ -15,6 +15,9 @@ pub struct Check {
     pub run: String,
     /// The command as a person or an agent would type it in `dir`.
     pub by_hand: String,
+    /// The shell commands that `run` led to when it was detected: a package's scripts, a recipe.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub leads_to: Vec<String>,
     /// Whether its failure can show that a test is red.
     pub kind: CheckKind,
     /// Which runner's conventions and output to expect.
@@ -37,8 +40,38 @@ pub enum CheckKind {
 pub enum Runner {
     /// `cargo test`.
     Cargo,
+    /// `cargo nextest run`.
+    Nextest,
     /// pytest.
     Pytest,
+    /// Python's unittest.
+    Unittest,
+    /// Vitest.
+    Vitest,
+    /// Jest.
+    Jest,
+    /// Playwright Test.
+    Playwright,
+    /// `node --test`.
+    NodeTest,
+    /// Mocha.
+    Mocha,
+    /// AVA.
+    Ava,
+    /// node-tap.
+    Tap,
+    /// A script of a `package.json`, which may start any of the JavaScript runners, or none.
+    PackageScript,
+    /// `go test`.
+    Go,
+    /// Maven, with Surefire.
+    Maven,
+    /// Gradle.
+    Gradle,
+    /// `swift test`.
+    Swift,
+    /// `xcodebuild test`.
+    Xcodebuild,
     /// Any command: JUnit XML if it writes some, and otherwise its exit code.
     Other,
 }
@@ -46,7 +79,7 @@ pub enum Runner {
 impl Runner {
     /// Whether `exit` is this runner's way of saying that the project has no tests.
     pub(crate) fn means_no_tests(self, exit: Exit) -> bool {
-        self == Self::Pytest && exit == Exit::Code(5)
+        matches!(self, Self::Pytest | Self::Unittest) && exit == Exit::Code(5)
     }
 
     /// Whether the test `name` can be one that the red step wrote. Doctests belong to the source.

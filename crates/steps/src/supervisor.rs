@@ -199,10 +199,11 @@ impl Step<'_> {
 
     fn check(self, check: &Check, mut reporter: Reporter) -> Result<Option<Finished>> {
         let request = self.request;
-        let invocation = autoland_checks::invocation(check, &request.scratch, self.env);
+        let invocation =
+            autoland_checks::invocation(check, &request.workspace, &request.scratch, self.env);
         let mut command = self.command_for(SHELL, &request.workspace.join(&check.dir));
         command.args(["-c", &invocation.script]).envs(invocation.env);
-        let mut reader = autoland_checks::Reader::new(check);
+        let mut reader = autoland_checks::Reader::new(check, &request.workspace);
         let ending = self.run(command, no_input(), |_, line| {
             reader.read_line(line);
             reporter.tell(line);

@@ -1,8 +1,13 @@
 //! The test runners: one module each, behind [`Adapter`].
 
+mod apple;
 mod cargo;
+mod go;
+mod javascript;
+mod jvm;
 mod other;
-mod pytest;
+mod python;
+mod reported;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -10,6 +15,8 @@ use std::path::Path;
 
 use autoland_model::check::{Check, Exit, Runner, Suite, TestResult};
 
+use self::javascript::JavaScript;
+use crate::install::Dependencies;
 use crate::machine::Env;
 use crate::shell::Command;
 use crate::tree::Tree;
@@ -19,12 +26,27 @@ pub(crate) trait Adapter {
     /// The name of its detected checks.
     fn name(&self) -> &'static str;
 
-    /// Reads one run.
-    fn results(&self, check: &Check) -> Box<dyn Results>;
+    /// Reads one run in `folder`.
+    fn results(&self, check: &Check, folder: &Path) -> Box<dyn Results>;
 
     /// The command for each folder that holds a project of its own.
     fn detect(&self, _tree: &dyn Tree, _checkout: &Path, _env: &Env) -> BTreeMap<String, String> {
         BTreeMap::new()
+    }
+
+    /// The commands in the project's files that a detected `check` starts in turn.
+    fn leads_to(&self, _tree: &dyn Tree, _check: &Check) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The build, lint and type checks of the project that a detected `check` tests.
+    fn lints(&self, _tree: &dyn Tree, _check: &Check, _checkout: &Path, _: &Env) -> Vec<Check> {
+        Vec::new()
+    }
+
+    /// What `check`, whichever its runner, needs installed from this runner's ecosystem.
+    fn dependencies(&self, _check: &Check, _workspace: &Path, _: &Env) -> Option<Dependencies> {
+        None
     }
 
     /// Whether `detect` depends on the file at `path`.
@@ -37,8 +59,8 @@ pub(crate) trait Adapter {
         false
     }
 
-    /// The check's command, changed to report each test and go on past failures.
-    fn script(&self, check: &Check) -> String {
+    /// The check's command, changed to report each test and go on past failures in `folder`.
+    fn script(&self, check: &Check, _folder: &Path) -> String {
         check.run.clone()
     }
 
@@ -79,20 +101,41 @@ pub(crate) trait Results: Send {
     fn finish(self: Box<Self>, exit: Exit, scratch: &Path) -> Suite;
 }
 
+/// Results by test id.
+type Tests = BTreeMap<String, TestResult>;
+
+const ADAPTERS: [(Runner, &dyn Adapter); 18] = [
+    (Runner::Cargo, &cargo::Cargo),
+    (Runner::Nextest, &cargo::Nextest),
+    (Runner::Pytest, &python::Pytest),
+    (Runner::Unittest, &python::Unittest),
+    (Runner::Vitest, &JavaScript(Runner::Vitest)),
+    (Runner::Jest, &JavaScript(Runner::Jest)),
+    (Runner::Playwright, &JavaScript(Runner::Playwright)),
+    (Runner::NodeTest, &JavaScript(Runner::NodeTest)),
+    (Runner::Mocha, &JavaScript(Runner::Mocha)),
+    (Runner::Ava, &JavaScript(Runner::Ava)),
+    (Runner::Tap, &JavaScript(Runner::Tap)),
+    (Runner::PackageScript, &JavaScript(Runner::PackageScript)),
+    (Runner::Go, &go::Go),
+    (Runner::Maven, &jvm::Maven),
+    (Runner::Gradle, &jvm::Gradle),
+    (Runner::Swift, &apple::Swift),
+    (Runner::Xcodebuild, &apple::Xcodebuild),
+    (Runner::Other, &other::Other),
+];
+
 pub(crate) fn adapter(runner: Runner) -> &'static dyn Adapter {
-    match runner {
-        Runner::Cargo => &cargo::Cargo,
-        Runner::Pytest => &pytest::Pytest,
-        Runner::Other => &other::Other,
-    }
+    all().find(|(known, _)| *known == runner).expect("every runner has an adapter").1
 }
 
+/// Every runner, with [`Runner::Other`] last.
 pub(crate) fn all() -> impl Iterator<Item = (Runner, &'static dyn Adapter)> {
-    [Runner::Cargo, Runner::Pytest, Runner::Other].into_iter().map(|it| (it, adapter(it)))
+    ADAPTERS.into_iter()
 }
 
 /// Adds a result. Of two under one id the worse stays, so that no pass can hide a failure.
-fn record(tests: &mut BTreeMap<String, TestResult>, id: String, result: TestResult) {
+fn record(tests: &mut Tests, id: String, result: TestResult) {
     let badness = |result: &TestResult| match result {
         TestResult::Passed => 0,
         TestResult::Skipped => 1,

@@ -15,7 +15,7 @@ fn run_cargo(command: &str, files: &[(&str, &str)]) -> Suite {
     let env: Env =
         std::env::vars_os().filter(|(name, _)| needed.iter().any(|n| name == n)).collect();
     let checks = [check(command)];
-    let start = invocation(&checks[0], scratch.path(), &env);
+    let start = invocation(&checks[0], workspace.path(), scratch.path(), &env);
     let output = Command::new("sh")
         .args(["-c", &format!("exec 2>&1; {}", start.script)])
         .current_dir(workspace.path())

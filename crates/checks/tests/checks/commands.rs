@@ -48,7 +48,8 @@ fn a_check_is_a_lint_only_when_it_plainly_says_so() {
 fn pytest_flags_go_after_the_users_own() {
     let check = check("pytest -x --junitxml=$AUTOLAND_JUNIT -- 'a b' && echo done");
     assert_eq!(check.by_hand, "pytest -x -- 'a b' && echo done");
-    let script = invocation(&check, Path::new("/scratch"), &Env::new()).script;
+    let script =
+        invocation(&check, Path::new("/absent"), Path::new("/scratch"), &Env::new()).script;
     assert!(script.starts_with("pytest -x --junitxml=$AUTOLAND_JUNIT --maxfail=0 --continue-on"));
     assert!(script.ends_with(r#" --junitxml="$AUTOLAND_JUNIT" -- 'a b' && echo done"#));
 }

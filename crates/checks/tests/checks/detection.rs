@@ -84,7 +84,10 @@ fn prefers_the_projects_own_python() {
     assert_eq!(run(&env), "pytest");
     write(root, &[(".venv/lib/python3.12/site-packages/pytest/__init__.py", "")]);
     assert!(run(&env).contains("/.venv/bin/python"));
-    assert_eq!(run(&machine(root, &["uv"])), "uv run --extra test python -m pytest");
+    assert_eq!(
+        run(&machine(root, &["uv"])),
+        "uv run --frozen --exact --extra test python -m pytest"
+    );
 }
 
 #[test]
@@ -100,7 +103,10 @@ fn an_editable_install_is_outranked_by_the_workspace() {
     let variables = environment(&checks, workspace, &Env::new());
     let (_, path) = variables.iter().find(|(name, _)| name == "PYTHONPATH").unwrap();
     let path: Vec<_> = std::env::split_paths(path).collect();
-    assert_eq!(path, [workspace.to_owned(), workspace.join("lib")]);
+    assert_eq!(
+        path,
+        [workspace.to_owned(), workspace.join("lib"), workspace.join(".venv/packages")]
+    );
 }
 
 #[test]

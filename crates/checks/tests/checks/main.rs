@@ -35,7 +35,7 @@ fn machine(root: &Path, programs: &[&str]) -> Env {
 }
 
 fn read(check: &Check, output: &str, exit: Exit, scratch: &Path) -> Suite {
-    let mut reader = Reader::new(check);
+    let mut reader = Reader::new(check, scratch);
     output.lines().for_each(|line| reader.read_line(line));
     reader.finish(exit, scratch)
 }

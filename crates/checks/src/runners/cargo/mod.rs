@@ -1,6 +1,8 @@
-//! `cargo test`.
+//! `cargo test` and nextest.
 
 mod libtest;
+mod lints;
+mod nextest;
 mod output;
 mod target;
 
@@ -10,6 +12,7 @@ use std::path::Path;
 
 use autoland_model::check::Check;
 
+pub(super) use self::nextest::Nextest;
 use super::{Adapter, Results, find_symptom};
 use crate::machine::{Env, find_program};
 use crate::shell::{self, Command, Word};
@@ -24,27 +27,36 @@ impl Adapter for Cargo {
         "cargo"
     }
 
-    fn results(&self, _: &Check) -> Box<dyn Results> {
+    fn results(&self, _: &Check, _: &Path) -> Box<dyn Results> {
         Box::new(output::Output::new())
     }
 
-    fn detect(&self, tree: &dyn Tree, _: &Path, _: &Env) -> BTreeMap<String, String> {
-        let paths = tree.paths().iter().filter(|path| self.detects_from(path));
-        let manifests: BTreeMap<&str, _> =
-            paths.map(|path| (tree::split(path).0, tree::read_toml(tree, path))).collect();
-        let roots = manifests.keys().filter(|dir| is_root(dir, &manifests));
-        roots.map(|&dir| (dir.into(), "cargo test --workspace --no-fail-fast".into())).collect()
+    fn detect(&self, tree: &dyn Tree, checkout: &Path, env: &Env) -> BTreeMap<String, String> {
+        let command = |dir: &str| {
+            if !nextest::is_used(tree, dir, checkout, env) {
+                return Some("cargo test --workspace --no-fail-fast");
+            }
+            // nextest runs no doctests, and Cargo refuses to look for them without a library.
+            let mut own = tree.paths().iter().filter_map(|path| tree::inside(dir, path));
+            own.any(|path| path.ends_with("src/lib.rs") && tree::may_be_project(path))
+                .then_some("cargo test --workspace --doc --no-fail-fast")
+        };
+        roots(tree).into_iter().filter_map(|dir| Some((dir.into(), command(dir)?.into()))).collect()
+    }
+
+    fn lints(&self, tree: &dyn Tree, check: &Check, checkout: &Path, env: &Env) -> Vec<Check> {
+        lints::find(tree, &check.dir, checkout, env)
     }
 
     fn detects_from(&self, path: &str) -> bool {
-        tree::file_name(path) == "Cargo.toml" && tree::may_be_project(path)
+        tree::is_manifest(path, "Cargo.toml")
     }
 
     fn is_run_by(&self, command: &Command) -> bool {
         test_words(command).is_some()
     }
 
-    fn script(&self, check: &Check) -> String {
+    fn script(&self, check: &Check, _: &Path) -> String {
         let mut edits = Vec::new();
         for command in shell::commands(&check.run) {
             let Some([verb, arguments @ ..]) = test_words(&command) else { continue };
@@ -56,14 +68,7 @@ impl Adapter for Cargo {
             let dropped = arguments.iter().filter(|word| is_one_of(&word.text, unwanted));
             edits.extend(dropped.map(|word| (word.span.clone(), String::new())));
         }
-        let script = shell::edited(&check.run, edits);
-        if check.dir.is_empty() {
-            return script;
-        }
-        // Two projects' packages of one name and version would overwrite each other's output.
-        format!(
-            r#"export CARGO_TARGET_DIR="$PWD/target" CARGO_BUILD_BUILD_DIR="$PWD/target"; {script}"#
-        )
+        with_own_target(check, shell::edited(&check.run, edits))
     }
 
     fn narrowed(&self, check: &Check, failed: &[&str]) -> Option<String> {
@@ -128,6 +133,21 @@ impl Adapter for Cargo {
         ];
         find_symptom(output, &signs)
     }
+}
+
+/// Two projects' packages of one name and version would overwrite each other's output.
+fn with_own_target(check: &Check, script: String) -> String {
+    const OWN: &str =
+        r#"export CARGO_TARGET_DIR="$PWD/target" CARGO_BUILD_BUILD_DIR="$PWD/target""#;
+    if check.dir.is_empty() { script } else { format!("{OWN}; {script}") }
+}
+
+/// The folders of workspaces, and of packages that are in none.
+fn roots(tree: &dyn Tree) -> Vec<&str> {
+    let manifest = |dir| (dir, tree::read_toml(tree, &tree::join(dir, "Cargo.toml")));
+    let manifests = tree::folders_with(tree, "Cargo.toml").into_iter().map(manifest);
+    let manifests: BTreeMap<&str, _> = manifests.collect();
+    manifests.keys().copied().filter(|dir| is_root(dir, &manifests)).collect()
 }
 
 /// The words from `test` on, if `command` is a `cargo test` that prints libtest's usual text.

@@ -1,17 +1,15 @@
 //! pytest.
 
-mod interpreter;
-mod projects;
-mod report;
-
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
 use autoland_model::check::Check;
 
-use super::{Adapter, Results, find_symptom};
+use super::{dependencies, interpreter, lints, projects, pytest_report as report, unittest};
+use crate::install::Dependencies;
 use crate::machine::{Env, find_program};
+use crate::runners::{Adapter, Results, find_symptom};
 use crate::shell::{self, Command};
 use crate::tree::{self, Tree};
 
@@ -23,14 +21,14 @@ const FLAGS: &str = "--maxfail=0 --continue-on-collection-errors --tb=short \
 const INSTALL: &str = "install pytest in the project's environment, as with \
     `python3 -m venv .venv && .venv/bin/pip install pytest`";
 
-pub(super) struct Pytest;
+pub(in crate::runners) struct Pytest;
 
 impl Adapter for Pytest {
     fn name(&self) -> &'static str {
         "pytest"
     }
 
-    fn results(&self, check: &Check) -> Box<dyn Results> {
+    fn results(&self, check: &Check, _: &Path) -> Box<dyn Results> {
         let commands = shell::commands(&check.run);
         Box::new(report::Report::new(commands.iter().filter(|it| self.is_run_by(it)).count()))
     }
@@ -46,7 +44,16 @@ impl Adapter for Pytest {
             }
             run
         };
-        dirs.iter().map(|&dir| (dir.to_owned(), command(dir))).collect()
+        let own = dirs.iter().filter(|dir| !unittest::is_used(tree, dir, checkout, env));
+        own.map(|&dir| (dir.to_owned(), command(dir))).collect()
+    }
+
+    fn lints(&self, tree: &dyn Tree, check: &Check, checkout: &Path, env: &Env) -> Vec<Check> {
+        lints::find(tree, check, checkout, env)
+    }
+
+    fn dependencies(&self, check: &Check, workspace: &Path, env: &Env) -> Option<Dependencies> {
+        dependencies::of(check, workspace, env)
     }
 
     fn detects_from(&self, path: &str) -> bool {
@@ -57,20 +64,14 @@ impl Adapter for Pytest {
         matches!(command.program(), Some(("pytest" | "py.test" | "pytest-3", _)))
     }
 
-    fn script(&self, check: &Check) -> String {
+    fn script(&self, check: &Check, _: &Path) -> String {
         let mut suffixes = (0..).map(report::suffix);
         let flags = || {
             let suffix = suffixes.next().unwrap_or_default();
             format!(r#"{FLAGS} --junitxml="$AUTOLAND_JUNIT{suffix}""#)
         };
         let script = shell::with_options(&check.run, |command| self.is_run_by(command), flags);
-        if check.dir.is_empty() {
-            return script;
-        }
-        // Another project in the repository may have a package of the same name.
-        let own_code_first = r#"[ -f __init__.py ] || PYTHONPATH="$PWD:$PYTHONPATH"
-[ -f src/__init__.py ] || PYTHONPATH="$PWD/src:$PYTHONPATH""#;
-        format!("{own_code_first}\n{script}")
+        interpreter::with_own_code_first(check, script)
     }
 
     fn narrowed(&self, check: &Check, failed: &[&str]) -> Option<String> {
@@ -90,12 +91,17 @@ impl Adapter for Pytest {
     }
 
     fn isolation(&self, checks: &[Check], workspace: &Path, env: &Env) -> Vec<(String, OsString)> {
-        vec![
+        let mut variables = vec![
             ("PYTHONPATH".into(), interpreter::import_path(checks, workspace, env)),
             ("PYTHONDONTWRITEBYTECODE".into(), "1".into()),
             // uv takes a relative path from each project's own root.
             ("UV_PROJECT_ENVIRONMENT".into(), ".venv".into()),
-        ]
+        ];
+        // Poetry uses an active environment, which is the user's, in preference to the project's.
+        let poetry = checks.iter().find(|check| check.run.starts_with("poetry "));
+        let own = poetry.map(|check| workspace.join(&check.dir).join(".venv"));
+        variables.extend(own.map(|venv| ("VIRTUAL_ENV".into(), venv.into())));
+        variables
     }
 
     fn offer(&self, checkout: &Path, env: &Env) -> Option<&'static str> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::tree::{self, Tree, is_one_of, lookup};
+use crate::tree::{self, Tree, lookup};
 
 const MARKERS: &str = "pyproject.toml setup.py setup.cfg tox.ini pytest.ini .pytest.ini pytest.toml .pytest.toml uv.lock";
 
@@ -13,7 +13,7 @@ pub(super) fn is_test_file(path: &str) -> bool {
 
 /// Whether the file marks its folder as the root of a Python project, tested or not.
 pub(super) fn is_marker(path: &str) -> bool {
-    is_one_of(tree::file_name(path), MARKERS) && tree::may_be_project(path)
+    tree::is_manifest(path, MARKERS)
 }
 
 pub(super) fn find(tree: &dyn Tree) -> BTreeSet<&str> {
@@ -54,7 +54,7 @@ fn defines_tests(tree: &dyn Tree, path: &str) -> bool {
     ["def test", "class Test", "pytest", "unittest"].iter().any(|sign| text.contains(sign))
 }
 
-fn configures_pytest(tree: &dyn Tree, path: &str) -> bool {
+pub(super) fn configures_pytest(tree: &dyn Tree, path: &str) -> bool {
     let has_section = |heading: &str| {
         tree::read_text(tree, path).is_some_and(|text| text.lines().any(|l| l.starts_with(heading)))
     };

@@ -6,23 +6,58 @@ use std::path::{Path, PathBuf};
 
 use autoland_model::check::{Check, Runner};
 
+use super::dependencies;
 use crate::machine::{Env, find_program};
 use crate::shell;
 use crate::tree::{self, Tree, lookup};
 
 /// The command that starts pytest for the project in `dir`.
 pub(super) fn command(tree: &dyn Tree, dir: &str, checkout: &Path, env: &Env) -> String {
-    if tree.paths().contains(&tree::join(dir, "uv.lock"))
-        && find_program("uv", checkout, env).is_some()
-    {
-        let manifest = tree::read_toml(tree, &tree::join(dir, "pyproject.toml"));
-        let source = manifest.as_ref().and_then(uv_source).unwrap_or(" --with pytest".into());
-        let is_workspace =
-            manifest.is_some_and(|it| lookup(&it, &["tool", "uv", "workspace"]).is_some());
-        let members = if is_workspace { " --all-packages" } else { "" };
-        return format!("uv run{members}{source} python -m pytest");
+    match manager(tree, dir, " --with pytest", checkout, env) {
+        Some(manager) => format!("{manager} python -m pytest"),
+        None => with_pytest(dir, checkout, env).unwrap_or_else(|| "python3 -m pytest".into()),
     }
-    with_pytest(dir, checkout, env).unwrap_or_else(|| "python3 -m pytest".into())
+}
+
+/// The command that starts the Python of the project in `dir`, whatever it has installed.
+pub(super) fn python(tree: &dyn Tree, dir: &str, checkout: &Path, env: &Env) -> String {
+    let own = || venvs(dir, checkout, env).map(|it| it.join("bin/python")).find(|it| it.exists());
+    manager(tree, dir, "", checkout, env)
+        .map(|manager| format!("{manager} python"))
+        .or_else(|| Some(shell::quote(own()?.to_str()?)))
+        .unwrap_or_else(|| "python3".into())
+}
+
+/// How to run a program through uv or Poetry, if the project uses one that this machine has.
+/// `without_pytest` is for uv, where the project does not declare pytest.
+pub(super) fn manager(
+    tree: &dyn Tree,
+    dir: &str,
+    without_pytest: &str,
+    checkout: &Path,
+    env: &Env,
+) -> Option<String> {
+    let uses = |tool: &str| {
+        tree::has_file(tree, dir, &format!("{tool}.lock"))
+            && find_program(tool, checkout, env).is_some()
+    };
+    if !uses("uv") {
+        return uses("poetry").then(|| "poetry run".into());
+    }
+    let manifest = tree::read_toml(tree, &tree::join(dir, "pyproject.toml"));
+    let source = manifest.as_ref().and_then(uv_source).unwrap_or(without_pytest.into());
+    let is_workspace =
+        manifest.is_some_and(|it| lookup(&it, &["tool", "uv", "workspace"]).is_some());
+    let members = if is_workspace { " --all-packages" } else { "" };
+    // The lock file stays as it is, and what another tree installed goes.
+    Some(format!("uv run --frozen --exact{members}{source}"))
+}
+
+/// Another project in the repository may have a package of the same name.
+pub(super) fn with_own_code_first(check: &Check, script: String) -> String {
+    const OWN_FIRST: &str = r#"[ -f __init__.py ] || PYTHONPATH="$PWD:$PYTHONPATH"
+[ -f src/__init__.py ] || PYTHONPATH="$PWD/src:$PYTHONPATH""#;
+    if check.dir.is_empty() { script } else { format!("{OWN_FIRST}\n{script}") }
 }
 
 /// The flag that makes uv install the project's own choice of pytest, empty if it needs none.
@@ -46,9 +81,7 @@ fn uv_source(manifest: &toml::Value) -> Option<String> {
 
 /// The command for the nearest installation of pytest that can be seen without running Python.
 pub(super) fn with_pytest(dir: &str, checkout: &Path, env: &Env) -> Option<String> {
-    let dirs = std::iter::once(dir).chain(tree::ancestors(dir));
-    let own = dirs.flat_map(|dir| [".venv", "venv"].map(|name| checkout.join(dir).join(name)));
-    if let Some(venv) = own.chain(active_venv(env)).find(|venv| has_pytest(venv)) {
+    if let Some(venv) = venvs(dir, checkout, env).find(|venv| has_pytest(venv)) {
         return Some(format!("{} -m pytest", shell::quote(venv.join("bin/python").to_str()?)));
     }
     let python = find_program("python3", checkout, env);
@@ -56,6 +89,13 @@ pub(super) fn with_pytest(dir: &str, checkout: &Path, env: &Env) -> Option<Strin
         return Some("python3 -m pytest".into());
     }
     find_program("pytest", checkout, env).map(|_| "pytest".into())
+}
+
+/// Where the user may keep an environment for the project in `dir`, nearest first.
+pub(super) fn venvs(dir: &str, checkout: &Path, env: &Env) -> impl Iterator<Item = PathBuf> {
+    let dirs = std::iter::once(dir).chain(tree::ancestors(dir));
+    let own = dirs.flat_map(|dir| [".venv", "venv"].map(|name| checkout.join(dir).join(name)));
+    own.chain(active_venv(env))
 }
 
 fn active_venv(env: &Env) -> Option<PathBuf> {
@@ -92,7 +132,9 @@ pub(super) fn import_path(checks: &[Check], workspace: &Path, env: &Env) -> OsSt
     let inherited = env.get(OsStr::new("PYTHONPATH")).into_iter().flat_map(std::env::split_paths);
     let inherited: Vec<PathBuf> = inherited.filter(|path| !path.as_os_str().is_empty()).collect();
 
-    let dirs = checks.iter().filter(|check| check.runner != Runner::Cargo).map(|check| &*check.dir);
+    let may_use_python =
+        |check: &&Check| matches!(check.runner, Runner::Pytest | Runner::Unittest | Runner::Other);
+    let dirs = checks.iter().filter(may_use_python).map(|check| &*check.dir);
     let mut path: Vec<PathBuf> = dirs
         .chain([""])
         .flat_map(|dir| [tree::join(dir, "src"), dir.to_owned()])
@@ -102,6 +144,8 @@ pub(super) fn import_path(checks: &[Check], workspace: &Path, env: &Env) -> OsSt
         .collect();
     let outside = installations(checks, workspace, env).into_iter().flat_map(editable_folders);
     path.extend(outside.chain(inherited.clone()).filter_map(|folder| twin(&folder, workspace)));
+    let layered = checks.iter().filter(|check| dependencies::base_python(check, env).is_some());
+    path.extend(layered.map(|check| workspace.join(&check.dir).join(dependencies::LAYER)));
     path.extend(inherited);
     let mut seen = HashSet::new();
     path.retain(|folder| seen.insert(folder.clone()));

@@ -1,0 +1,35 @@
+# Stands in for `python -m unittest`, whose own output tests can print into.
+import json, os, unittest
+
+report = open(os.environ["AUTOLAND_JUNIT"] + ".jsonl", "w")
+
+
+def tell(test, outcome, output=""):
+    name = test.id().replace("unittest.loader._FailedTest.", "")
+    if outcome == "fail" and (name != test.id() or not isinstance(test, unittest.TestCase)):
+        outcome = "unloadable"
+    print(json.dumps([name, outcome, output]), file=report, flush=True)
+
+
+class Result(unittest.TextTestResult):
+    def startTestRun(self):
+        self.failfast = False
+
+    def addSuccess(self, test):
+        tell(test, "pass")
+
+    def stopTestRun(self):
+        for test, output in self.errors + self.failures:
+            tell(getattr(test, "test_case", test), "fail", output)
+        for test in self.unexpectedSuccesses:
+            tell(test, "fail", "It was expected to fail, and passed.")
+        for test, _ in self.skipped + self.expectedFailures:
+            tell(test, "skip")
+        print('"end"', file=report, flush=True)
+
+
+class Runner(unittest.TextTestRunner):
+    resultclass = Result
+
+
+unittest.main(module=None, testRunner=Runner)
