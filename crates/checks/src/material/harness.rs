@@ -13,24 +13,49 @@ const SHELLS: &str = "sh bash dash zsh";
 const INTERPRETERS: &str = ". source node deno bun tsx ruby perl php lua pwsh Rscript";
 const FILE_OPTIONS: &str = "-c -f --file --makefile --justfile --config --config-file --rcfile";
 
+/// How the names start of the files that a tool reads unasked. Source has a say in them too.
+const SETTINGS: [(&str, &str); 8] = [
+    (
+        "npm pnpm yarn bun npx bunx",
+        ".npmrc .yarnrc .pnpmfile. vite.config. babel.config. .babelrc .swcrc tsconfig. \
+         eslint.config. .eslintrc .eslintignore biome.json .prettierrc .prettierignore",
+    ),
+    ("ruff", "ruff.toml .ruff.toml"),
+    ("mypy", "mypy.ini .mypy.ini"),
+    ("cargo", "clippy.toml .clippy.toml rustfmt.toml .rustfmt.toml"),
+    ("go", "go.work"),
+    ("mvn mvnw", "pom.xml maven.config jvm.config extensions.xml maven-wrapper."),
+    ("gradle gradlew", "build.gradle settings.gradle gradle.properties gradle-wrapper."),
+    ("swift", "Package.swift"),
+];
+
 #[derive(Default)]
 pub(super) struct Harness {
     files: BTreeSet<String>,
     /// Folders where `make` runs, and may include any `.mk` file beneath.
     make_dirs: BTreeSet<String>,
+    /// Folders where a tool runs, each with that tool's [`SETTINGS`].
+    settings: BTreeSet<(String, &'static str)>,
 }
 
 impl Harness {
     pub(super) fn new(checks: &[Check]) -> Self {
         let mut harness = Self::default();
         for check in checks {
-            harness.add_script(check.dir.clone(), &check.run);
+            for script in std::iter::once(&check.run).chain(&check.leads_to) {
+                harness.add_script(check.dir.clone(), script);
+            }
         }
         harness
     }
 
     pub(super) fn includes(&self, path: &str) -> bool {
+        let is_setting = |(dir, starts): &(String, &str)| {
+            tree::inside(dir, path).is_some()
+                && starts.split(' ').any(|start| tree::file_name(path).starts_with(start))
+        };
         self.files.contains(path)
+            || self.settings.iter().any(is_setting)
             || (path.ends_with(".mk") && tree::ancestors(path).any(|d| self.make_dirs.contains(d)))
     }
 
@@ -47,9 +72,10 @@ impl Harness {
                 self.add_script(dir.clone(), operand.unwrap_or_default());
             } else if is_shell || is_one_of(program, INTERPRETERS) || program.starts_with("python")
             {
-                let only_parses =
-                    arguments.first().is_some_and(|it| is_one_of(&it.text, "-n --check"));
-                self.add(&dir, operand.filter(|_| !only_parses));
+                // These take the product or its tests, and not a script of the check's.
+                let only_examines =
+                    arguments.first().is_some_and(|it| is_one_of(&it.text, "-n --check --test"));
+                self.add(&dir, operand.filter(|_| !only_examines));
             } else {
                 self.add(&dir, Some(&**started).filter(|it| it.contains(['/', '.'])));
                 if command.words.iter().any(|word| word.text == "-m") {
@@ -74,9 +100,12 @@ impl Harness {
         };
         self.add(&dir, own_files.split_whitespace());
         // To a compiler or to `test`, `-c` and `-f` name the product.
-        let is_runner = !own_files.is_empty() || program == "pytest";
+        let is_runner =
+            !own_files.is_empty() || is_one_of(program, "pytest jest vitest playwright");
         let options = if is_runner { FILE_OPTIONS } else { "--config --config-file --rcfile" };
         self.add(&dir, values(arguments, options));
+        let settings = SETTINGS.iter().filter(|(programs, _)| is_one_of(program, programs));
+        self.settings.extend(settings.map(|(_, starts)| (dir.clone(), *starts)));
         if program.ends_with("make") {
             self.make_dirs.insert(dir);
         }

@@ -91,7 +91,7 @@ fn pyproject_side(keys: &[&str]) -> Side {
         | ["project", "entry-points", "pytest11", ..]
         | ["tool", "poetry", "plugins", "pytest11", ..] => Side::Tests,
         ["tool", "tox", ..] | ["tool", "hatch", "envs", _, "scripts", ..] => Side::Harness,
-        ["tool", "pdm", "scripts", ..] | ["tool", "poe", ..] => Side::Harness,
+        ["tool", "pdm", "scripts", ..] | ["tool", "poe" | "ruff" | "mypy", ..] => Side::Harness,
         ["dependency-groups", ..]
         | ["project", "optional-dependencies", "dev" | "test" | "tests" | "testing"]
         | ["tool", "uv" | "poetry" | "pdm", "dev-dependencies", ..]
@@ -102,7 +102,10 @@ fn pyproject_side(keys: &[&str]) -> Side {
 
 fn package_side(keys: &[&str]) -> Side {
     match keys {
-        ["jest" | "mocha" | "ava" | "vitest", ..] => Side::Tests,
+        ["jest" | "mocha" | "ava" | "vitest" | "tap", ..] => Side::Tests,
+        ["eslintConfig" | "prettier" | "xo" | "babel" | "c8" | "nyc", ..] => Side::Harness,
+        // Another package can be installed under the runner's name.
+        [_, "vitest" | "jest" | "mocha" | "ava" | "tap" | "@playwright/test"] => Side::Harness,
         ["scripts", ..] => Side::Harness,
         ["devDependencies", ..] => Side::Neither,
         _ => Side::Source,

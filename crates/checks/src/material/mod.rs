@@ -1,6 +1,10 @@
 //! Which side of a project a changed file is on: tests, source, or what the checks invoke.
 
+mod braces;
+mod declared;
+mod go;
 mod harness;
+mod javascript;
 mod manifest;
 pub(crate) mod paths;
 mod python;
@@ -15,6 +19,7 @@ use std::collections::BTreeSet;
 use autoland_model::check::{Check, Touch};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
+pub use self::declared::{declared_tests, runs_tests_in};
 use self::harness::Harness;
 use self::paths::Role;
 pub use self::tests_only::TestsOnly;
@@ -59,7 +64,13 @@ impl Material {
             Role::Test if path.ends_with(".py") => {
                 test_change(!python::only_adds(path, old, new.unwrap_or_default()))
             }
-            Role::Test => test_change(old.is_some() || new.is_some_and(has_package_wide_hook)),
+            Role::Test if path.ends_with(".go") => {
+                test_change(!go::only_adds(old, new.unwrap_or_default()))
+            }
+            Role::Test if paths::is_script(path) => {
+                test_change(!javascript::only_adds(old, new.unwrap_or_default()))
+            }
+            Role::Test => test_change(old.is_some()),
             Role::Other => {
                 let mut touch = match manifest::touch(path, old, new) {
                     Some(touch) => touch,
@@ -88,9 +99,4 @@ impl Material {
             role => role,
         }
     }
-}
-
-/// Go runs these for every test in the package.
-fn has_package_wide_hook(text: &str) -> bool {
-    text.lines().any(|line| line.starts_with("func TestMain(") || line.starts_with("func init("))
 }

@@ -25,15 +25,15 @@ const NEUTRAL: &str = ".gitignore Cargo.lock uv.lock poetry.lock pdm.lock pixi.l
 const RUNNER_FILES: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml \
     sitecustomize.py usercustomize.py rust-toolchain rust-toolchain.toml nextest.toml insta.yaml \
     .rspec spec_helper.rb rails_helper.rb test_helper.rb test_helper.exs phpunit.xml \
-    phpunit.xml.dist junit-platform.properties";
+    phpunit.xml.dist junit-platform.properties .taprc testng.xml";
 const RUNNER_PREFIXES: &str = "jest.config. jest.setup. vitest.config. vitest.setup. \
     vitest.workspace. playwright.config. cypress.config. karma.conf. ava.config. .mocharc. \
-    setupTests.";
+    setupTests. vitest.projects. jest-preset. jest-setup. vitest-setup. setup-tests. test-setup.";
 const RUNNER_MODULES: &str = "pytest _pytest pluggy iniconfig py unittest doctest";
 const TEST_FOLDERS: &str = "test tests Tests __tests__ e2e cypress androidTest integrationTest \
     testFixtures integration_tests integration-tests unit_tests unittests";
-const DATA_FOLDERS: &str =
-    "testdata test_data test-data __fixtures__ __snapshots__ proptest-regressions";
+const DATA_FOLDERS: &str = "testdata test_data test-data __fixtures__ __snapshots__ __Snapshots__ __image_snapshots__ \
+    __screenshots__ tap-snapshots proptest-regressions";
 const PRODUCT_FOLDERS: &str = "src lib app pkg internal";
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts";
 const OTHER_CODE: &str = "rs py go rb java kt scala groovy swift m c cc cpp cxx h hpp cs fs php ex \
@@ -107,7 +107,9 @@ fn is_fixture(path: &str) -> bool {
     let is_product = is_code(path) && (in_folder(PRODUCT_FOLDERS) || !in_folder("fixtures"));
     let is_prose = in_docs(path) && is_document(path);
     in_folder(DATA_FOLDERS)
-        || is_one_of(extension(path), "snap golden ambr")
+        || is_one_of(extension(path), "snap snapshot golden ambr")
+        // Playwright keeps those of `a.spec.ts` in `a.spec.ts-snapshots/`.
+        || folders(path).any(|name| name.strip_suffix("-snapshots").is_some_and(is_script))
         || (in_folder("fixtures snapshots golden")
             && (in_test_folder(path) || !(is_product || is_prose)))
 }
@@ -120,7 +122,7 @@ fn steers_runner(path: &str) -> bool {
         || (file_name(dir) == ".cargo" && is_one_of(name, "config config.toml"))
         // pytest loads the plugins that any package's metadata on the import path lists.
         || (name == "entry_points.txt" && dir.ends_with("-info"))
-        || extension(path) == "pyc"
+        || is_one_of(extension(path), "pyc xctestplan xcscheme")
         || folders(path).any(|name| name == "__mocks__")
         || (is_script(path) && in_test_folder(path) && stem.to_ascii_lowercase().ends_with("setup"))
 }
@@ -143,11 +145,15 @@ fn has_test_name(path: &str) -> bool {
             ends("Test Tests") && !path.contains("src/main/") && !path.contains("Sources/")
         }
         "bats" | "feature" => true,
-        _ => is_script(path) && (ends(".test .spec .cy .test-d _test") || path == "test.js"),
+        _ => {
+            is_script(path)
+                && (ends(".test .spec .cy .test-d _test .e2e-spec")
+                    || is_one_of(path, "test.js test.mjs test.cjs"))
+        }
     }
 }
 
-fn is_script(path: &str) -> bool {
+pub(super) fn is_script(path: &str) -> bool {
     is_one_of(extension(path), SCRIPTS)
 }
 

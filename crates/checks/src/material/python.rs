@@ -117,11 +117,11 @@ fn is_hook(name: &str) -> bool {
     name == "*" || HOOK_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
 }
 
-fn is_class(block: &Block) -> bool {
+pub(super) fn is_class(block: &Block) -> bool {
     block.line.code.starts_with("class ")
 }
 
-fn defined_name(block: &Block) -> Option<&str> {
+pub(super) fn defined_name(block: &Block) -> Option<&str> {
     let code = &block.line.code;
     let keywords = ["def ", "async def ", "class "];
     words(keywords.iter().find_map(|keyword| code.strip_prefix(keyword))?).next()

@@ -169,7 +169,8 @@ impl Results for Lines {
             None => name.trim_matches('"').to_owned(),
         };
         if verb == "started" {
-            return drop(self.running.insert(id));
+            self.running.insert(id);
+            return;
         }
         self.running.remove(&id);
         let printed = std::mem::replace(&mut self.recent, Excerpt::new(PER_TEST)).finish();
