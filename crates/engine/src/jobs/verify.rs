@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use autoland_checks::Tree;
 use autoland_model::check::{Check, CheckKind};
 use autoland_model::guard::Footprint;
 use autoland_model::ids::Owner;
 use autoland_model::job::Outcome;
-use autoland_model::ledger::{self, Blame, Demands, RedSeen, Rejection, TestId};
+use autoland_model::ledger::{self, Blame, Comparison, Demands, RedSeen, Rejection, TestId};
 use autoland_model::message::Message;
 use autoland_model::run::Run;
 use autoland_model::task::{Draft, Proof};
@@ -123,7 +124,9 @@ impl Trial {
         let (base, work) = (hand.subject(&draft.base)?, hand.subject(&draft.work)?);
         let comparisons =
             hand.compare([self.known(), &new_checks], [&base, &work], &red.failing)?;
-        let demands = Demands { red, struck_words, only_documents: self.footprint.only_documents };
+        let declared = self.declared(hand, &red, &comparisons)?;
+        let only_documents = self.footprint.only_documents;
+        let demands = Demands { red, struck_words, declared, only_documents };
         let passed = match ledger::judge(&work.tree, &comparisons, &demands) {
             Ok(passed) => passed,
             Err(rejection) => return Ok(Err(rejection)),
@@ -147,6 +150,42 @@ impl Trial {
         };
         let changed = hand.shop.repo.changed_lines(&self.draft.base, &self.draft.work)?;
         Ok(changed.iter().filter(|(path, _)| counts(path)).map(|(_, lines)| lines).sum())
+    }
+
+    /// The tests that the red step added to each check that then did not load.
+    fn declared(
+        &self,
+        hand: &Hand,
+        red: &RedSeen,
+        comparisons: &[Comparison],
+    ) -> Result<BTreeSet<TestId>> {
+        if red.unloaded.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let (repo, draft) = (&hand.shop.repo, &self.draft);
+        let (base, tests) =
+            (CommitTree::read(repo, &draft.base)?, CommitTree::read(repo, &draft.red)?);
+        let paths: Vec<_> =
+            repo.differences(&draft.base, &draft.red)?.iter().map(|it| it.name()).collect();
+        let names = |tree: &CommitTree, path: &str| {
+            autoland_checks::declared_tests(path, &tree.read(path).unwrap_or_default())
+        };
+        let mut declared = BTreeSet::new();
+        for Comparison { check, .. } in
+            comparisons.iter().filter(|c| red.unloaded.contains(&c.check.name))
+        {
+            // A test that only moved is not new.
+            let mut old: Vec<_> = paths.iter().flat_map(|path| names(&base, path)).collect();
+            let run =
+                paths.iter().filter(|path| autoland_checks::runs_tests_in(check, &tests, path));
+            for name in run.flat_map(|path| names(&tests, path)) {
+                match old.iter().position(|known| *known == name) {
+                    Some(at) => drop(old.swap_remove(at)),
+                    None => declared.extend([TestId { check: check.name.clone(), name }]),
+                }
+            }
+        }
+        Ok(declared)
     }
 
     fn struck_words(&self, hand: &Hand, red: &RedSeen) -> Result<BTreeSet<String>> {

@@ -31,6 +31,8 @@ pub struct Demands {
     /// The words on the lines that the red step removed from existing tests. Where its tests did
     /// not load, these tell which tests it took out.
     pub struck_words: BTreeSet<String>,
+    /// Where its tests did not load, the plain names of the tests that the red step added.
+    pub declared: BTreeSet<TestId>,
     /// Whether the change is to documents alone, which can land in a project with no tests.
     pub only_documents: bool,
 }
@@ -111,7 +113,7 @@ pub fn judge(
     let mut faults = Faults::default();
     for comparison in comparisons {
         record(comparison, demands, &mut passed);
-        faults.find(comparison, &passed);
+        faults.find(comparison, demands, &passed);
     }
     if let Some(rejection) = faults.into_rejection() {
         return Err(rejection);
@@ -190,7 +192,7 @@ struct Faults {
 }
 
 impl Faults {
-    fn find(&mut self, comparison: &Comparison, passed: &Passed) {
+    fn find(&mut self, comparison: &Comparison, demands: &Demands, passed: &Passed) {
         let Comparison { check, before, after, .. } = comparison;
         let is_own = |name: &str| passed.own.contains(&comparison.id(name));
         if fails_as_a_whole(comparison) || (after.failed("") && is_own("")) {
@@ -214,6 +216,10 @@ impl Faults {
         let own = passed.own.iter().filter(|test| test.check == check.name);
         self.not_run
             .extend(own.filter(|test| !test.name.is_empty() && did_not_run(&test.name)).cloned());
+        let is_new = |name: &&String| is_own(name) || (after.passed(name) && !before.passed(name));
+        let new: BTreeSet<_> = after.tests.keys().filter(is_new).map(|it| last_word(it)).collect();
+        let declared = demands.declared.iter().filter(|test| test.check == check.name);
+        self.not_run.extend(declared.filter(|test| !new.contains(&*test.name)).cloned());
         let gone = before.tests.keys().filter(|name| before.passed(name) && did_not_run(name));
         let gone = gone.filter(|name| !is_own(name)).map(|name| comparison.id(name));
         self.vanished.extend(gone.filter(|test| !passed.removed.contains(test)));
