@@ -109,14 +109,28 @@ impl AgentCall {
             Keep::AlsoIgnored(KEPT)
         };
         let frozen = if self.job.step == Step::Red { &self.draft.base } else { &self.draft.frozen };
-        workspace.check_out(
-            &self.in_view,
-            &[("base", &self.draft.base), ("frozen", frozen)],
-            keep,
-        )?;
+        let tags = [("base", &self.draft.base), ("frozen", frozen)];
+        workspace.check_out(&self.in_view, &tags, keep)?;
         hand.shop.provisions.supply(workspace)?;
+        if self.collector.is_some() && self.install(hand, workspace)? {
+            // What installing changed or left behind is not the agent's work.
+            workspace.check_out(&self.in_view, &tags, Keep::AlsoIgnored(KEPT))?;
+        }
         *on_show = is_reviewer.then(|| self.in_view.clone());
         Ok(())
+    }
+
+    /// Installs the workspace's dependencies, and says whether there was any need. A failure is
+    /// left to the agent, whose step may be to repair the manifest.
+    fn install(&self, hand: &Hand, workspace: &Workspace) -> Result<bool> {
+        let (checks, folder) = (&self.checks, workspace.path());
+        let Some(script) = autoland_checks::installation(checks, folder, &hand.shop.machine.env)
+        else {
+            return Ok(false);
+        };
+        let (work, writable) = (Work::Command(script), vec![folder.to_owned()]);
+        let step = Assignment { work, workspace, writable, checks, env: Vec::new() };
+        hand.execute(&hand.spool(2), step).map(|_| true)
     }
 
     fn call(
