@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
+use autoland_model::check::{MORE_FINDINGS, is_finding};
 use autoland_model::text::{printable, trim_middle};
 use regex::Regex;
 
@@ -11,6 +12,8 @@ use regex::Regex;
 pub(crate) const PER_CHECK: usize = 12_000;
 /// Bytes kept of one failing test's output.
 pub(crate) const PER_TEST: usize = 3_000;
+/// Bytes kept of the findings in the middle of one check's output.
+const FINDINGS: usize = 8 << 20;
 const PER_LINE: usize = 1_000;
 
 /// Keeps the first third and the last two thirds of its limit, in whole lines.
@@ -21,11 +24,25 @@ pub(crate) struct Excerpt {
     left_out: usize,
     tail: VecDeque<String>,
     tail_bytes: usize,
+    findings: Option<Findings>,
+}
+
+/// The findings among the lines that are left out.
+#[derive(Clone, Default)]
+struct Findings {
+    lines: String,
+    more: usize,
 }
 
 impl Excerpt {
     pub(crate) fn new(limit: usize) -> Self {
-        Self { limit, head: String::new(), left_out: 0, tail: VecDeque::new(), tail_bytes: 0 }
+        let (head, tail) = (String::new(), VecDeque::new());
+        Self { limit, head, left_out: 0, tail, tail_bytes: 0, findings: None }
+    }
+
+    /// One that also keeps the findings in between, so that old ones cannot hide a new one.
+    pub(crate) fn with_findings(limit: usize) -> Self {
+        Self { findings: Some(Findings::default()), ..Self::new(limit) }
     }
 
     pub(crate) fn push(&mut self, line: &str) {
@@ -41,12 +58,20 @@ impl Excerpt {
             && let Some(dropped) = self.tail.pop_front()
         {
             self.tail_bytes -= dropped.len();
-            self.left_out += dropped.len();
+            match self.findings.as_mut().filter(|_| is_finding(&dropped)) {
+                Some(findings) if findings.lines.len() < FINDINGS => findings.lines += &dropped,
+                Some(findings) => findings.more += 1,
+                None => self.left_out += dropped.len(),
+            }
         }
     }
 
     pub(crate) fn finish(self) -> String {
-        let mut text = self.head;
+        let Findings { lines, more } = self.findings.unwrap_or_default();
+        let mut text = self.head + &lines;
+        if more > 0 {
+            text.push_str(&format!("{more}{MORE_FINDINGS}\n"));
+        }
         if self.left_out > 0 {
             text.push_str(&format!("[... {} bytes left out ...]\n", self.left_out));
         }

@@ -155,8 +155,19 @@ pub struct Suite {
     /// Results by test id. `None` where only the exit code is known; empty where results were
     /// due and none came.
     pub tests: Option<BTreeMap<String, TestResult>>,
-    /// The part of the command's output that explains a failure, trimmed.
+    /// The part of the command's output that explains a failure, trimmed. Where only the exit code
+    /// is known, trimming spares each line that [`is_finding`], up to a bound.
     pub output: String,
+}
+
+/// Follows a count, on the line of [`Suite::output`] that stands for the findings past the bound.
+pub const MORE_FINDINGS: &str = " more findings left out";
+
+/// Whether a line of a check's output looks like a complaint: it names a place, or a fault.
+pub fn is_finding(line: &str) -> bool {
+    let lower = line.to_lowercase();
+    line.split(':').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        || ["error", "warn", "fail", "would reformat"].iter().any(|word| lower.contains(word))
 }
 
 /// Which sides of a project one changed file touches. A lock file touches none.

@@ -36,7 +36,8 @@ impl Adapter for Other {
 
     fn results(&self, check: &Check, _: &Path) -> Box<dyn Results> {
         let report_is_due = check.run.contains(junit::VARIABLE);
-        Box::new(Report { output: Excerpt::new(PER_CHECK), report_is_due })
+        let output = if report_is_due { Excerpt::new } else { Excerpt::with_findings }(PER_CHECK);
+        Box::new(Report { output, report_is_due })
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, RedSeen, TestId, is_failure};
-use crate::check::{Exit, TestResult};
+use crate::check::{Exit, MORE_FINDINGS, TestResult, is_finding};
 use crate::ids::Oid;
 use crate::text::{count, some_of, trim_middle};
 
@@ -198,6 +198,12 @@ impl Faults {
         if fails_as_a_whole(comparison) || (after.failed("") && is_own("")) {
             let but = if after.exit.is_success() { ", but gave no results" } else { "" };
             self.checks.push(format!("the check `{}` {}{but}", check.name, after.exit));
+            let new = new_findings(&before.output, &after.output);
+            // Among old findings, the new ones could be trimmed away.
+            if before.failed("") && !new.is_empty() {
+                let new = trim_middle(&new.join("\n"), 3000);
+                self.evidence.section(format!("New findings of `{}`:\n{new}", check.by_hand));
+            }
             self.evidence.check(comparison);
             return;
         }
@@ -266,33 +272,33 @@ fn fails_as_a_whole(Comparison { before, after, .. }: &Comparison) -> bool {
         Exit::Code(_) => {
             before.exit != after.exit
                 || blames_a_test(&before.tests)
-                || has_new_findings(&before.output, &after.output)
+                || !new_findings(&before.output, &after.output).is_empty()
         }
         Exit::Signal(_) | Exit::TimedOut => true,
     }
 }
 
-/// Whether `after` has a line that `before` lacks. Numbers are left out, since an edit moves line
-/// numbers and timings differ from run to run.
-fn has_new_findings(before: &str, after: &str) -> bool {
-    let shape = |line: &str| line.replace(|c: char| c.is_ascii_digit() || c.is_whitespace(), "");
-    let is_finding = |line: &&str| {
-        let lower = line.to_lowercase();
-        let has_place =
-            line.split(':').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-        has_place
-            || ["error", "warning", "fail", "would reformat"]
-                .iter()
-                .any(|word| lower.contains(word))
+/// The findings of `after` that `before` lacks. Numbers and plurals are left out, since an edit
+/// moves line numbers and changes totals, and timings differ from run to run.
+fn new_findings<'a>(before: &str, after: &'a str) -> Vec<&'a str> {
+    let shape = |line: &str| -> String {
+        let words = line.split(|c: char| !c.is_alphabetic());
+        words.map(|word| word.trim_end_matches('s')).collect()
     };
     let mut known = BTreeMap::<String, usize>::new();
-    for line in before.lines().filter(is_finding) {
+    for line in before.lines().filter(|line| is_finding(line)) {
         *known.entry(shape(line)).or_default() += 1;
     }
-    after.lines().filter(is_finding).any(|line| {
+    let left_out = |line: &str| line.strip_suffix(MORE_FINDINGS)?.parse::<usize>().ok();
+    let left_out_before = before.lines().find_map(left_out);
+    let mut is_new = |line: &str| {
         let left = known.entry(shape(line)).or_default();
         left.checked_sub(1).map(|fewer| *left = fewer).is_none()
-    })
+    };
+    after
+        .lines()
+        .filter(|it| left_out(it) > left_out_before || (is_finding(it) && is_new(it)))
+        .collect()
 }
 
 /// Failures as an agent should read them: the first few in full, the rest by name.
