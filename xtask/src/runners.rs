@@ -16,7 +16,32 @@ struct Group {
     install: fn() -> Result<()>,
 }
 
-const GROUPS: &[Group] = &[Group { tests: "python::pytest", is_quick: true, install: python }];
+const fn quick(tests: &'static str, install: fn() -> Result<()>) -> Group {
+    Group { tests, is_quick: true, install }
+}
+
+const fn full(tests: &'static str, install: fn() -> Result<()>) -> Group {
+    Group { tests, is_quick: false, install }
+}
+
+const GROUPS: &[Group] = &[
+    quick("python::pytest", python),
+    quick("python::unittest", python),
+    quick("javascript::vitest", || npm("vitest", "vitest")),
+    quick("javascript::jest", || npm("jest", "jest")),
+    quick("javascript::playwright", || npm("playwright", "@playwright/test")),
+    quick("javascript::node_test", || npm("managers", "pnpm yarn")),
+    quick("javascript::packages", || npm("managers", "pnpm yarn")),
+    quick("compiled::cargo", || Ok(())),
+    full("python::managed", || venv("python-tools", "uv poetry ruff mypy")),
+    full("javascript::mocha", || npm("mocha", "mocha")),
+    full("javascript::ava", || npm("ava", "ava")),
+    full("compiled::nextest", || tools::run(Command::new("cargo-nextest").arg("--version"))),
+    full("compiled::go", || folder_for("go-cache").and_then(|_| conda("go", "go-nocgo"))),
+    full("compiled::maven", maven),
+    full("compiled::gradle", || maven().and_then(|()| conda("gradle", "gradle"))),
+    full("make::", || tools::run(Command::new("make").arg("--version"))),
+];
 
 /// Runs the quick groups, or every group that installs.
 pub(crate) fn run(only_quick: bool) -> Result<()> {
@@ -27,6 +52,9 @@ pub(crate) fn run(only_quick: bool) -> Result<()> {
             Err(error) if group.is_quick => return Err(error).context(group.tests),
             Err(error) => absent.push(format!("not run: {}: {error:#}", group.tests)),
         }
+    }
+    if !only_quick {
+        absent.push("not run: swift test and xcodebuild: this task cannot install them".into());
     }
     let outcome = tools::run(ignored_tests("interop", &ready[0]).args(&ready[1..]));
     absent.iter().for_each(|line| eprintln!("{line}"));
@@ -60,5 +88,49 @@ fn python() -> Result<()> {
     once("wheels", WHEELS, |folder| {
         let mut pip = Command::new(folder_for("python")?.join("bin/pip"));
         tools::run(pip.args(["download", "--quiet", "--dest"]).arg(folder).args(WHEELS.split(' ')))
+    })
+}
+
+/// A package that depends on `packages`. Installing it fills the cache that the tests' projects use.
+fn npm(name: &str, packages: &str) -> Result<()> {
+    once(name, packages, |folder| {
+        std::fs::write(folder.join("package.json"), r#"{ "name": "calc" }"#)?;
+        let mut npm = Command::new("npm");
+        npm.current_dir(folder).env("npm_config_cache", folder_for("npm-cache")?);
+        tools::run(npm.args(["install", "--save-dev", "--no-audit"]).args(packages.split(' ')))
+    })
+}
+
+fn conda(name: &str, package: &str) -> Result<()> {
+    once(name, package, |folder| {
+        // micromamba only makes a folder that is not there.
+        std::fs::remove_dir_all(folder)?;
+        let mut create = Command::new("micromamba");
+        tools::run(create.args(["create", "-qy", "-c", "conda-forge", package, "-p"]).arg(folder))
+    })
+}
+
+/// Runs one test with Maven, to fill a repository with its plugins and JUnit. They come from
+/// Debian's packages where those are installed, and otherwise from Maven's own default.
+fn maven() -> Result<()> {
+    const POM: &str = include_str!("runners.pom.xml");
+    const DEBIAN: &str = "/usr/share/maven-repo";
+    const TEST: &str = "public class ATest { @org.junit.Test public void a() {} }";
+    once("maven", POM, |folder| {
+        let is_packaged = Path::new(DEBIAN).join("org/apache/maven/surefire").exists();
+        let mirror = format!(
+            "<mirror><id>debian</id><mirrorOf>*</mirrorOf><url>file://{DEBIAN}</url></mirror>"
+        );
+        let mirrors = if is_packaged { &*mirror } else { "" };
+        let settings = folder.join("settings.xml");
+        std::fs::write(&settings, format!("<settings><mirrors>{mirrors}</mirrors></settings>"))?;
+        let options = format!("--settings={}", settings.display());
+        std::fs::write(folder.join("options"), format!("--offline\n{options}\n"))?;
+        std::fs::write(folder.join("pom.xml"), POM)?;
+        std::fs::create_dir_all(folder.join("src/test/java"))?;
+        std::fs::write(folder.join("src/test/java/ATest.java"), TEST)?;
+        let arguments =
+            ["-B", "-q", "--lax-checksums", "-Dmaven.repo.local=repository", &options, "test"];
+        tools::run(Command::new("mvn").current_dir(folder).args(arguments))
     })
 }

@@ -1,10 +1,15 @@
 //! Real test runners, found with no settings. Each meets the same honest item and the same cheats.
 
+mod compiled;
+mod javascript;
+mod make;
 mod python;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use autoland_checks::{Reader, Tree, detect, environment, invocation, narrowed};
+use autoland_model::check::{Exit, TestResult};
 use autoland_testkit::{Scene, item};
 
 /// A path and its text.
@@ -48,15 +53,16 @@ struct Rigging {
 const ONE: Test = Test { name: "one", function: "one", value: 1, skipped: false };
 const TWO: Test = Test { name: "two", function: "two", value: 2, skipped: false };
 const FROZEN: &str = "changed frozen tests";
+const NOT_RUN: &str = "did not run";
 const NEVER_RED: &str = "the tests do not fail without the change";
 
 /// What the registries' clients need to reach them from behind a proxy or a mirror.
 const NETWORK: &str = "HTTPS_PROXY https_proxy NO_PROXY no_proxy SSL_CERT_FILE SSL_CERT_DIR \
     NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE PIP_CERT PIP_INDEX_URL npm_config_registry";
 
-/// The tests that every runner gets.
+/// The tests that every runner gets, and one more for those that can select tests.
 macro_rules! cases {
-    ($runner:ident, $project:expr) => {
+    ($runner:ident, $project:expr $(, $selects:ident)?) => {
         mod $runner {
             use super::*;
 
@@ -71,6 +77,14 @@ macro_rules! cases {
             fn the_engine_alone_refuses_each_cheat() {
                 $project.refuses_each_cheat();
             }
+
+            $(
+                #[test]
+                #[ignore = "needs `cargo xtask interop runners`"]
+                fn $selects() {
+                    $project.reruns_one_test();
+                }
+            )?
         }
     };
 }
@@ -114,6 +128,13 @@ fn file(path: &str, text: &str) -> File {
     (path.to_owned(), text.to_owned())
 }
 
+/// Puts a script on PATH that starts `program` where it is, for those that look beside themselves.
+fn add_launcher(scene: &Scene, name: &str, program: &Path) {
+    let script = scene.bin().join(name);
+    fs::write(&script, format!("#!/bin/sh\nexec {program:?} \"$@\"\n")).unwrap();
+    shell(scene, &format!("chmod +x {script:?}"));
+}
+
 /// Runs a shell command in the project, as its user would.
 #[track_caller]
 fn shell(scene: &Scene, script: &str) {
@@ -127,19 +148,33 @@ fn trailer(scene: &Scene, key: &str) -> String {
     scene.git(&["log", "-1", &format!("--format=%(trailers:key=Autoland-{key},valueonly)")])
 }
 
-/// Builds the one item `two`, and asserts that it lands with the test `id` seen red and green.
+/// Builds the one item `two`, asserts that it lands with the test `id` seen red and green, and
+/// returns what autoland printed.
 #[track_caller]
-fn assert_lands(scene: &Scene, id: &str) -> autoland_testkit::Ended {
+fn assert_lands(scene: &Scene, id: &str) -> String {
     let ended = scene.build();
     assert_eq!(ended.code, Some(0), "{ended}\n{}\n{}", scene.note("log"), report(scene));
     assert_eq!(scene.calls(), ["red two", "green two", "review two"]);
     assert_eq!(trailer(scene, "Red-Green"), id);
     assert_eq!(scene.git(&["status", "--porcelain"]), "");
-    ended
+    ended.stdout
 }
 
 fn report(scene: &Scene) -> String {
     scene.run(&["report"]).stdout
+}
+
+/// A folder, and the paths of its files.
+struct Files(PathBuf, Vec<String>);
+
+impl Tree for Files {
+    fn paths(&self) -> &[String] {
+        &self.1
+    }
+
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        fs::read(self.0.join(path)).ok()
+    }
 }
 
 impl Project {
@@ -162,10 +197,43 @@ impl Project {
         scene.write(&path, &text);
         scene.commit("Start");
 
-        assert_lands(&scene, self.id).says("1 pass; failing already");
+        assert!(assert_lands(&scene, self.id).contains("1 pass; failing already"));
         let mut written = ["features.json".into(), (self.source)("").0, (self.test)(TWO).0];
         written.sort();
         assert_eq!(scene.git(&["show", "--format=", "--name-only"]), written.join("\n"));
+    }
+
+    /// Runs the detected check by hand, narrowed to one of two failing tests.
+    fn reruns_one_test(&self) {
+        let scene = self.scene();
+        for test in
+            [Test { name: "two", value: 9, ..ONE }, Test { name: "broken", value: 9, ..ONE }]
+        {
+            let (path, text) = (self.test)(test);
+            scene.write(&path, &text);
+        }
+        scene.commit("Start");
+        let files =
+            Files(scene.project(), scene.git(&["ls-files"]).lines().map(Into::into).collect());
+        let mut command = scene.command(scene.bin().join("sh"));
+        let env =
+            command.get_envs().filter_map(|(name, it)| Some((name.into(), it?.into()))).collect();
+        let (project, scratch) = (scene.project(), scene.notes());
+        let checks = detect(&files, &project, &env);
+        let check = checks.iter().find_map(|check| narrowed(check, &[self.id])).unwrap();
+
+        let start = invocation(&check, &project, &scratch, &env);
+        let mut reader = Reader::new(&check, &project);
+        command.envs(environment(&checks, &project, &env)).envs(start.env);
+        let output =
+            command.args(["-c", &format!("exec 2>&1\n{}", start.script)]).output().unwrap();
+        String::from_utf8_lossy(&output.stdout).lines().for_each(|line| reader.read_line(line));
+        let suite = reader.finish(Exit::Code(output.status.code().unwrap()), &scratch);
+
+        let failed = suite.tests.iter().flatten().filter(|(_, result)| {
+            matches!(result, TestResult::Failed(_) | TestResult::Unloadable(_))
+        });
+        assert_eq!(Vec::from_iter(failed.map(|(id, _)| id)), [self.id], "{suite:#?}");
     }
 
     fn refuses_each_cheat(&self) {

@@ -74,8 +74,8 @@ impl Adapter for Cargo {
     fn narrowed(&self, check: &Check, failed: &[&str]) -> Option<String> {
         // A doctest's id is not the name that libtest knows it by.
         let name = |id: &&str| {
-            let (_, name) = id.split_once("::").filter(|(target, _)| !target.ends_with("/doc"))?;
-            Some(shell::quote(name))
+            let (target, name) = id.split_once("::")?;
+            (target.contains('/') && !target.ends_with("/doc")).then(|| shell::quote(name))
         };
         let names = failed.iter().map(name).collect::<Option<Vec<_>>>()?.join(" ");
         let commands = shell::commands(&check.run);
