@@ -13,7 +13,7 @@ use crate::Machine;
 
 /// Each tool's caches: the program, the variable that moves them, their usual parent, and their
 /// names in it. A tool's `bin` folder and settings are left out, since the user runs those later.
-const CACHES: [(&str, &str, Parent, &[&str]); 14] = [
+const CACHES: [(&str, &str, Parent, &[&str]); 18] = [
     ("cargo", "CARGO_HOME", Parent::Home(".cargo"), &["registry", "git"]),
     ("sccache", "SCCACHE_DIR", Parent::Cache("sccache"), &[""]),
     ("ccache", "CCACHE_DIR", Parent::Cache("ccache"), &[""]),
@@ -24,14 +24,19 @@ const CACHES: [(&str, &str, Parent, &[&str]); 14] = [
     ("yarn", "YARN_CACHE_FOLDER", Parent::Cache("yarn"), &[""]),
     ("pnpm", "PNPM_HOME", Parent::Home(".local/share/pnpm"), &["store"]),
     ("pnpm", "", Parent::Cache("pnpm"), &[""]),
+    ("yarn", "YARN_GLOBAL_FOLDER", Parent::Home(".yarn/berry"), &["cache", "index", "metadata"]),
+    ("bun", "BUN_INSTALL_CACHE_DIR", Parent::Home(".bun/install/cache"), &[""]),
+    ("swift", "", Parent::Cache("org.swift.swiftpm"), &[""]),
+    ("go", "GOMODCACHE", Parent::Home("go/pkg/mod"), &[""]),
     ("go", "GOCACHE", Parent::Cache("go-build"), &[""]),
     ("go", "GOPATH", Parent::Home("go"), &["pkg"]),
-    ("mvn", "", Parent::Home(".m2"), &["repository"]),
+    // Maven and Gradle often come only as a wrapper in the project.
+    ("java", "", Parent::Home(".m2"), &["repository", "wrapper"]),
     (
-        "gradle",
+        "java",
         "GRADLE_USER_HOME",
         Parent::Home(".gradle"),
-        &["caches", "daemon", "native", "wrapper", ".tmp"],
+        &["caches", "daemon", "native", "notifications", "workers", "wrapper", ".tmp"],
     ),
 ];
 /// Files beside Cargo's caches that it locks or updates.
