@@ -22,7 +22,7 @@ export default async function* (events) {
       // The result of a whole file: it crashed, reported nothing, or is a plain script.
       id = id.slice(0, 1);
       output = printed.get(file) || output || "It ended without running its tests.";
-      if (error || DECLARES_TESTS.test(readFileSync(file, "utf8"))) outcome = "unloadable";
+      if (DECLARES_TESTS.test(readFileSync(file, "utf8"))) outcome = "unloadable";
     } else if (kind === "suite") {
       if (outcome !== "fail" || error.failureType === "subtestsFailed") continue;
       outcome = "unloadable";
