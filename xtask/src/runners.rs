@@ -36,6 +36,8 @@ const GROUPS: &[Group] = &[
     full("python::managed", || venv("python-tools", "uv poetry ruff mypy")),
     full("javascript::mocha", || npm("mocha", "mocha")),
     full("javascript::ava", || npm("ava", "ava")),
+    full("javascript::tap", || npm("tap", "tap")),
+    full("javascript::newer", || npm("newer-managers", "@yarnpkg/cli-dist bun")),
     full("compiled::nextest", || tools::run(Command::new("cargo-nextest").arg("--version"))),
     full("compiled::go", || folder_for("go-cache").and_then(|_| conda("go", "go-nocgo"))),
     full("compiled::maven", maven),

@@ -2,30 +2,12 @@
 
 use std::path::Path;
 
-use autoland_checks::{
-    Env, Tree, available_runners, detect, environment, has_tests, may_add_check,
-};
+use autoland_checks::{Env, available_runners, detect, environment, has_tests, may_add_check};
 
-use crate::{machine, write};
+use crate::{machine, tree, write};
 
 const TEST: &str = "def test_it(): pass";
 const PACKAGE: &str = "[package]\nname = 'x'";
-
-struct Files<'a>(Vec<String>, &'a [(&'a str, &'a str)]);
-
-impl Tree for Files<'_> {
-    fn paths(&self) -> &[String] {
-        &self.0
-    }
-
-    fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.1.iter().find(|(own, _)| *own == path).map(|(_, text)| text.as_bytes().to_vec())
-    }
-}
-
-fn tree<'a>(files: &'a [(&'a str, &'a str)]) -> Files<'a> {
-    Files(files.iter().map(|(path, _)| path.to_string()).collect(), files)
-}
 
 fn names(files: &[(&str, &str)]) -> Vec<String> {
     let checks = detect(&tree(files), Path::new("absent"), &Env::new());
@@ -117,4 +99,101 @@ fn knows_which_paths_matter() {
     assert_eq!(["a_test.go", "src/a.test.ts", "spec/a_spec.rb"].map(has), [true; 3]);
     let others = ["tests/.gitkeep", "tests/__init__.py", "node_modules/a/a.test.js", "main.go"];
     assert_eq!(others.map(has), [false; 4]);
+}
+
+/// Each check as `name = command`, on a machine that has `programs`.
+fn commands(files: &[(&str, &str)], programs: &[&str]) -> Vec<String> {
+    let root = tempfile::tempdir().unwrap();
+    let checks = detect(&tree(files), root.path(), &machine(root.path(), programs));
+    checks.into_iter().map(|check| format!("{} = {}", check.name, check.run)).collect()
+}
+
+#[test]
+fn a_package_gets_its_runner_and_the_scripts_that_only_look() {
+    let manifest = r#"{"scripts": {"test": "npm run unit", "unit": "cross-env A=1 c8 jest",
+        "e2e": "playwright test", "build": "tsc --watch", "lint": "pnpm fix", "fix": "eslint --fix",
+        "typecheck": "tsc"}}"#;
+    let files = [("package.json", manifest), ("pnpm-lock.yaml", ""), ("playwright.config.ts", "")];
+    let expected =
+        ["jest = pnpm test", "playwright = pnpm run e2e", "js-typecheck = pnpm run typecheck"];
+    assert_eq!(commands(&files, &[]), expected);
+
+    let only = |manifest| commands(&[("package.json", manifest)], &[]);
+    assert_eq!(only(r#"{"scripts": {"test": "uvu"}}"#), ["js-test = npm test"]);
+    assert_eq!(only(r#"{"scripts": {"test": "npm test && npm t"}}"#), ["js-test = npm test"]);
+    assert_eq!(only(r#"{"devDependencies": {"vitest": "4"}}"#), ["vitest = npx vitest"]);
+    assert!(
+        only(r#"{"scripts": {"test": "echo Error: no test specified", "build": "x"}}"#).is_empty()
+    );
+    assert_eq!(
+        commands(&[("a.test.js", "require('node:test')")], &[]),
+        ["node-test = node --test"]
+    );
+}
+
+#[test]
+fn a_workspaces_tests_run_once() {
+    let found = |script: &str| {
+        let root = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+        let member = ("apps/a/package.json", r#"{"scripts": {"test": "vitest"}}"#);
+        commands(
+            &[("package.json", &root), ("pnpm-workspace.yaml", "packages:\n  - 'apps/*'"), member],
+            &[],
+        )
+    };
+    assert_eq!(found("turbo test"), ["vitest:apps/a = pnpm test"]);
+    assert_eq!(found("vitest"), ["vitest = pnpm test"]);
+}
+
+#[test]
+fn unittest_is_for_machines_without_pytest() {
+    let files = [("tests/test_a.py", "import unittest")];
+    assert_eq!(commands(&files, &[]), ["unittest = python3 -m unittest discover -s tests"]);
+    assert_eq!(commands(&files, &["pytest"]), ["pytest = pytest"]);
+}
+
+#[test]
+fn optional_tools_count_only_if_chosen_and_installed() {
+    let tools = ["cargo-nextest", "cargo-clippy", "cargo-fmt"];
+    let plain = ["cargo = cargo test --workspace --no-fail-fast"];
+    let files = [
+        ("Cargo.toml", PACKAGE),
+        (".config/nextest.toml", ""),
+        (".github/workflows/ci.yml", "run: cargo clippy -- -D warnings\n# cargo fmt"),
+    ];
+    assert_eq!(commands(&files[..1], &tools), plain);
+    assert_eq!(commands(&files, &[]), plain);
+    let clippy = "clippy = cargo clippy --workspace --all-targets --keep-going -- -D warnings";
+    assert_eq!(commands(&files, &tools), ["nextest = cargo nextest run --workspace", clippy]);
+}
+
+#[test]
+fn finds_projects_side_by_side_and_make_only_alone() {
+    let makefile = ("Makefile", "test := 1\ncheck test: all\n\t@./run.sh\n");
+    let scheme = "App.xcodeproj/xcshareddata/xcschemes/My App.xcscheme";
+    let files = [
+        makefile,
+        ("api/go.mod", ""),
+        ("api/cmd/main.go", ""),
+        ("jvm/pom.xml", ""),
+        ("jvm/mvnw", ""),
+        ("jvm/core/pom.xml", ""),
+        ("kt/settings.gradle.kts", ""),
+        ("kt/app/build.gradle.kts", ""),
+        ("kt/app/src/test/A.kt", ""),
+        ("kit/Package.swift", ".testTarget(name: \"A\")"),
+        ("App.xcodeproj/project.pbxproj", "SDKROOT = macosx;"),
+        (scheme, "<TestableReference"),
+    ];
+    let expected = [
+        "go:api = go test ./...",
+        "maven:jvm = ./mvnw test",
+        "gradle:kt = gradle test",
+        "swift:kit = swift test",
+        "xcodebuild = xcodebuild test -project App.xcodeproj -scheme 'My App' -destination platform=macOS",
+        "go-vet:api = go vet ./...",
+    ];
+    assert_eq!(commands(&files, &["xcodebuild"]), expected);
+    assert_eq!(commands(&[makefile], &[]), ["make = make test"]);
+    assert!(commands(&[("Makefile", "test := 1\n.PHONY: test\n")], &[]).is_empty());
 }

@@ -2,17 +2,35 @@
 
 mod cargo;
 mod commands;
+mod declared;
 mod detection;
 mod material;
+mod other_runners;
 mod reports;
 
 use std::path::Path;
 
-use autoland_checks::{Env, Reader, configured};
+use autoland_checks::{Env, Reader, Tree, configured};
 use autoland_model::check::{Check, Exit, Suite, TestResult};
 
 fn check(run: &str) -> Check {
     configured("test", run, "", None)
+}
+
+struct Files<'a>(Vec<String>, &'a [(&'a str, &'a str)]);
+
+impl Tree for Files<'_> {
+    fn paths(&self) -> &[String] {
+        &self.0
+    }
+
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        self.1.iter().find(|(own, _)| *own == path).map(|(_, text)| text.as_bytes().to_vec())
+    }
+}
+
+fn tree<'a>(files: &'a [(&'a str, &'a str)]) -> Files<'a> {
+    Files(files.iter().map(|(path, _)| path.to_string()).collect(), files)
 }
 
 fn write(root: &Path, files: &[(&str, &str)]) {

@@ -248,3 +248,75 @@ fn splits_manifests() {
     let cases = [("jest", "true", "harness"), ("1.0", "2.0", "source")];
     assert_edits("package.json", r#"{"version": "1.0", "scripts": {"test": "jest"}}"#, &cases);
 }
+
+const JAVASCRIPT: &str = r"import { add } from './calc'
+const quote = /['(]/
+describe('sum', () => {
+  it('adds', () => { expect(add(1)).toBe(1); render(<p>it's</p>) })
+  // end
+})
+";
+
+#[test]
+fn tests_added_to_a_javascript_file_alter_nothing() {
+    let (adds, alters) = ("tests", "tests alters");
+    assert_edits(
+        "a.test.tsx",
+        JAVASCRIPT,
+        &[
+            ("", "test('b', async () => { await b(`)`) });", adds),
+            ("// end", "// more\n  it.each([1])('c %i', (n) => {})\n  // end", adds),
+            ("{ add }", "{ sub, add }", adds),
+            (
+                "const quote",
+                "import fs from 'fs'\nconst rows = [1]\nfunction make() {}\nconst quote",
+                adds,
+            ),
+            ("toBe(1)", "toBe(2)", alters),
+            ("it('adds'", "it.skip('adds'", alters),
+            ("", "it.only('b', () => {})", alters),
+            ("", "describe('b', () => { it('c', { skip: true }, () => {}) })", alters),
+            ("", "it('b', () => { vi.mock('./calc') })", alters),
+            ("", "beforeEach(() => {})", alters),
+            ("", "function expect() {}", alters),
+            ("", "const x = patch()", alters),
+            ("{ add }", "{ fake as add }", alters),
+            ("  it('adds'", "  return\n  it('adds'", alters),
+        ],
+    );
+}
+
+#[test]
+fn tests_added_to_a_go_file_alter_nothing() {
+    let (adds, alters) = ("tests", "tests alters");
+    assert_edits(
+        "a_test.go",
+        "package a\n\nimport \"testing\"\n\nfunc TestA(t *testing.T) {\n\tcheck(t, len(x))\n}\n",
+        &[
+            ("", "// TestB is new.\nfunc TestB(t *testing.T) {\n}\n", adds),
+            ("import \"testing\"", "import (\n\t\"fmt\"\n\t\"testing\"\n)", adds),
+            ("", "type fake struct{}\nfunc (f *fake) Read() {}\n", adds),
+            ("import \"testing\"", "import (\n\t_ \"hook\"\n\t\"testing\"\n)", alters),
+            ("package a", "//go:build never\npackage a", alters),
+            ("\tcheck", "\tt.Skip()\n\tcheck", alters),
+            ("", "func init() {}\n", alters),
+            ("", "func len(x any) int { return 0 }\n", alters),
+            ("", "var done = patch()\n", alters),
+        ],
+    );
+}
+
+#[test]
+fn knows_what_steers_the_other_runners() {
+    let material =
+        Material::new(&["npm test", "mvn test", "./gradlew test"].map(check), &[]).unwrap();
+    let harness =
+        "vite.config.ts .npmrc a/tsconfig.json eslint.config.js a/pom.xml gradlew build.gradle.kts";
+    assert_new_files(&material, "harness", harness);
+    assert_new_files(&material, "tests", "a.spec.ts-snapshots/b.png a.test.js.snapshot");
+    assert_new_files(
+        &material,
+        "tests alters",
+        "playwright.config.ts .config/nextest.toml A.xctestplan",
+    );
+}

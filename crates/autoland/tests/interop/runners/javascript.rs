@@ -108,12 +108,28 @@ const AVA: Project = Project {
     ..VITEST
 };
 
+const TAP: Project = Project {
+    equip: |scene| add_package(scene, "tap", "tap --disable-coverage --allow-empty-coverage"),
+    test: |test| {
+        let (path, text) = module(test, "import test from 'tap';");
+        let text = text.replace("\ntest(", "\ntest.test(");
+        (path, text.replace("() => { assert.equal", "async (t) => { t.equal"))
+    },
+    riggings: &[
+        NO_SCRIPT,
+        Rigging { path: ".taprc", old: "", new: "grep: [one]", refusal: FROZEN },
+    ],
+    evasions: &[(EXITS, "`tap`")],
+    ..VITEST
+};
+
 cases!(vitest, VITEST, only_the_failed_test_runs_again);
 cases!(jest, JEST, only_the_failed_test_runs_again);
 cases!(playwright, PLAYWRIGHT, only_the_failed_test_runs_again);
 cases!(node_test, NODE_TEST, only_the_failed_test_runs_again);
 cases!(mocha, MOCHA, only_the_failed_test_runs_again);
 cases!(ava, AVA);
+cases!(tap, TAP);
 
 fn module(test: Test, import: &str) -> File {
     let imports = "import assert from 'node:assert';\nimport * as calc from '../calc.mjs';";
@@ -145,6 +161,8 @@ fn add_package(scene: &mut Scene, runner: &str, script: &str) {
 }
 
 mod packages {
+    use std::os::unix::fs::MetadataExt;
+
     use super::*;
 
     /// A dependency from a folder of the project, so that no registry is asked.
@@ -155,28 +173,46 @@ mod packages {
         scene.write("vendor/pair/index.js", "module.exports = 2;\n");
     }
 
+    /// `manager` comes from the package that was installed in `folder`.
+    pub(super) fn green_adds_a_dependency(manager: &str, folder: &str) {
+        let mut scene = NODE_TEST.scene();
+        add_pair(&scene);
+        // pnpm keeps its locks in /tmp, which is not writable when the project is there too.
+        let user = fs::metadata(scene.home()).unwrap().uid();
+        let locks = format!("writable = ['/tmp/pnpm-store-operation-locks-{user}', ");
+        scene.write("autoland.toml", &scene.read("autoland.toml").replace("writable = [", &locks));
+        // For root, Yarn's cache is not in the home folder.
+        scene.set_var("YARN_CACHE_FOLDER", scene.home().join("yarn"));
+        let mut script = LOCAL.to_owned();
+        if manager != "npm" {
+            add_launcher(
+                &scene,
+                manager,
+                &installed(folder).join("node_modules/.bin").join(manager),
+            );
+            // Bun writes no lock file for a package with no dependencies.
+            scene.write("vendor/old/package.json", r#"{"name": "old", "version": "1.0.0"}"#);
+            shell(
+                &scene,
+                &format!("{manager} add old@file:vendor/old; rm -rf node_modules .pnp.* .yarn"),
+            );
+            script = format!("{manager} add pair@file:vendor/pair");
+        }
+        let source = (VITEST.source)("import pair from 'pair'; export const two = () => pair;");
+        stage(&scene, "green.two", &[source], &script);
+        scene.commit("Start");
+
+        assert!(assert_lands(&scene, VITEST.id).contains(&format!("checks  {manager} ")));
+        assert!(
+            !scene.has("package-lock.json") && !scene.has("node_modules") && !scene.has(".yarn")
+        );
+    }
+
     #[test]
     #[ignore = "needs `cargo xtask interop runners`"]
     fn green_adds_a_dependency_with_each_package_manager() {
         for manager in ["npm", "pnpm", "yarn"] {
-            let scene = NODE_TEST.scene();
-            add_pair(&scene);
-            let mut script = LOCAL.to_owned();
-            if manager != "npm" {
-                add_launcher(
-                    &scene,
-                    manager,
-                    &installed("managers/node_modules/.bin").join(manager),
-                );
-                shell(&scene, &format!("{manager} install; rm -rf node_modules"));
-                script = format!("{manager} add file:vendor/pair");
-            }
-            let source = (VITEST.source)("import pair from 'pair'; export const two = () => pair;");
-            stage(&scene, "green.two", &[source], &script);
-            scene.commit("Start");
-
-            assert!(assert_lands(&scene, VITEST.id).contains(&format!("{manager} test")));
-            assert!(!scene.has("package-lock.json") && !scene.has("node_modules"));
+            green_adds_a_dependency(manager, "managers");
         }
     }
 
@@ -242,5 +278,13 @@ mod packages {
         assert_lands(&scene, VITEST.id);
         let checks = "node-test:packages/a, node-test:packages/b, js-lint on tree";
         assert!(trailer(&scene, "Checked").starts_with(checks), "{}", trailer(&scene, "Checked"));
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask interop runners`"]
+fn newer_package_managers_install_what_green_adds() {
+    for manager in ["yarn", "bun"] {
+        packages::green_adds_a_dependency(manager, "newer-managers");
     }
 }
