@@ -12,6 +12,7 @@ fn check(kind: CheckKind) -> Check {
         dir: String::new(),
         run: command(),
         by_hand: command(),
+        leads_to: Vec::new(),
         kind,
         runner: Runner::Other,
     }

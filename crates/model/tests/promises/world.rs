@@ -197,6 +197,7 @@ impl World {
             dir: String::new(),
             run: command(),
             by_hand: command(),
+            leads_to: Vec::new(),
             kind: CheckKind::Test,
             runner: Runner::Other,
         };
