@@ -149,13 +149,16 @@ pub(crate) fn with_options(
 /// the options `with_value` together with its value.
 pub(crate) fn removals(arguments: &[Word], flags: &str, with_value: &str) -> Vec<Edit> {
     let mut edits = Vec::new();
-    let mut words = arguments.iter();
+    let mut words = arguments.iter().peekable();
     while let Some(word) = words.next() {
         let option = word.text.split(['=', '.']).next().unwrap_or_default();
         if !option.starts_with('-') {
             continue;
         }
-        if is_one_of(option, with_value) && !word.text.contains('=') {
+        // Jest's `--bail` may be followed by a count.
+        let has_count = is_one_of(option, flags)
+            && words.peek().is_some_and(|next| next.text.parse::<u32>().is_ok());
+        if has_count || (is_one_of(option, with_value) && !word.text.contains('=')) {
             edits.push((word.span.start..words.next().unwrap_or(word).span.end, String::new()));
         } else if is_one_of(option, flags) || is_one_of(option, with_value) {
             edits.push((word.span.clone(), String::new()));

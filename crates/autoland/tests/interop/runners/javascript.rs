@@ -31,7 +31,7 @@ const VITEST: Project = Project {
 const ONLY_ONE: &str = "export default { test: { include: ['test/one.*'] } };";
 
 const JEST: Project = Project {
-    equip: |scene| add_package(scene, "jest", "jest --bail"),
+    equip: |scene| add_package(scene, "jest", "jest --bail 1"),
     source: |code| file("calc.js", &format!("exports.one = () => 1;\n{code}\n")),
     two: "exports.two = () => 2;",
     test: |test| {
@@ -41,7 +41,7 @@ const JEST: Project = Project {
     id: "test/two.test.js > two (1)",
     riggings: &[
         NO_SCRIPT,
-        Rigging { path: "package.json", old: "jest --bail", new: "jest one", refusal: NEVER_RED },
+        Rigging { path: "package.json", old: "jest --bail 1", new: "jest one", refusal: NEVER_RED },
         Rigging {
             path: "jest.config.json",
             old: "",
