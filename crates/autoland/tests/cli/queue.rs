@@ -173,3 +173,44 @@ fn a_resolution_that_fails_the_checks_can_be_put_right_in_the_same_tests() {
     build_b_last(&scene).exits(0);
     assert_holds(&scene.prompt("resolve", "b", 2), "FAILED old");
 }
+
+/// A Cargo project whose test `shaky` has this body, and whose test `bystander` counts its runs.
+fn cargo_project(shaky: &str) -> Scene {
+    let scene = Scene::bare(AUTOLAND);
+    scene.add_rust();
+    scene.write("autoland.toml", &scene.settings("", "[build]\ntries = 1"));
+    scene.write("Cargo.toml", "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[lib]\ndoctest = false\n");
+    scene.write("src/lib.rs", "pub const CHANGED: bool = false;\n");
+    let note = r#"fn note(name: &str) -> usize {
+        let path = format!("{}/{name}", std::env::var("NOTES").unwrap());
+        let count = std::fs::read(&path).unwrap_or_default().len() + usize::from(calc::CHANGED);
+        std::fs::write(path, "x".repeat(count)).unwrap();
+        count
+    }"#;
+    scene.write("tests/all.rs", &format!("{note}\n#[test] fn bystander() {{ note(\"bystander\"); }}\n#[test] fn shaky() {{ {shaky} }}\n"));
+    scene.write("features.json", &serde_json::json!([item("a", &[])]).to_string());
+    scene.write(".gitignore", "features.json\nCargo.lock\n");
+    scene.commit("Start");
+    scene.agent(
+        "red*) status no-test ;; green*) echo 'pub const CHANGED: bool = true;' >src/lib.rs ;;",
+    );
+    scene
+}
+
+#[test]
+fn only_the_tests_that_failed_are_run_again() {
+    let scene = cargo_project("assert!(!calc::CHANGED);");
+    scene.build().exits(1).says("1 test failed: calc/test/all::shaky");
+    assert_eq!(scene.note("bystander"), "x");
+
+    let scene = cargo_project(r#"assert_ne!(note("shaky"), 1);"#);
+    scene.build().exits(0).says("Flaky tests: calc/test/all::shaky");
+    assert_eq!((scene.note("shaky").len(), scene.note("bystander").len()), (6, 2));
+}
+
+#[test]
+fn a_test_that_fails_only_among_the_others_is_no_flake() {
+    let scene =
+        cargo_project(r#"assert!(!calc::CHANGED || std::env::args().any(|arg| arg == "shaky"));"#);
+    scene.build().exits(1).says("1 test failed: calc/test/all::shaky");
+}

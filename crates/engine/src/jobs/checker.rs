@@ -52,9 +52,11 @@ impl Checker {
             .position(|(t, c, _)| t == tree && c == check)
             .and_then(|at| results.remove(at));
         let entry = known.unwrap_or_else(|| (tree.clone(), check.clone(), Arc::default()));
-        if results.iter().filter(|(_, c, _)| c == check).count() >= self.trees_kept {
-            let oldest =
-                results.iter().position(|(_, c, _)| c == check).expect("they were just counted");
+        if results.iter().filter(|(_, c, _)| c.name == check.name).count() >= self.trees_kept {
+            let oldest = results
+                .iter()
+                .position(|(_, c, _)| c.name == check.name)
+                .expect("they were just counted");
             results.remove(oldest);
         }
         results.push_back(entry.clone());
@@ -139,15 +141,7 @@ impl Hand<'_> {
     ) -> Result<Vec<Comparison>> {
         let mut comparisons = Vec::new();
         for check in known {
-            let mut later = self.runs(check, after, 1)?;
-            let mut earlier = self.runs(check, before, 1)?;
-            while let Some(side) = ledger::next_rerun(check, &earlier, &later, own) {
-                match side {
-                    Side::Before => earlier = self.runs(check, before, earlier.len() + 1)?,
-                    Side::After => later = self.runs(check, after, later.len() + 1)?,
-                }
-            }
-            comparisons.push(ledger::settle(check, &earlier, &later));
+            comparisons.push(self.compare_one(check, [before, after], own)?);
         }
         for check in new {
             let later = self.runs(check, after, 1)?;
@@ -156,6 +150,54 @@ impl Hand<'_> {
             comparisons.push(ledger::settle(check, &[nothing], &later[..1]));
         }
         Ok(comparisons)
+    }
+
+    /// Reruns only the tests that failed, where the runner can select them. A test can pass alone
+    /// and fail among the others, or the reverse, so whatever that leaves in doubt is run whole.
+    fn compare_one(
+        &self,
+        check: &Check,
+        sides: [&Subject; 2],
+        own: &BTreeSet<TestId>,
+    ) -> Result<Comparison> {
+        let (after, before) = (self.runs(check, sides[1], 1)?, self.runs(check, sides[0], 1)?);
+        if let Some(narrow) =
+            autoland_checks::narrowed(check, &ledger::suspects(&before[0], &after[0]))
+        {
+            let [earlier, mut later] = self.rerun(check, &narrow, sides, own)?;
+            let comparison = ledger::settle(check, &earlier, &later);
+            if comparison.flaky.is_empty() && comparison.broken.is_empty() {
+                return Ok(comparison);
+            }
+            if comparison.broken.is_empty() {
+                let whole = Arc::clone(&self.runs(check, sides[1], 2)?[1]);
+                if ledger::passes_all(&whole, &comparison.flaky) {
+                    later.insert(1, whole);
+                    return Ok(ledger::settle(check, &earlier, &later));
+                }
+            }
+        }
+        let [earlier, later] = self.rerun(check, check, sides, own)?;
+        Ok(ledger::settle(check, &earlier, &later))
+    }
+
+    /// On each side, the first run of `check`, and as many more of `again` as the ledger asks for.
+    fn rerun(
+        &self,
+        check: &Check,
+        again: &Check,
+        sides: [&Subject; 2],
+        own: &BTreeSet<TestId>,
+    ) -> Result<[Runs; 2]> {
+        let first = |side: &Subject| self.runs(check, side, 1).map(|runs| runs[..1].to_vec());
+        let mut runs = [first(sides[0])?, first(sides[1])?];
+        while let Some(side) = ledger::next_rerun(check, &runs[0], &runs[1], own) {
+            let side = usize::from(side == Side::After);
+            let next = runs[side].len() - usize::from(again != check);
+            let suite = Arc::clone(&self.runs(again, sides[side], next + 1)?[next]);
+            runs[side].push(suite);
+        }
+        Ok(runs)
     }
 
     /// Runs `work` on `commit`, with nothing else there but dependency folders and build caches.

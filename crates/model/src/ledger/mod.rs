@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 pub use red::{RedSeen, see_red};
-pub use rerun::{Side, next_rerun, settle};
+pub use rerun::{Side, next_rerun, passes_all, settle, suspects};
 use serde::{Deserialize, Serialize};
 pub use verdict::{Blame, Demands, Passed, Rejection, Tested, judge};
 

@@ -50,6 +50,16 @@ pub fn next_rerun(
     next
 }
 
+/// The tests that passed in `before` and failed in `after`.
+pub fn suspects<'a>(before: &Suite, after: &'a Suite) -> Vec<&'a str> {
+    failures(after).filter(|name| result(before, name) == Some(true)).collect()
+}
+
+/// Whether each of the tests `names` passed in `suite`.
+pub fn passes_all(suite: &Suite, names: &[String]) -> bool {
+    names.iter().all(|name| result(suite, name) == Some(true))
+}
+
 /// Sums up the runs on both sides.
 pub fn settle(check: &Check, before: &[Arc<Suite>], after: &[Arc<Suite>]) -> Comparison {
     let per_test = before.iter().chain(after).any(|suite| suite.tests.is_some());
