@@ -9,8 +9,8 @@ use autoland_model::agent::{Agent, AgentKind};
 use autoland_model::check::Check;
 use autoland_model::ids::Oid;
 use autoland_model::job::{Job, Outcome};
-use autoland_model::settings::{Flags, Settings};
-use autoland_model::text::some_of;
+use autoland_model::settings::Flags;
+use autoland_model::text::{one_line, shell_word, some_of};
 use autoland_steps::Cancel;
 use serde::Serialize;
 
@@ -81,9 +81,6 @@ impl Project {
         };
         tell(seen("git", Health::Ok, format!("{}, {place}", git::version()?)));
         tell(seen("workflows", Health::Ok, self.library.names().join(", ")));
-        for agent in readiness::distinct(&settings::cast(&settings, &workflows)) {
-            tell(self.examine_agent(agent)?);
-        }
         let sandbox = settings.sandbox.then(readiness::sandbox_name);
         tell(match sandbox.clone() {
             None => seen("sandbox", Health::Warning, "off: agents have all of your own rights"),
@@ -91,30 +88,57 @@ impl Project {
             Some(Err(refusal)) => problem("sandbox", refusal),
         });
         let head = self.head()?;
+        let can_run = sandbox.is_none_or(|sandbox| sandbox.is_ok());
+        let stage = self.repo.as_ref().zip(head.clone()).filter(|_| can_run);
+        let rehearse = |(repo, head)| {
+            Rehearsal::new("doctor", &self.machine, repo, head, settings.clone(), Caches::Shared)
+        };
+        let rehearsal = stage.map(rehearse).transpose()?;
+        for agent in readiness::distinct(&settings::cast(&settings, &workflows)) {
+            tell(self.examine_agent(agent, rehearsal.as_ref())?);
+        }
         let tree = self.tree_at(head.as_ref())?;
         let checks = readiness::checks_for(&self.machine, &self.root, &settings, &*tree);
         let obstacles = self.check_obstacles(&checks, &*tree, true);
         let commands = some_of(checks.iter().map(|check| format!("`{}`", check.by_hand)), 6);
-        match (&self.repo, head) {
+        match &rehearsal {
             _ if !obstacles.is_empty() => {
                 obstacles.into_iter().for_each(|refusal| tell(problem("checks", refusal)))
             }
             _ if checks.is_empty() => {
                 tell(seen("checks", Health::Ok, "none yet; the first item brings a test runner"))
             }
-            (Some(repo), Some(head)) if sandbox.is_none_or(|sandbox| sandbox.is_ok()) => {
-                tell(self.try_checks(repo, head, settings, &commands)?);
-            }
-            _ => tell(seen("checks", Health::Warning, format!("{commands}, not tried"))),
+            Some(rehearsal) => tell(try_checks(rehearsal, &commands)),
+            None => tell(seen("checks", Health::Warning, format!("{commands}, not tried"))),
         }
         Ok(())
     }
 
-    fn examine_agent(&self, agent: &Agent) -> Result<Finding> {
+    fn examine_agent(&self, agent: &Agent, rehearsal: Option<&Rehearsal>) -> Result<Finding> {
         if let Some(refusal) = self.missing_agent(agent) {
             return Ok(problem("agent", refusal));
         }
-        let found = format!("{} ({})", agent.name, agent.command[0]);
+        let mut found = format!("{} ({})", agent.name, agent.command[0]);
+        // Any call of the user's own program might cost money.
+        if let Some(rehearsal) = rehearsal.filter(|_| agent.kind != AgentKind::Command) {
+            let script = format!("{} --version", shell_word(&agent.command[0]));
+            let (exit, output) = rehearsal.hand(Cancel::default()).command_on(
+                &rehearsal.run.queue.tip,
+                script,
+                &[],
+                Vec::new(),
+            )?;
+            if !exit.is_success() {
+                return Ok(problem(
+                    "agent",
+                    Refusal {
+                        message: format!("{found} does not start as a step would start it"),
+                        hint: output,
+                    },
+                ));
+            }
+            found += &format!(", {}", one_line(output.lines().last().unwrap_or(""), 60));
+        }
         Ok(match self.login(agent)? {
             Login::LoggedIn => seen("agent", Health::Ok, format!("{found}, logged in")),
             Login::LoggedOut { hint } => {
@@ -126,34 +150,24 @@ impl Project {
             }
         })
     }
+}
 
-    /// The survey that begins every session, for a run that is never stored.
-    fn try_checks(
-        &self,
-        repo: &Repo,
-        base: Oid,
-        settings: Settings,
-        commands: &str,
-    ) -> Result<Finding> {
-        let rehearsal =
-            Rehearsal::new("doctor", &self.machine, repo, base, settings, Caches::Shared)?;
-        let outcome = rehearsal
-            .hand(Cancel::default())
-            .carry_out(jobs::prepare(&rehearsal.run, &Job::Survey));
-        Ok(match outcome {
-            Outcome::Surveyed(survey) => {
-                let health = if survey.baseline.failing.is_empty()
-                    && survey.baseline.failing_whole.is_empty()
-                {
+/// The survey that begins every session.
+fn try_checks(rehearsal: &Rehearsal, commands: &str) -> Finding {
+    let outcome =
+        rehearsal.hand(Cancel::default()).carry_out(jobs::prepare(&rehearsal.run, &Job::Survey));
+    match outcome {
+        Outcome::Surveyed(survey) => {
+            let health =
+                if survey.baseline.failing.is_empty() && survey.baseline.failing_whole.is_empty() {
                     Health::Ok
                 } else {
                     Health::Warning
                 };
-                seen("checks", health, format!("{commands}: {}", survey.baseline))
-            }
-            Outcome::Unfit { message, hint } => problem("checks", Refusal { message, hint }),
-            Outcome::Error(message) => seen("checks", Health::Problem, message),
-            outcome => panic!("BUG: a survey ended with {outcome:?}"),
-        })
+            seen("checks", health, format!("{commands}: {}", survey.baseline))
+        }
+        Outcome::Unfit { message, hint } => problem("checks", Refusal { message, hint }),
+        Outcome::Error(message) => seen("checks", Health::Problem, message),
+        outcome => panic!("BUG: a survey ended with {outcome:?}"),
     }
 }

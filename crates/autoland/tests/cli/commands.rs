@@ -156,3 +156,15 @@ fn the_command_reference_is_current() {
         "set UPDATE_DOCS=1 to rewrite docs/commands.md"
     );
 }
+
+#[test]
+fn doctor_starts_the_agents_program_inside_the_sandbox() {
+    let scene = scene(&["a"]);
+    scene.write("claude", "#!/bin/sh\necho >\"$HOME/state\" && echo 9.9.9\n");
+    assert!(scene.command("chmod").args(["+x", "claude"]).status().unwrap().success());
+    let settings = "[agents.mine]\nkind = \"claude\"\ncommand = [\"./claude\"]\n[checks.test]\nrun = \"sh tests/run.sh\"\n";
+    scene.write("autoland.toml", settings);
+    scene.run(&["doctor"]).exits(2).says("does not let steps write $SCENE/home/state");
+    scene.write("autoland.toml", &format!("{settings}[sandbox]\nwritable = [\"~\"]"));
+    scene.run(&["doctor"]).says("9.9.9");
+}

@@ -200,8 +200,28 @@ impl Hand<'_> {
         Ok(runs)
     }
 
+    /// Runs a shell command on a clean checkout of `commit`, and gives the end of its output.
+    pub(crate) fn command_on(
+        &self,
+        commit: &Oid,
+        script: String,
+        checks: &[Check],
+        env: Vec<(String, OsString)>,
+    ) -> Result<(Exit, String)> {
+        match self.in_clean_checkout(
+            &self.next_spool(),
+            commit,
+            Work::Command(script),
+            checks,
+            env,
+        )? {
+            Finished::Command(exit, output) => Ok((exit, output)),
+            other => bail!("BUG: a command gave {other:?}"),
+        }
+    }
+
     /// Runs `work` on `commit`, with nothing else there but dependency folders and build caches.
-    pub(super) fn in_clean_checkout(
+    fn in_clean_checkout(
         &self,
         spool: &Spool,
         commit: &Oid,
@@ -243,15 +263,10 @@ pub(super) fn prepare_command(run: &Run, stage: &StageKey) -> Errand {
             .into_iter()
             .map(|(name, value)| (name, value.into()))
             .collect();
-        let finished = match hand.spool(1).remains()? {
-            Remains::Finished(finished) => finished,
-            _ => {
-                hand.in_clean_checkout(&hand.spool(1), &tip, Work::Command(command), &checks, env)?
-            }
+        let (exit, output) = match hand.spool(1).remains()? {
+            Remains::Finished(Finished::Command(exit, output)) => (exit, output),
+            _ => hand.command_on(&tip, command, &checks, env)?,
         };
-        match finished {
-            Finished::Command(exit, output) => Ok(Outcome::Ran { exit, output }),
-            other => bail!("BUG: a command gave {other:?}"),
-        }
+        Ok(Outcome::Ran { exit, output })
     })
 }

@@ -3,12 +3,11 @@
 //! A hook runs the project's code, which an agent may have changed. So it runs like a check, in the
 //! sandbox on a clean checkout, and not where the engine commits.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use autoland_model::check::{Check, Exit};
 use autoland_model::ids::Oid;
 use autoland_model::ledger::{Blame, Rejection};
 use autoland_model::task::{Draft, Hooked};
-use autoland_steps::{Finished, Work};
 
 use super::Hand;
 
@@ -37,16 +36,7 @@ impl Hand<'_> {
                     ("AUTOLAND_MESSAGE", message.into()),
                 ];
                 let env = env.map(|(name, value)| (name.to_owned(), value)).into();
-                match self.in_clean_checkout(
-                    &self.next_spool(),
-                    commit,
-                    Work::Command(script(name)),
-                    checks,
-                    env,
-                )? {
-                    Finished::Command(exit, output) => Ok((exit, output)),
-                    other => bail!("BUG: a hook gave {other:?}"),
-                }
+                self.command_on(commit, script(name), checks, env)
             };
             let (exit, output) = run(&draft.work, message)?;
             if exit.is_success() {
