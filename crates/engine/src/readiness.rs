@@ -134,7 +134,10 @@ impl Project {
             Some(refusal("this project has tests, but autoland cannot tell how to run them", how))
         } else if autoland_checks::available_runners(&self.root, env).is_empty() {
             let message = "this project has no tests yet, and this machine has no test runner that autoland knows";
-            Some(refusal(message, format!("install cargo or pytest, or {how}")))
+            Some(refusal(
+                message,
+                format!("install one, such as cargo, pytest, Node.js or Go, or {how}"),
+            ))
         } else {
             None
         };

@@ -1,0 +1,130 @@
+//! Completes a plan with its checks, and with what the user should know or must put right.
+
+use anyhow::Result;
+use autoland_model::agent::AgentKind;
+use autoland_model::graph::ItemSpec;
+use autoland_model::problem::suggestion;
+use autoland_model::run::Run;
+use autoland_model::task::Phase;
+use autoland_model::text::{count, some_of};
+
+use super::Plan;
+use crate::provisions::Provisions;
+use crate::{CONFIG_FILE, Project, Refusal, readiness};
+
+impl Project {
+    pub(super) fn assess(&self, mut plan: Plan) -> Result<Plan> {
+        if let Some(stage) = &plan.from_stage {
+            check_rewind(stage, &plan)?;
+        }
+        if plan.is_over() {
+            return Ok(plan);
+        }
+        let base = match &plan.so_far {
+            Some(run) => Some(run.queue.tip.clone()),
+            None => self.base(&plan.branch)?,
+        };
+        let tree = self.tree_at(base.as_ref())?;
+        plan.checks = plan.so_far.as_ref().map(|run| run.checks.clone()).unwrap_or_default();
+        for check in readiness::checks_for(&self.machine, &self.root, &plan.settings, &*tree) {
+            match plan.checks.iter().find(|known| known.name == check.name) {
+                None => plan.checks.push(check),
+                Some(known) if plan.settings.checks.contains(&check) && *known != check => {
+                    plan.notes.push(format!(
+                        "This run keeps the check `{}` as it was. `--fresh` starts anew.",
+                        check.name
+                    ));
+                }
+                Some(_) => {}
+            }
+        }
+        if plan.so_far.as_ref().is_none_or(|run| {
+            run.workflow_end().is_none() || !run.open.is_empty() || plan.has_new_items()
+        }) {
+            plan.obstacles.extend(self.obstacles(&plan.settings, &plan.cast, &plan.checks, &*tree));
+        }
+        plan.notes.extend(self.notes(&plan)?);
+        Ok(plan)
+    }
+
+    fn notes(&self, plan: &Plan) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
+        match &self.repo {
+            None => notes.push(
+                "This folder is no git repository. autoland makes one, and commits what is here."
+                    .into(),
+            ),
+            Some(repo) => {
+                let mut unseen = repo.uncommitted(None)?;
+                let scripts: Vec<_> =
+                    plan.cast.iter().flat_map(|(_, agent)| &agent.command).collect();
+                unseen.retain(|path| {
+                    let is_autolands =
+                        path == CONFIG_FILE || path.starts_with(crate::project::OWN_FOLDER);
+                    let is_script = scripts
+                        .iter()
+                        .any(|script| self.root.join(path).as_os_str() == script.as_str());
+                    !is_autolands && !is_script && plan.work_file.as_ref() != Some(path)
+                });
+                let withheld =
+                    Provisions::gather(&self.machine, repo, &plan.settings.workspace)?.withheld;
+                if !withheld.is_empty() {
+                    let names = some_of(&withheld, 8);
+                    notes.push(format!("Agents and checks do not get {names}. `share` under [workspace] passes a variable on."));
+                }
+                if !unseen.is_empty() {
+                    let files =
+                        format!("{} ({})", count(unseen.len(), "file"), some_of(&unseen, 3));
+                    notes.push(format!("Agents do not see your uncommitted changes to {files}. They stay as they are."));
+                }
+            }
+        }
+        for name in plan
+            .settings
+            .check_options
+            .keys()
+            .filter(|name| plan.checks.iter().all(|check| check.name != **name))
+        {
+            notes.push(format!(
+                "[checks.{name}] has no `run`, and no check of that name is detected."
+            ));
+        }
+        let unpriced =
+            plan.cast.iter().map(|(_, agent)| agent).find(|agent| agent.kind == AgentKind::Codex);
+        if let (Some(agent), Some(_)) =
+            (unpriced, plan.settings.max_cost.or(plan.settings.daily_cost))
+        {
+            notes.push(format!("{} reports no cost, so the budget cannot count its calls. `--max-time` bounds them.", agent.name));
+        }
+        Ok(notes)
+    }
+}
+
+impl Plan {
+    fn has_new_items(&self) -> bool {
+        let is_new = |item: &&ItemSpec| {
+            self.so_far.as_ref().is_none_or(|run| run.board.get(&item.id).is_none())
+        };
+        self.items.iter().filter(is_new).any(|item| !item.done)
+    }
+}
+
+fn check_rewind(stage: &str, plan: &Plan) -> Result<()> {
+    let stages = &plan.workflows[&plan.workflow].stages;
+    if stages.iter().all(|known| known.name != stage) {
+        let hint = suggestion(stage, stages.iter().map(|known| &known.name)).unwrap_or_default();
+        return Err(Refusal::error(format!("`{}` has no stage `{stage}`", plan.workflow), hint));
+    }
+    let is_busy = |run: &Run| {
+        run.open.iter().any(|owner| run.task(owner).phase != Phase::Blocked)
+            || run.jobs.values().any(|open| open.job.is_resumed())
+            || run.frames.values().any(|frame| frame.parent.is_some() && frame.ended.is_none())
+    };
+    match plan.so_far.as_ref().is_some_and(is_busy) {
+        true => Err(Refusal::error(
+            "this run has work under way",
+            "let it finish without `--from-stage`, or add `--fresh`",
+        )),
+        false => Ok(()),
+    }
+}
