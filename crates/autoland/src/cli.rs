@@ -9,6 +9,8 @@ use autoland_model::config::{MAX_JOBS, is_budget, parse_duration};
 use autoland_model::settings::Flags;
 use clap::{Args, Parser, Subcommand};
 
+use crate::ui::Ui;
+
 const AFTER_HELP: &str = "\
 Start with `autoland demo`, then `autoland build \"add CSV export\"` in your project.
 Your own workflows in .autoland/workflows/ are commands too, with the flags of `build`.
@@ -41,16 +43,27 @@ struct OwnWorkflow {
 impl Cli {
     /// Parses the process's arguments, or exits with 2.
     pub(crate) fn read() -> Self {
-        let mut cli = Self::parse();
+        let mut cli = Self::try_parse().unwrap_or_else(|error| refuse(&error));
         if let Command::Other(words) = cli.command {
             let name = words[0].to_string_lossy().into_owned();
             let program = OsString::from(format!("autoland {name}"));
             let own =
-                OwnWorkflow::parse_from([program].into_iter().chain(words.into_iter().skip(1)));
+                OwnWorkflow::try_parse_from([program].into_iter().chain(words.into_iter().skip(1)));
+            let own = own.unwrap_or_else(|error| refuse(&error));
             cli = Self { command: Command::Own(name, own.args), json: cli.json || own.json };
         }
         cli
     }
+}
+
+fn refuse(error: &clap::Error) -> ! {
+    if error.use_stderr() {
+        let message = error.to_string();
+        let message = message.lines().next().unwrap_or("").trim_start_matches("error: ");
+        Ui::new(std::env::args_os().any(|arg| arg == "--json"))
+            .json(&serde_json::json!({ "error": message }));
+    }
+    error.exit()
 }
 
 #[derive(Debug, Subcommand)]
@@ -127,7 +140,7 @@ pub(crate) enum Command {
 #[derive(Debug, Default, Args)]
 pub(crate) struct WorkflowArgs {
     /// What to build, in your own words
-    pub(crate) goal: Option<String>,
+    pub(crate) goal: Vec<String>,
     /// Build the unfinished items of this feature list, and mark each as it lands
     #[arg(long, value_name = "FILE", conflicts_with = "goal")]
     pub(crate) from: Option<PathBuf>,

@@ -81,7 +81,13 @@ fn leads_outside(path: &str, target: &str) -> bool {
 
 fn conflict_markers(content: &[u8]) -> usize {
     let lines = content.split(|byte| *byte == b'\n');
-    lines.filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ")).count()
+    // A closing marker on its own could be a quotation in Markdown, unless it names a commit.
+    let closes = |line: &[u8]| {
+        line.strip_prefix(b">>>>>>> ")
+            .and_then(|rest| rest.get(..40))
+            .is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
+    };
+    lines.filter(|line| line.starts_with(b"<<<<<<< ") || closes(line)).count()
 }
 
 /// `tree`, with the files at `paths` as `source` has them.

@@ -75,7 +75,10 @@ impl Cleaned {
 
     fn delete_branch(&mut self, repo: &Repo, run: &Run) -> Result<()> {
         let branch = run.charter.run_branch();
+        // The user may have reset their own branch since, and then this one alone holds the work.
         if let Some((tip, _)) = &run.queue.branch
+            && let Some(head) = repo.branch_tip(&run.charter.branch)?
+            && repo.is_ancestor(tip, &head).unwrap_or(false)
             && repo.delete_branch(&branch, tip)?
         {
             self.branches.push(branch);

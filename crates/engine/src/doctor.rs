@@ -72,7 +72,16 @@ impl Project {
         let settings = self.settings(&Flags::default())?;
         let mut workflows = BTreeMap::new();
         for name in self.library.names() {
-            workflows.extend(self.library.load(&name)?);
+            match self.library.load(&name) {
+                Ok(loaded) => workflows.extend(loaded),
+                Err(error) => tell(problem(
+                    "workflows",
+                    Refusal {
+                        message: error.to_string(),
+                        hint: "`autoland workflows` points at the lines".into(),
+                    },
+                )),
+            }
         }
         let place = match self.repo.as_ref().map(Repo::current_branch).transpose()? {
             Some(Some(branch)) => format!("on the branch {branch}"),
@@ -80,7 +89,7 @@ impl Project {
             None => "no repository yet; the first run makes one".to_owned(),
         };
         tell(seen("git", Health::Ok, format!("{}, {place}", git::version()?)));
-        tell(seen("workflows", Health::Ok, self.library.names().join(", ")));
+        tell(seen("workflows", Health::Ok, some_of(workflows.keys(), 20)));
         let sandbox = settings.sandbox.then(readiness::sandbox_name);
         tell(match sandbox.clone() {
             None => seen("sandbox", Health::Warning, "off: agents have all of your own rights"),

@@ -150,7 +150,10 @@ impl Library {
                 let place = |path: &str| source.text.find(path).map(|at| at..at + path.len());
                 let problems: Vec<_> = reads
                     .iter()
-                    .filter_map(|path| names.check(path, prompt::NAMES, place(path)))
+                    .filter_map(|path| {
+                        prompt::unknown_field(path, place(path))
+                            .or_else(|| names.check(path, prompt::NAMES, place(path)))
+                    })
                     .collect();
                 if !problems.is_empty() {
                     return Err(source.bad(name, problems));

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use autoland_model::agent::AgentKind;
+use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{Oid, Owner};
 use autoland_model::job::{AgentJob, Step};
+use autoland_model::problem::Problem;
 use autoland_model::run::Run;
 use autoland_model::settings::REVIEW;
 use autoland_model::task::{Claim, Draft, Failure, Item, Phase, Review, Task};
@@ -14,7 +16,9 @@ use autoland_model::text::{one_line, some_of, trim_middle};
 use autoland_model::workflow::Action;
 use minijinja::value::Serde;
 use serde_json::{Map, Value, json};
+use std::ops::Range;
 
+use crate::Refusal;
 use crate::jobs::Workshop;
 use crate::project::CONFIG_FILE;
 
@@ -63,6 +67,15 @@ pub(crate) const NAMES: &[&str] = &[
 /// Beyond this a reviewer gets the list of files and the start of the diff, and reads the rest itself.
 const LONGEST_DIFF: usize = 60_000;
 const LONGEST_LAYOUT: usize = 80;
+
+/// What is wrong with reading the dotted name `path`, if it is a field that an item lacks.
+pub(crate) fn unknown_field(path: &str, span: Option<Range<usize>>) -> Option<Problem> {
+    let field = path.strip_prefix("item.")?.split('.').next()?;
+    let item = json!(ItemSpec::default());
+    let problem = Problem::new(format!("`item` has no `{field}`"), span)
+        .suggest(field, item.as_object()?.keys());
+    item.get(field).is_none().then_some(problem)
+}
 
 /// What a prompt needs from the run, copied while the dispatcher holds still.
 pub(crate) struct Brief {
@@ -150,8 +163,9 @@ impl Brief {
             let rendered =
                 env.get_template(name).and_then(|template| template.render(Serde(context)));
             parts.push(
-                rendered
-                    .with_context(|| format!("cannot fill in the prompt `{name}`"))?
+                rendered.map_err(|error| {
+                Refusal::error(format!("cannot fill in the prompt `{name}`: {error}"), "a run keeps its prompts: mend the file, and start again with `--fresh`")
+            })?
                     .trim()
                     .to_owned(),
             );
@@ -257,7 +271,7 @@ fn about_run(run: &Run, job: &AgentJob) -> Value {
         }),
         "checks": checks.collect::<Vec<_>>(),
         "old_failures": some_of(old_failures, 10),
-        "must_repair": run.baseline.as_ref().filter(|_| run.queue.landings == 0).and_then(|baseline| baseline.failing_whole.first()),
+        "must_repair": run.baseline.as_ref().filter(|_| run.queue.landings == 0).and_then(|baseline| baseline.failing_whole.first()).map(|(command, _)| command),
         "scaffold": !run.has_test_check(draft.checks),
         "protected": work_file.chain([CONFIG_FILE]).map(quoted).collect::<Vec<_>>().join(" and "),
         "sent_back": run.visits[key].feedback,

@@ -13,10 +13,12 @@ use autoland_model::agent::{Agent, AgentKind};
 use autoland_model::check::{Check, CheckKind, Exit};
 use autoland_model::ids::Oid;
 use autoland_model::settings::Settings;
+use autoland_model::text::shell_word;
 
 use crate::trees::{CommitTree, FolderTree};
 use crate::{Machine, Project, Refusal};
 
+const SCRIPTS: [&str; 6] = [".sh", ".py", ".js", ".mjs", ".ts", ".rb"];
 const LONGEST_PROBE: Duration = Duration::from_secs(20);
 
 /// The user's own checks and, unless one of those runs the tests, the ones that `tree` shows.
@@ -92,11 +94,22 @@ impl Project {
 
     pub(crate) fn missing_agent(&self, agent: &Agent) -> Option<Refusal> {
         let program = &agent.command[0];
+        // A script that exists has been given its full path.
+        let is_lost = |word: &&String| {
+            !Path::new(word).is_file()
+                && !word.contains(' ')
+                && SCRIPTS.iter().any(|end| word.ends_with(end))
+        };
+        let script = agent.command.get(1).filter(is_lost);
+        let is_found = self.machine.find_program(program, &self.root).is_some();
+        if !is_found && Path::new(program).is_file() {
+            return Some(refusal(
+                format!("the agent's program {program} is not executable"),
+                format!("chmod +x {}", shell_word(program)),
+            ));
+        }
+        let program = if is_found { script? } else { program };
         let hint = match agent.kind {
-            _ if self.machine.find_program(program, &self.root).is_some() => return None,
-            _ if Path::new(program).is_file() => {
-                format!("make it executable with `chmod +x {program}`")
-            }
             AgentKind::Acp | AgentKind::Command => {
                 format!("check `command` under [agents.{}] in autoland.toml", agent.name)
             }
@@ -122,10 +135,7 @@ impl Project {
         let env = &self.machine.env;
         let missing = checks.iter().filter_map(|check| {
             let missing = autoland_checks::missing_tool(check, &self.root, env)?;
-            Some(refusal(
-                format!("the check `{}` cannot run here: {}", check.name, missing.what),
-                missing.fix,
-            ))
+            Some(refusal(missing.what, missing.fix))
         });
         let how = "say how in autoland.toml:\n[checks.test]\nrun = \"make test\"   # JUnit XML at $AUTOLAND_JUNIT gives per-test results";
         let untestable = if !builds || checks.iter().any(|check| check.kind == CheckKind::Test) {

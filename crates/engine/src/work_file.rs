@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use autoland_host::git::{Entry, Repo};
+use autoland_host::git::{Entry, Merge, Repo};
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Oid;
 
@@ -93,4 +93,33 @@ pub(crate) fn mark_users_copy(root: &Path, path: &str, landed: &[ItemSpec]) -> R
         copy.persist(&file)?;
     }
     Ok(())
+}
+
+/// Merges the user's `head` with what has `landed`. Their edit to a line beside a mark is no
+/// conflict: their copy of the work file gets the marks.
+pub(crate) fn merge_with_user(repo: &Repo, head: &Oid, landed: &Oid) -> Result<Merge> {
+    let mut merge = repo.merge(head, landed)?;
+    let (Some(base), [path]) = (repo.merge_base(head, landed)?, &merge.conflicts[..]) else {
+        return Ok(merge);
+    };
+    let [old, new, theirs] = [&base, landed, head].map(|commit| in_tree(repo, commit, path));
+    if let (Some((_, old)), Some((_, new)), Some((entry, theirs))) = (old?, new?, theirs?)
+        && is_write_back(path, &old, &new)
+    {
+        let were_done: HashSet<_> = autoland_sources::read(path, &old)?
+            .iter()
+            .filter(|item| item.done)
+            .map(identity)
+            .collect();
+        let mut done = autoland_sources::read(path, &new)?;
+        done.retain(|item| item.done && !were_done.contains(&identity(item)));
+        if let Ok(marked) = marked(path, &theirs, &done) {
+            let entry = Some(Entry { oid: repo.store(marked)?, ..entry });
+            merge = Merge {
+                tree: repo.edit_tree(&merge.tree, &[(path.as_bytes(), entry)])?,
+                conflicts: Vec::new(),
+            };
+        }
+    }
+    Ok(merge)
 }

@@ -117,6 +117,8 @@ pub struct Reply {
 pub struct Spend {
     /// Agent calls that ended.
     pub calls: u32,
+    /// Calls that were cut short, and not counted among `calls` until they are carried on.
+    pub interrupted_calls: u32,
     /// Calls whose cost is unknown, and so not part of `known_usd`.
     pub unpriced_calls: u32,
     /// US dollars, for the calls that reported a cost.

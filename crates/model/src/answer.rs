@@ -190,7 +190,7 @@ pub fn fields_schema(fields: &[(String, Type)]) -> Value {
             Type::Boolean => json!({ "type": "boolean" }),
             Type::List => texts(),
             Type::Item => item.clone(),
-            Type::Items => json!({ "type": "array", "items": item }),
+            Type::Items | Type::OptionalItems => json!({ "type": "array", "items": item }),
             Type::Choice(choices) => json!({ "type": "string", "enum": choices }),
         };
     }
@@ -224,11 +224,13 @@ pub fn conform(kind: &Type, value: &Value) -> Result<Value, Vec<String>> {
         Type::List => value.as_array().is_some_and(|all| all.iter().all(Value::is_string)),
         Type::Choice(choices) => choices.iter().any(|choice| value == choice),
         Type::Item => ItemSpec::deserialize(value).is_ok(),
-        Type::Items => {
+        Type::Items | Type::OptionalItems => {
             // Only a work file can call an item done.
             let undone = |item| ItemSpec { done: false, ..item };
             return match read_items(value)?.into_iter().map(undone).collect::<Vec<_>>() {
-                items if items.is_empty() => Err(vec!["it needs at least one item".into()]),
+                items if items.is_empty() && *kind == Type::Items => {
+                    Err(vec!["it needs at least one item".into()])
+                }
                 items => Ok(json!(items)),
             };
         }
@@ -238,7 +240,11 @@ pub fn conform(kind: &Type, value: &Value) -> Result<Value, Vec<String>> {
 
 /// Reads a list of items that can be built. Plain texts become items that depend on nothing.
 pub fn read_items(value: &Value) -> Result<Vec<ItemSpec>, Vec<String>> {
-    let list = value.as_array().ok_or_else(|| vec!["it must be a list of items".to_owned()])?;
+    let list = match value {
+        Value::Array(list) => list,
+        Value::Object(_) => std::slice::from_ref(value),
+        _ => return Err(vec!["it must be a list of items".to_owned()]),
+    };
     let read = |(at, value): (usize, &Value)| {
         let mut item = match value {
             Value::String(text) => {

@@ -86,7 +86,15 @@ impl Board {
         self.reindex();
     }
 
+    /// Forgets all that the item `id` has done, but not what it has cost.
+    pub(crate) fn start_again(&mut self, id: &str) {
+        let task = &mut self.items[self.index[id]].task;
+        *task = Task { spend: task.spend, ..Task::default() };
+        self.reindex();
+    }
+
     fn reindex(&mut self) {
+        self.landed = self.items.iter().filter(|item| item.task.phase == Phase::Landed).count();
         self.index =
             self.items.iter().enumerate().map(|(at, item)| (item.spec.id.clone(), at)).collect();
         self.chains =

@@ -126,6 +126,8 @@ pub enum Event {
     Failed { owner: Owner, failure: Failure, spends_try: bool },
     /// A blocked or parked task may go on.
     Revived { owner: Owner, hint: String, fresh_tries: bool },
+    /// An item starts again from nothing: the user has undone it, or made it other work.
+    Restarted { item: String },
     /// A task is on the run's branch.
     Landed { owner: Owner, commit: Oid },
 }

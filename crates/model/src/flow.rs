@@ -45,6 +45,8 @@ pub struct Frame {
 pub struct Visit {
     /// The frame that it belongs to.
     pub frame: FrameKey,
+    /// Its place among the run's visits.
+    pub number: usize,
     /// The stage's name.
     pub stage: String,
     /// Why an earlier stage sent the workflow here.

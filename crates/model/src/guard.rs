@@ -186,7 +186,7 @@ fn wording(rule: Rule) -> (&'static str, &'static str) {
         }
         Rule::Frozen => (
             "changed frozen tests",
-            "Tests are frozen in this step; if one is wrong, answer `dispute`.",
+            "Tests are frozen in this step; if one is wrong, or the item needs such a file changed, answer `dispute` and leave your edit in place.",
         ),
         Rule::NotListed => ("changed other files", "This step may change the listed files only."),
         Rule::Markers => ("left conflict markers", "No file may hold conflict markers."),

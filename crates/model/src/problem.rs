@@ -85,6 +85,22 @@ pub(crate) fn from_toml(error: &toml::de::Error) -> Problem {
         (Some((_, noun)), Some(typed)) => {
             Problem::new(format!("unknown {noun} `{typed}`"), error.span()).suggest(typed, quoted)
         }
-        _ => Problem::new(message, error.span()),
+        _ if message.ends_with("map, expected a sequence") => {
+            Problem::new("this must be a list", error.span())
+                .help("a list of tables has double brackets, as in `[[stage]]`")
+        }
+        _ => {
+            let plain = [
+                ("f64", "a number"),
+                ("u32", "a whole number"),
+                ("usize", "a whole number"),
+                ("u16", "a port's number"),
+                ("a sequence", "a list"),
+            ];
+            let message = plain.iter().fold(message.to_owned(), |text, (rust, words)| {
+                text.replace(&format!("expected {rust}"), &format!("expected {words}"))
+            });
+            Problem::new(message, error.span())
+        }
     }
 }

@@ -240,6 +240,8 @@ pub struct Task {
     pub heard: BTreeSet<String>,
     /// Its commit on the run's branch.
     pub landed: Option<Oid>,
+    /// Its place among the run's landings, from 1.
+    pub landing: usize,
     /// What its agents used.
     pub spend: Spend,
     /// When it started.

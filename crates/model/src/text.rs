@@ -16,6 +16,7 @@ pub fn trim_middle(text: &str, limit: usize) -> String {
 
 /// Makes `text` one line of at most `limit` characters, with no control characters.
 pub fn one_line(text: &str, limit: usize) -> String {
+    let text = without_colours(text);
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     if line.chars().count() <= limit {
@@ -27,7 +28,18 @@ pub fn one_line(text: &str, limit: usize) -> String {
 
 /// Drops the control characters that could steer a terminal, keeping lines and tabs.
 pub fn printable(text: &str) -> String {
-    text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+    without_colours(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+}
+
+/// Without this, the rest of each colour code would show once its escape character is dropped.
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\u{1b}[");
+    let first = pieces.next().unwrap_or_default();
+    let rest = pieces.map(|piece| {
+        let code = piece.trim_start_matches(|c: char| c.is_ascii_digit() || ";?".contains(c));
+        code.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(code)
+    });
+    std::iter::once(first).chain(rest).collect()
 }
 
 /// "1 item", "2 items", "2 tries".

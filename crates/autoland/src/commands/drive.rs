@@ -26,7 +26,7 @@ pub(super) fn workflow(
         return Err(unknown_command(&project, &workflow));
     }
     let WorkflowArgs { goal, from, flags, branch, from_stage, set, fresh, dry_run } = args;
-    let set = set.into_iter().collect();
+    let (goal, set) = ((!goal.is_empty()).then(|| goal.join(" ")), set.into_iter().collect());
     let plan = project.plan(Request {
         workflow,
         goal,
@@ -88,6 +88,7 @@ fn conclude(ui: &Ui, run: &Run) -> Exit {
     if ui.is_json() {
         let mut summary = view::json::run(run, None, false);
         summary["event"] = "summary".into();
+        summary["at"] = run.updated_at.into();
         ui.json(&summary);
     }
     ui.say(&view::summary::text(run, None));

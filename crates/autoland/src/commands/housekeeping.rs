@@ -10,9 +10,11 @@ use console::style;
 use indicatif::DecimalBytes;
 use serde_json::json;
 
+use crate::cli::Cli;
 use crate::exit::Exit;
 use crate::ui::Ui;
 use crate::view::{column, padded};
+use clap::CommandFactory;
 
 const STARTER: &str = include_str!("starter.toml");
 
@@ -64,6 +66,15 @@ pub(super) fn workflows(
     let width = column(library.workflows.keys().map(String::as_str));
     let (mut rows, mut listed) = (Vec::new(), Vec::new());
     for (name, source) in &library.workflows {
+        if source.path.is_some()
+            && name != "build"
+            && Cli::command().find_subcommand(name).is_some()
+        {
+            return Err(Refusal::error(
+                format!("the workflow `{name}` has the name of a command"),
+                "rename its file",
+            ));
+        }
         let workflow = &library.load(name)?[name];
         let origin = one_line(source.path.as_deref().unwrap_or("built in"), 200);
         let (title, description) =

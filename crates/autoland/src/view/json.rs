@@ -12,7 +12,8 @@ use super::summary;
 fn spend(spend: &Spend) -> Value {
     json!({
         "agent_calls": spend.calls,
-        "cost_usd": (spend.unpriced_calls == 0).then_some(spend.known_usd),
+        "interrupted_calls": spend.interrupted_calls,
+        "cost_usd": (spend.unpriced_calls == 0 && (spend.calls > 0 || spend.interrupted_calls == 0)).then_some(spend.known_usd),
         "known_cost_usd": (spend.unpriced_calls < spend.calls).then_some(spend.known_usd),
         "input_tokens": (spend.input_tokens > 0).then_some(spend.input_tokens),
         "output_tokens": (spend.output_tokens > 0).then_some(spend.output_tokens),

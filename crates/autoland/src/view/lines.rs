@@ -104,7 +104,7 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             &key.0,
             Tone::Plain,
             "dropped",
-            format!("no longer in the work file: {}", some_of(dropped, 6)),
+            format!("done or gone in the work file: {}", some_of(dropped, 6)),
         ),
         Event::JobStarted { id, .. } | Event::JobResumed { id } => {
             let again =

@@ -14,7 +14,7 @@ use autoland_model::text::one_line;
 use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
-use super::lines::{self, Tone};
+use super::lines::{self, Line, Tone};
 use super::{cost, padded, quotas, span};
 use crate::ui::Ui;
 
@@ -45,7 +45,7 @@ impl Observer for Display<'_> {
                 if self.board.is_none() {
                     self.ui.say(&line.render());
                 } else if line.tone != Tone::Start {
-                    self.with_board(|board| board.print(&line.render()));
+                    self.with_board(|board| board.print(&line));
                 }
             }
         }
@@ -55,7 +55,7 @@ impl Observer for Display<'_> {
     fn activity(&self, id: JobId, line: &str) {
         self.with_board(|board| {
             for row in board.rows.values().filter(|row| row.jobs.contains(&id)) {
-                row.bar.set_message(line.to_owned());
+                row.tell(line);
             }
         });
     }
@@ -72,6 +72,13 @@ struct Row {
     bar: ProgressBar,
     label: String,
     jobs: Vec<JobId>,
+}
+
+impl Row {
+    /// The name goes into the message, which is the one part that is cut to the terminal's width.
+    fn tell(&self, doing: &str) {
+        self.bar.set_message(format!("{}  {}", self.bar.prefix(), style(doing).dim()));
+    }
 }
 
 /// What a row should show.
@@ -103,10 +110,12 @@ impl Board {
         Self { lines, total, rows: BTreeMap::new() }
     }
 
-    /// A line that wrapped would break the columns. `autoland log` has it whole.
-    fn print(&self, line: &str) {
-        let (_, columns) = console::Term::stdout().size();
-        let _ = self.lines.println(console::truncate_str(line, columns.into(), "…"));
+    /// A line that wraps breaks the columns, which is worth it only for trouble, or where so
+    /// little fits that it would say nothing. `autoland log` has each one whole.
+    fn print(&self, line: &Line) {
+        let columns = usize::from(console::Term::stdout().size().1);
+        let room = if line.tone == Tone::Bad || columns < 72 { usize::MAX } else { columns };
+        let _ = self.lines.println(console::truncate_str(&line.render(), room, "…"));
     }
 
     fn show(&mut self, run: &Run) {
@@ -122,7 +131,7 @@ impl Board {
         while let Some((name, Wanted { label, jobs, doing })) = wanted.pop_first() {
             let row = self.rows.entry(name.clone()).or_insert_with(|| {
                 let bar = ProgressBar::new_spinner()
-                    .with_style(look("{spinner:.cyan} {time:>6.dim}  {prefix}  {wide_msg:.dim}"));
+                    .with_style(look("{spinner:.cyan} {time:>6.dim}  {wide_msg}"));
                 let bar = self.lines.insert_before(&self.total, bar);
                 bar.enable_steady_tick(TICK);
                 Row { bar, label: String::new(), jobs: Vec::new() }
@@ -134,7 +143,7 @@ impl Board {
                     style(name).bold(),
                     style(padded(&label, 8)).cyan()
                 ));
-                row.bar.set_message(doing);
+                row.tell(doing);
                 row.bar.reset_elapsed();
                 (row.label, row.jobs) = (label, jobs);
             }

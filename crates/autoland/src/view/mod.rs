@@ -48,9 +48,13 @@ pub(crate) fn usage(spend: &Spend) -> String {
         10_000..1_000_000 => format!("{}k", n / 1000),
         _ => format!("{:.1}M", n as f64 / 1e6),
     };
-    let calls = count(spend.calls as usize, "agent call");
+    let mut calls = count(spend.calls as usize, "agent call");
+    if spend.interrupted_calls > 0 {
+        calls += &format!(" and {} interrupted", spend.interrupted_calls);
+    }
     match (spend.input_tokens, spend.output_tokens) {
-        _ if spend.calls == 0 => "no agent calls".into(),
+        _ if spend.calls + spend.interrupted_calls == 0 => "no agent calls".into(),
+        _ if spend.calls == 0 => format!("{calls}, cost unknown"),
         (0, 0) => format!("{calls}, {}", cost(spend)),
         (read, written) => format!(
             "{calls}, {} tokens in and {} out, {}",
@@ -89,7 +93,7 @@ pub(crate) fn padded(text: &str, width: usize) -> String {
 
 /// The width of a column of `names`, within reason.
 pub(crate) fn column<'a>(names: impl IntoIterator<Item = &'a str>) -> usize {
-    names.into_iter().map(console::measure_text_width).max().unwrap_or(0).min(28)
+    names.into_iter().map(console::measure_text_width).max().unwrap_or(0).min(40)
 }
 
 /// " (after a, b)", or nothing for an item that depends on none.

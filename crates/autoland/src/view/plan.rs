@@ -15,19 +15,18 @@ use super::{column, padded, span, usage};
 /// A run's opening lists this many items. A dry run lists all.
 const OPENING_ITEMS: usize = 12;
 
-/// The items still to build: the run's own if it has begun, and else the work file's.
+/// The items still to build: the work file's, or else those that the run has planned.
 fn pending(plan: &Plan) -> Vec<&ItemSpec> {
-    let Some(run) = &plan.so_far else {
-        return plan.items.iter().filter(|item| !item.done).collect();
+    let planned =
+        plan.so_far.iter().filter(|_| plan.items.is_empty()).flat_map(|run| run.board.items());
+    let has_landed = |id: &String| {
+        let item = plan.so_far.as_ref().and_then(|run| run.board.get(id));
+        item.is_some_and(|item| item.task.phase == Phase::Landed) && !plan.undone.contains(id)
     };
-    let known = run
-        .board
-        .items()
+    plan.items
         .iter()
-        .filter(|item| item.task.phase != Phase::Landed)
-        .map(|item| &item.spec);
-    known
-        .chain(plan.items.iter().filter(|item| !item.done && run.board.get(&item.id).is_none()))
+        .chain(planned.map(|item| &item.spec))
+        .filter(|item| !item.done && !has_landed(&item.id))
         .collect()
 }
 

@@ -42,7 +42,7 @@ pub(crate) fn text(run: &Run, is_running: bool) -> String {
         format!("- Checks: {}", plain(&some_of(run.checks.iter().map(|check| &check.by_hand), 20))),
     ];
     lines.extend(
-        run.baseline
+        run.first_baseline
             .as_ref()
             .map(|baseline| format!("- Before the work: {}", plain(&baseline.to_string()))),
     );
@@ -52,6 +52,26 @@ pub(crate) fn text(run: &Run, is_running: bool) -> String {
     );
     if let Some(Err(failure)) = run.workflow_end() {
         lines.push(format!("- The workflow stopped: {}", plain(failure)));
+    }
+    let mut visits: Vec<_> =
+        run.visits.iter().filter(|(key, _)| run.stage(key).action.verb() != "build").collect();
+    visits.sort_by_key(|(_, visit)| visit.number);
+    if !visits.is_empty() {
+        lines.extend(
+            ["", "| Stage | Outcome | Commit | Notes |", "|---|---|---|---|"].map(Into::into),
+        );
+    }
+    for (key, visit) in visits {
+        let (outcome, reason) =
+            visit.ended.as_ref().map_or(("not ended", ""), |ended| (&ended.outcome, &ended.reason));
+        let commit = visit.task.landed.as_ref().map_or("", |commit| commit.short());
+        let notes = if reason.is_empty() { &visit.task.summary } else { reason };
+        lines.push(format!(
+            "| {} | {} | {commit} | {} |",
+            plain(&key.0),
+            plain(outcome),
+            plain(notes)
+        ));
     }
     if !run.board.items().is_empty() {
         lines.extend(

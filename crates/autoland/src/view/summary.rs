@@ -49,6 +49,9 @@ pub(crate) fn text(run: &Run, engine: Option<u32>) -> String {
             "Nothing to build: every item is done already".into()
         }
         (_, 0) if run.is_complete() => "Done".to_owned(),
+        (0, 0) if run.queue.landings > 0 => {
+            format!("Landed {} on {place}", count(run.queue.landings, "commit"))
+        }
         (0, 0) => "Nothing landed".to_owned(),
         _ if landed == all => format!("Landed {} on {place}", count(all, "item")),
         _ => format!("Landed {landed} of {} on {place}", count(all, "item")),

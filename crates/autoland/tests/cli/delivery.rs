@@ -173,3 +173,37 @@ fn it_works_from_a_subfolder_of_a_linked_worktree() {
     assert!(linked.join("src/a").exists() && !scene.has("src/a"));
     assert_eq!(scene.landed_on("side"), ["a"]);
 }
+
+#[test]
+fn edits_to_the_work_file_during_the_run_are_kept_and_get_the_marks() {
+    for commits in [false, true] {
+        let scene = scene(&["a"]);
+        let build = paused_in_green(&scene);
+        let mut edited = item("a", &[]);
+        edited["owner"] = "me".into();
+        scene.features(&[edited, item("later", &[])]);
+        let mine = scene.read("features.json");
+        if commits {
+            scene.commit("Plan more");
+        }
+        scene.signal("go");
+        build.wait().exits(0);
+
+        assert_eq!(scene.read("features.json"), mine.replacen("false", "true", 1));
+        assert_eq!(
+            scene.git(&["status", "--porcelain"]),
+            if commits { "" } else { " M features.json" }
+        );
+        assert_eq!(scene.git(&["show", "main:features.json"]).contains("later"), commits);
+    }
+}
+
+#[test]
+fn a_branch_that_git_cannot_make_is_named_before_any_agent_is_paid() {
+    let scene = scene(&["a"]);
+    scene.git(&["branch", "feature/x"]);
+    scene
+        .run(&["build", "--from", "features.json", "--branch", "feature"])
+        .exits(2)
+        .says("beside the branch feature/x");
+}

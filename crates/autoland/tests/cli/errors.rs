@@ -33,6 +33,7 @@ fn settings() {
         "[roles.reveiw]\nmodel = \"large\"\n[build]\nreviewers = [\"security\"]",
         "[checks]\ntest = \"pytest\"",
         "agent = claude",
+        "[agents.mine]\ncommand = [\"sh\", \"lost.sh\"]\n[checks.test]\nrun = \"true\"",
     ];
     insta::assert_snapshot!(files.map(|text| complaint("autoland.toml", text, BUILD)).join("\n"));
 }
@@ -69,7 +70,9 @@ workflow = "mine"
 fn prompts() {
     let complain = |text| complaint(".autoland/prompts/red.md", text, BUILD);
     insta::assert_snapshot!(
-        ["Build\n{{ itme.title }}", "Build\n{% if item %}\n{{ item"].map(complain).join("\n")
+        ["Build\n{{ itme.title }} {{ item.titel }}", "Build\n{% if item %}\n{{ item"]
+            .map(complain)
+            .join("\n")
     );
 }
 
@@ -94,7 +97,7 @@ fn calls() {
         &["build"],
         &["build", " "],
         &["build", "features.json"],
-        &["build", "--from", "nope.json"],
+        &["build", "--from", "feature.json"],
         &["build", "x", "--agent", "scirpt"],
         &["build", "x", "--branch", "a..b"],
         &["build", "x", "--from-stage", "biuld"],

@@ -188,3 +188,84 @@ fn a_cap_for_the_day_counts_every_run_in_the_repository() {
     scene.run(&["build", "another goal"]).exits(4).says("the budget for today is spent");
     assert_eq!(scene.calls().len(), 3);
 }
+
+/// `a` has landed and been delivered, and `b`, which needs it, is parked.
+fn half_done() -> Scene {
+    let scene = Scene::shell(crate::AUTOLAND, &[item("a", &[]), item("b", &["a"])]);
+    scene.configure("", "[build]\ntries = 1");
+    scene.agent(r#""green b 1") echo >src/attempt ;;"#);
+    scene.build().exits(1);
+    scene
+}
+
+#[test]
+fn an_item_that_the_user_undoes_is_built_again_and_never_just_marked() {
+    for undo in [&["reset", "--hard", "HEAD~"][..], &["revert", "--no-edit", "HEAD"]] {
+        let scene = half_done();
+        scene.git(undo);
+        scene.run(&["retry", "b"]).exits(0).says("start again: a, b");
+        assert_eq!(
+            scene.calls()[5..],
+            ["red a", "green a", "review a", "red b", "green b", "review b"]
+        );
+        assert!(scene.has("src/a") && scene.has("src/b"));
+        assert_eq!(scene.git(&["status", "--porcelain"]), "");
+    }
+}
+
+#[test]
+fn an_id_that_comes_to_mean_other_work_starts_from_nothing() {
+    let scene = half_done();
+    let other = |id: &str| serde_json::json!({ "id": id, "description": format!("Other {id}") });
+    scene.features(&[other("a"), other("b")]);
+    scene.git(&["rm", "--quiet", "src/a", "tests/a.sh"]);
+    scene.commit("Plan again");
+    scene.build().exits(0);
+    assert_eq!(scene.calls().iter().filter(|call| call.starts_with("red")).count(), 4);
+    assert!(!scene.has("src/attempt") && !scene.read("features.json").contains("false"));
+}
+
+#[test]
+fn new_criteria_send_a_parked_item_back_to_red_with_its_work() {
+    let scene = half_done();
+    scene.write(
+        "features.json",
+        &scene.read("features.json").replace("\"Add b\"", "\"Add b\", \"test_steps\": [\"New\"]"),
+    );
+    scene.build().exits(0);
+    assert_holds(&scene.prompt("red", "b", 2), "has been reworded");
+    assert!(scene.has("src/attempt"));
+}
+
+#[test]
+fn a_goal_whose_commits_were_reset_away_is_not_called_done() {
+    let scene = scene(&[]);
+    scene.agent(r#"plan*) answer '{"items": [{"id": "a", "title": "A"}]}' ;;"#);
+    scene.run(&["build", "a", "goal"]).exits(0);
+    scene.git(&["commit", "--amend", "-m", "In my own words"]);
+    scene.run(&["build", "a goal"]).exits(0).says("finished already");
+
+    scene.git(&["reset", "--hard", "HEAD~"]);
+    scene.run(&["clean"]).exits(0);
+    assert_holds(&scene.git(&["branch", "--list", "autoland/*"]), "a-goal");
+    scene.run(&["build", "a goal"]).exits(0);
+    assert!(scene.has("src/a"));
+}
+
+#[test]
+fn a_check_that_never_worked_can_be_corrected_and_one_that_did_cannot() {
+    let scene = scene(&["a"]);
+    let check = |run: &str| {
+        scene.write(
+            "autoland.toml",
+            &scene.settings("", &format!("[build]\ntries = 1\n[checks.test]\nrun = '{run}'")),
+        )
+    };
+    check("echo No such target; exit 3");
+    scene.build().exits(1).says("must repair it: No such target");
+    check("sh tests/run.sh");
+    scene.agent(r#"review*) fail No ;;"#);
+    scene.run(&["retry"]).exits(1).says("review failed");
+    check("true");
+    scene.run(&["retry"]).exits(1).says("keeps the check `test` as it was");
+}

@@ -68,7 +68,7 @@ fn an_honest_run_is_proved_and_each_tree_is_checked_once() {
         .exits(0)
         .says("the latest run")
         .says("Add b: 1 test red, then green; 4 passing; passes, as recorded only: review")
-        .says("Mine, in [31mred: not autoland's")
+        .says("Mine, in red: not autoland's")
         .says("Proved 2 commits. Not autoland's, and not checked: 1 commit.");
     assert_eq!(clone.git(&["for-each-ref"]), refs);
     assert_nothing_is_left(&clone);

@@ -202,7 +202,7 @@ fn a_cycle_that_needs_a_landing_ends_when_a_round_lands_nothing() {
         [[stage]]
         name = "ideas"
         do = "write"
-        answer = { items = "items" }
+        answer = { items = "optional-items" }
 
         [[stage]]
         name = "build"
@@ -211,7 +211,7 @@ fn a_cycle_that_needs_a_landing_ends_when_a_round_lands_nothing() {
         on.done = { goto = "ideas", while_landing = true }
     "#;
     let scene = with_workflow(workflow, &["ideas"]);
-    scene.agent(r#"ideas*) n=$((CALL < 2 ? 1 : 2)); answer "{\"items\": [{\"id\": \"i$n\", \"title\": \"Idea $n\"}]}" ;;"#);
+    scene.agent(r#""ideas  3") answer '{"items": []}' ;; ideas*) n=$CALL; answer "{\"items\": [{\"id\": \"i$n\", \"title\": \"Idea $n\"}]}" ;;"#);
     scene.run(&["mine"]).exits(0);
     assert_eq!(scene.landed_on("main"), ["i1", "i2"]);
     assert_eq!(scene.calls().iter().filter(|call| *call == "ideas").count(), 3);
@@ -237,4 +237,15 @@ fn roles_have_agents_and_models_of_their_own() {
     scene.configure("", &format!("[agents.judge]\ncommand = {judge}\n[roles.review]\nagent = \"judge\"\nmodel = \"large\""));
     scene.build().exits(0).says("judge (large): review");
     assert_eq!((scene.calls().len(), scene.note("judge")), (2, "large\n".into()));
+}
+
+#[test]
+fn each_can_build_its_element() {
+    let outer = "inputs.items.type = 'items'\nstage = [{ name = 'row', each = 'inputs.items', workflow = 'inner' }]";
+    let inner = "inputs.element.type = 'item'\nstage = [{ name = 'build', do = 'build', items = 'inputs.element' }]";
+    let scene = with_workflow(outer, &[]);
+    scene.write(".autoland/workflows/inner.toml", inner);
+    scene.features(&[autoland_testkit::item("b", &["a"]), autoland_testkit::item("a", &[])]);
+    scene.run(&["mine", "--from", "features.json"]).exits(0);
+    assert_eq!(scene.landed_on("main"), ["a", "b"]);
 }

@@ -17,9 +17,9 @@ pub(super) fn prepare_landing(run: &Run) -> Errand {
     Box::new(move |hand| {
         let (repo, branch) = (&hand.shop.repo, hand.shop.charter.run_branch());
         let mut moved =
-            repo.move_branch(&branch, expected.as_ref(), &landing.commit, &landing.tested)?;
+            repo.move_branch(&branch, expected.as_ref(), &landing.commit, &landing.tested, None)?;
         if moved == Moved::Stale && repo.branch_tip(&branch)?.is_none() {
-            moved = repo.move_branch(&branch, None, &landing.commit, &landing.tested)?;
+            moved = repo.move_branch(&branch, None, &landing.commit, &landing.tested, None)?;
         }
         match moved {
             Moved::Done => {
@@ -47,7 +47,13 @@ pub(super) fn prepare_delivery(run: &Run) -> Errand {
         let moved = match repo.branch_tip(branch)? {
             Some(head) if repo.is_ancestor(&commit, &head)? => Moved::Done,
             Some(head) if !repo.is_ancestor(&head, &commit)? => Moved::Stale,
-            head => repo.move_branch(branch, head.as_ref(), &commit, &tested)?,
+            head => repo.move_branch(
+                branch,
+                head.as_ref(),
+                &commit,
+                &tested,
+                shop.charter.work_file.as_deref(),
+            )?,
         };
         Ok(Outcome::Delivery(match moved {
             Moved::Stale => Delivery::Moved,

@@ -61,7 +61,7 @@ impl Hand<'_> {
 
     fn prove_merge(&self, commit: &Commit, [head, landed]: [&Oid; 2]) -> Result<Verdict> {
         let repo = &self.shop.repo;
-        let merge = repo.merge(head, landed)?;
+        let merge = crate::work_file::merge_with_user(repo, head, landed)?;
         if merge.tree != commit.tree || !merge.conflicts.is_empty() {
             let edited = repo.differences(&merge.tree, &commit.tree)?;
             let files: BTreeSet<_> =

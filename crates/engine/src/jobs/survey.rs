@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use autoland_checks::Tree;
 use autoland_model::check::{Check, Exit};
 use autoland_model::ids::Oid;
 use autoland_model::job::{Landing, Outcome, Survey, UserBranch};
@@ -22,6 +23,8 @@ struct Ground {
     /// The run's branch, if the user's lacks some of it.
     undelivered: Option<Oid>,
     checks: Vec<Check>,
+    /// The names of those that the user may still correct.
+    never_worked: Vec<String>,
     message: Message,
 }
 
@@ -35,6 +38,12 @@ pub(super) fn prepare(run: &Run) -> Errand {
             .filter(|_| run.queue.undelivered)
             .map(|(commit, _)| commit),
         checks: run.checks.clone(),
+        never_worked: run
+            .checks
+            .iter()
+            .filter(|check| run.never_worked(check))
+            .map(|check| check.name.clone())
+            .collect(),
         message: Message::of_merge(run),
     };
     Box::new(move |hand| ground.survey(hand).map(Outcome::Surveyed))
@@ -61,15 +70,24 @@ impl Ground {
         let tree = CommitTree::read(repo, &ground.commit)?;
         let mut new_checks =
             readiness::checks_for(&shop.machine, repo.root(), &shop.session.settings, &tree);
-        new_checks.retain(|check| self.checks.iter().all(|known| known.name != check.name));
-        let baseline = baseline(hand, self.checks.iter().chain(&new_checks), &ground, &tree)?;
+        let corrects = |check: &Check| {
+            self.never_worked.contains(&check.name) && shop.session.settings.checks.contains(check)
+        };
+        new_checks.retain(|check| {
+            corrects(check) || self.checks.iter().all(|known| known.name != check.name)
+        });
+        let kept = self
+            .checks
+            .iter()
+            .filter(|known| new_checks.iter().all(|check| check.name != known.name));
+        let baseline = baseline(hand, kept.chain(&new_checks), &ground, &tree)?;
         Ok(Survey { new_checks, baseline, user_branch })
     }
 
     /// Merges the user's commits with what has landed, and checks that like any other landing.
     fn merge(&self, hand: &Hand, head: &Oid, landed: &Oid) -> Result<UserBranch> {
         let (repo, branch) = (&hand.shop.repo, &hand.shop.charter.branch);
-        let merge = repo.merge(head, landed)?;
+        let merge = crate::work_file::merge_with_user(repo, head, landed)?;
         if !merge.conflicts.is_empty() {
             let files = some_of(&merge.conflicts, 5);
             return Ok(UserBranch::Diverged(format!(
@@ -116,6 +134,15 @@ pub(super) fn baseline<'a>(
     let has_tests = autoland_checks::has_tests(tree);
     let mut baseline = Baseline::default();
     for check in checks {
+        let is_inside =
+            |path: &String| path.strip_prefix(&check.dir).is_some_and(|rest| rest.starts_with('/'));
+        if has_tests && !check.dir.is_empty() && !tree.paths().iter().any(is_inside) {
+            let message = format!(
+                "the check `{}` runs in `{}`, and the commit has no such folder",
+                check.name, check.dir
+            );
+            return Err(Refusal::error(message, "correct its `dir` in autoland.toml"));
+        }
         let suite = &hand.runs(check, ground, 1)?[0];
         let output = trim_middle(&suite.output, 1500);
         if suite.exit == Exit::TimedOut {
@@ -128,11 +155,11 @@ pub(super) fn baseline<'a>(
         // In a project with no tests yet, the first item may bring the script that a check names.
         let brings_script = !has_tests
             && suite.tests.as_ref().is_none_or(|t| t.is_empty())
-            && names_absent_file(&output);
+            && (names_absent_file(&output) || output.contains("not found: "));
         if let Some(missing) =
             autoland_checks::broken_environment(check, suite).filter(|_| !brings_script)
         {
-            let message = format!("the check `{}` cannot run here: {}", check.name, missing.what);
+            let message = missing.what;
             return Err(Refusal::error(
                 message,
                 format!("{}\n`{}` printed:\n{output}", missing.fix, check.by_hand),

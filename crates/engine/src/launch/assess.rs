@@ -1,6 +1,7 @@
 //! Completes a plan with its checks, and with what the user should know or must put right.
 
 use anyhow::Result;
+use autoland_host::git::Repo;
 use autoland_model::agent::AgentKind;
 use autoland_model::graph::ItemSpec;
 use autoland_model::problem::suggestion;
@@ -30,6 +31,11 @@ impl Project {
             match plan.checks.iter().find(|known| known.name == check.name) {
                 None => plan.checks.push(check),
                 Some(known) if plan.settings.checks.contains(&check) && *known != check => {
+                    if plan.so_far.as_ref().is_some_and(|run| run.never_worked(known)) {
+                        plan.checks.retain(|known| known.name != check.name);
+                        plan.checks.push(check);
+                        continue;
+                    }
                     plan.notes.push(format!(
                         "This run keeps the check `{}` as it was. `--fresh` starts anew.",
                         check.name
@@ -39,16 +45,44 @@ impl Project {
             }
         }
         if plan.so_far.as_ref().is_none_or(|run| {
-            run.workflow_end().is_none() || !run.open.is_empty() || plan.has_new_items()
+            run.workflow_end().is_none()
+                || !run.open.is_empty()
+                || plan.has_new_items()
+                || !plan.undone.is_empty()
         }) {
             plan.obstacles.extend(self.obstacles(&plan.settings, &plan.cast, &plan.checks, &*tree));
         }
+        plan.obstacles.extend(self.branch_clash(&plan)?);
         plan.notes.extend(self.notes(&plan)?);
         Ok(plan)
     }
 
+    /// git cannot have both `a` and `a/b`, and would say so only once the work is done.
+    fn branch_clash(&self, plan: &Plan) -> Result<Option<Refusal>> {
+        let existing = self.repo.as_ref().map_or(Ok(Vec::new()), Repo::branches)?;
+        let is_below = |name: &str, above: &str| {
+            name.strip_prefix(above).is_some_and(|rest| rest.starts_with('/'))
+        };
+        let clash =
+            [plan.branch.clone(), format!("autoland/{}", plan.id)].into_iter().find_map(|wanted| {
+                let other = existing
+                    .iter()
+                    .find(|other| is_below(other, &wanted) || is_below(&wanted, other))?;
+                let message =
+                    format!("git cannot make the branch {wanted} beside the branch {other}");
+                Some(Refusal { message, hint: "rename one of them".into() })
+            });
+        Ok(clash)
+    }
+
     fn notes(&self, plan: &Plan) -> Result<Vec<String>> {
         let mut notes = Vec::new();
+        if !plan.undone.is_empty() {
+            notes.push(format!(
+                "Some delivered work has been undone, so these start again: {}.",
+                some_of(&plan.undone, 8)
+            ));
+        }
         match &self.repo {
             None => notes.push(
                 "This folder is no git repository. autoland makes one, and commits what is here."

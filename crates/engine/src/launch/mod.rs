@@ -3,6 +3,7 @@
 mod assess;
 mod inputs;
 mod start;
+mod undone;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use autoland_model::check::Check;
 use autoland_model::flow::Fields;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{FrameKey, Oid};
+use autoland_model::problem::nearest;
 use autoland_model::run::Run;
 use autoland_model::settings::{Flags, Settings};
 use autoland_model::text::slug;
@@ -73,6 +75,8 @@ pub struct Plan {
     pub obstacles: Vec<Refusal>,
     /// The run so far, if this carries one on.
     pub so_far: Option<Run>,
+    /// Items that it delivered, and that the user has taken back since.
+    pub undone: Vec<String>,
     flags: Flags,
     inputs: Fields,
     from_stage: Option<String>,
@@ -102,8 +106,14 @@ impl Project {
             digest(&identity, 6)
         );
         let has_new_work = items.iter().flatten().any(|item| !item.done);
-        let (id, so_far) =
-            self.find_run(&name, |run| request.fresh || (run.is_complete() && has_new_work))?;
+        let is_over = |run: &Run| {
+            Ok(request.fresh
+                || run.is_complete()
+                    && (has_new_work || !self.undone(run, items.as_deref())?.is_empty()))
+        };
+        let (id, so_far) = self.find_run(&name, is_over)?;
+        let undone =
+            so_far.as_ref().map_or(Ok(Vec::new()), |run| self.undone(run, items.as_deref()))?;
 
         let mut notes = Vec::new();
         if let Some(run) = &so_far {
@@ -136,6 +146,7 @@ impl Project {
             flags,
             inputs,
             from_stage,
+            undone,
         })
     }
 
@@ -159,6 +170,8 @@ impl Project {
             items.as_ref().map(|items| (inputs::ITEMS.to_owned(), serde_json::json!(items))),
         );
         let settings = self.settings(&flags)?;
+        let undone =
+            if run.is_complete() { Vec::new() } else { self.undone(&run, items.as_deref())? };
         self.assess(Plan {
             id: charter.id,
             workflow: charter.workflow,
@@ -172,11 +185,16 @@ impl Project {
             checks: Vec::new(),
             notes: Vec::new(),
             obstacles: Vec::new(),
+            undone,
             so_far: Some(run),
             flags,
             inputs,
             from_stage: None,
         })
+    }
+
+    fn undone(&self, run: &Run, items: Option<&[ItemSpec]>) -> Result<Vec<String>> {
+        self.repo.as_ref().map_or(Ok(Vec::new()), |repo| undone::undone(repo, run, items))
     }
 
     fn target_branch(&self, typed: Option<&str>) -> Result<String> {
@@ -206,8 +224,22 @@ impl Project {
     }
 
     fn work_file_name(&self, typed: &std::path::Path) -> Result<String> {
-        let unreadable =
-            |error| Refusal::error(format!("cannot read {}: {error}", typed.display()), "");
+        let unreadable = |error| {
+            let beside =
+                std::fs::read_dir(self.machine.cwd.join(typed).parent().unwrap_or(&self.root))
+                    .into_iter()
+                    .flatten()
+                    .flatten();
+            let names: Vec<_> =
+                beside.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+            let near = nearest(&typed.file_name().unwrap_or_default().to_string_lossy(), &names);
+            let hint = near
+                .map(|name| format!("did you mean `{}`?", typed.with_file_name(name).display()));
+            Refusal::error(
+                format!("cannot read {}: {error}", typed.display()),
+                hint.unwrap_or_default(),
+            )
+        };
         let path = self.machine.cwd.join(typed).canonicalize().map_err(unreadable)?;
         let name = path.strip_prefix(&self.root).unwrap_or(&path).to_str();
         name.map(str::to_owned)
@@ -230,7 +262,7 @@ impl Project {
     fn find_run(
         &self,
         name: &str,
-        is_over: impl Fn(&Run) -> bool,
+        is_over: impl Fn(&Run) -> Result<bool>,
     ) -> Result<(String, Option<Run>)> {
         let Some(repo) = &self.repo else { return Ok((name.to_owned(), None)) };
         let store = Store::new(repo.git_dir());
@@ -248,7 +280,7 @@ impl Project {
             if run.visits.is_empty() {
                 return Ok((id(number), None));
             }
-            if !is_over(&run) || folder.engine().is_some() {
+            if !is_over(&run)? || folder.engine().is_some() {
                 return Ok((id(number), Some(run)));
             }
             next = number + 1;

@@ -87,7 +87,13 @@ impl Project {
             journal,
             lock,
             workshop,
-            Opening { session, inputs, from_stage, orders: Vec::new() },
+            Opening {
+                session,
+                inputs,
+                from_stage,
+                undone: plan.undone.clone(),
+                orders: Vec::new(),
+            },
         ))
     }
 

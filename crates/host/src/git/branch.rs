@@ -37,13 +37,15 @@ pub enum Obstruction {
 impl Repo {
     /// Moves `branch` from `from` (`None` if it must not exist yet) to `to`, whose tree must be
     /// the one that was tested. If the branch is checked out, the files follow, and uncommitted
-    /// edits stay. It can be repeated after a kill at any point.
+    /// edits stay. So does the file `spare`, if it has any, even though the move changes it: the
+    /// caller brings it up to date. It can be repeated after a kill at any point.
     pub fn move_branch(
         &self,
         branch: &str,
         from: Option<&Oid>,
         to: &Oid,
         tested: &Tested,
+        spare: Option<&str>,
     ) -> Result<Moved> {
         ensure!(self.tree_of(to)? == *tested.tree(), "BUG: {to} is not the tree that was tested");
         let name = format!("refs/heads/{branch}");
@@ -65,7 +67,7 @@ impl Repo {
         let is_prepared =
             replies.by_ref().map_while(Result::ok).any(|reply| reply == "prepare: ok");
         let obstruction = match from.filter(|_| is_prepared) {
-            Some(from) => self.update_checkout(&name, from, to),
+            Some(from) => self.update_checkout(&name, from, to, spare),
             None => Ok(None),
         };
         if is_prepared && matches!(obstruction, Ok(None)) {
@@ -115,7 +117,13 @@ impl Repo {
         Ok(None)
     }
 
-    fn update_checkout(&self, name: &str, from: &Oid, to: &Oid) -> Result<Option<Obstruction>> {
+    fn update_checkout(
+        &self,
+        name: &str,
+        from: &Oid,
+        to: &Oid,
+        spare: Option<&str>,
+    ) -> Result<Option<Obstruction>> {
         let Some(checkout) = self.checkout_of(name)? else { return Ok(None) };
         let git = |args: &[&str]| Git::at(&checkout).args(args);
         for (head, what) in [
@@ -143,6 +151,10 @@ impl Repo {
                 .symlink_metadata()
                 .is_ok_and(|meta| !meta.is_dir())
         };
+        let index_has = |change: &Difference| {
+            git(&["rev-parse", &format!(":{}", change.name())]).oid().ok().as_ref()
+                == change.new.as_ref().map(|new| &new.oid)
+        };
         let (mut arrived, mut edits, mut untracked) = (Vec::new(), Vec::new(), Vec::new());
         // git would overwrite an ignored file without a word, so it is not left to judge.
         for change in changes.iter().filter(|c| {
@@ -151,11 +163,22 @@ impl Repo {
             let content =
                 git(&["hash-object", "--"]).args([OsStr::from_bytes(&change.path)]).oid().ok();
             // An update that was cut short has written some files already.
-            if content.is_some()
-                && content.as_ref() == change.new.as_ref().map(|new| &new.oid)
-                && !staged.contains(&change.path)
+            let has_arrived =
+                content.is_some() && content.as_ref() == change.new.as_ref().map(|new| &new.oid);
+            let is_spared =
+                checkout == self.root && spare.is_some_and(|spare| spare.as_bytes() == change.path);
+            if let Some(new) = change
+                .new
+                .as_ref()
+                .filter(|_| (has_arrived || is_spared) && !staged.contains(&change.path))
             {
-                arrived.push(&change.path[..]);
+                // git leaves a file alone whose entry in the index is the new one already.
+                arrived.extend(
+                    [format!("{} {}\t", new.mode, new.oid).as_bytes(), &change.path, b"\0"]
+                        .concat(),
+                );
+            } else if is_spared && index_has(change) {
+                // An earlier attempt got this far.
             } else if tracked.contains(&change.path) {
                 edits.push(change.name());
             } else {
@@ -166,9 +189,7 @@ impl Repo {
             (false, _) => return Ok(Some(Obstruction::Untracked(untracked))),
             (_, false) => return Ok(Some(Obstruction::Edits(edits))),
             _ if arrived.is_empty() => {}
-            _ => drop(
-                git(&["update-index", "--add", "-z", "--stdin"]).input(arrived.join(&0)).bytes()?,
-            ),
+            _ => drop(git(&["update-index", "-z", "--index-info"]).input(arrived).bytes()?),
         }
         // This checks every file before it changes any.
         let Err(error) = git(&["read-tree", "-m", "-u", &from.0, &to.0]).bytes() else {

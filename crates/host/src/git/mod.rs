@@ -107,6 +107,21 @@ impl Repo {
         self.resolve(&format!("refs/heads/{branch}"))
     }
 
+    /// The names of all branches.
+    pub fn branches(&self) -> Result<Vec<String>> {
+        Ok(self
+            .git(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])
+            .text()?
+            .lines()
+            .map(str::to_owned)
+            .collect())
+    }
+
+    /// The commit at which two lines of history parted, if they have one.
+    pub fn merge_base(&self, one: &Oid, other: &Oid) -> Result<Option<Oid>> {
+        Ok(self.git(["merge-base", &one.0, &other.0]).text_if_any()?.map(Oid))
+    }
+
     /// Whether a branch could be called `name`.
     pub fn is_branch_name(name: &str) -> bool {
         let check =

@@ -9,6 +9,7 @@ use crate::event::Event;
 use crate::flow::Fields;
 use crate::graph::ItemSpec;
 use crate::ids::{Owner, StageKey};
+use crate::job::Landing;
 use crate::task::{Item, Phase};
 use crate::workflow::{Action, outcome};
 use crate::{answer, template, text};
@@ -93,11 +94,50 @@ impl Decider<'_> {
         if items.is_empty() && dropped.is_empty() {
             return;
         }
-        let reworded = self.owners_of(&items, |old, _| old.task.phase == Phase::Parked);
+        // An id can be a position, so another title is other work. With the same title the work
+        // stays, but its tests were written for the old words.
+        let is_movable = |old: &Item| {
+            let is_landing = |landing: &Landing| {
+                landing.tasks.iter().any(|(owner, _)| owner.name() == old.spec.id)
+            };
+            old.task.phase != Phase::Waiting
+                && !self.run.queue.landing.as_ref().is_some_and(is_landing)
+        };
+        let replaced =
+            self.owners_of(&items, |old, new| is_movable(old) && old.spec.title != new.title);
+        let reworded = self.owners_of(&items, |old, new| {
+            is_movable(old)
+                && old.spec.title == new.title
+                && (&old.spec.description, &old.spec.criteria) != (&new.description, &new.criteria)
+        });
         self.reopen(key);
         self.emit(Event::ItemsPlanned { key: key.clone(), items, dropped });
+        replaced.into_iter().for_each(|owner| self.restart(owner.name().to_owned()));
         for owner in reworded {
-            self.revive(&owner, "The item has been reworded since the last try.".into(), true);
+            self.forget_orphans();
+            // An interrupted step carries on, and the reviewer has the new words.
+            if self.run.jobs.values().all(|open| open.job.owner() != Some(&owner)) {
+                let hint =
+                    "The item has been reworded. Bring its tests in line with what it says now."
+                        .into();
+                self.emit(Event::Revived { owner: owner.clone(), hint, fresh_tries: true });
+                self.emit(Event::Conversed {
+                    owner: owner.clone(),
+                    agent: String::new(),
+                    conversation: None,
+                });
+                self.enter(&owner, Phase::Red);
+            }
+        }
+    }
+
+    /// Makes the item `id` wait again with nothing done, if the workflow is still at its stage.
+    pub(super) fn restart(&mut self, id: String) {
+        let stage = self.run.visit_of(&Owner::Item(id.clone())).clone();
+        if self.run.stands_at(&stage) {
+            self.reopen(&stage);
+            self.emit(Event::Restarted { item: id });
+            self.forget_orphans();
         }
     }
 

@@ -40,6 +40,8 @@ pub struct Opening {
     pub inputs: Fields,
     /// The stage to go to, for `--from-stage`.
     pub from_stage: Option<String>,
+    /// Delivered items that the user has taken back.
+    pub undone: Vec<String>,
     /// The orders that were left while no engine ran, with their rows.
     pub orders: Vec<(i64, Order)>,
 }
@@ -103,7 +105,7 @@ impl Decider<'_> {
         self.emit(Event::JobStarted { id: JobId(self.run.last_job.0 + 1), job });
     }
 
-    fn open(&mut self, Opening { session, inputs, from_stage, orders }: Opening) {
+    fn open(&mut self, Opening { session, inputs, from_stage, undone, orders }: Opening) {
         self.emit(Event::SessionStarted(Box::new(session)));
         let stale = self.run.jobs.iter().filter(|(_, open)| !open.job.is_resumed());
         for id in stale.map(|(id, _)| *id).collect::<Vec<_>>() {
@@ -116,6 +118,7 @@ impl Decider<'_> {
                 order => self.obey(row, order),
             }
         }
+        undone.into_iter().for_each(|id| self.restart(id));
         self.open_workflow(inputs, from_stage);
     }
 

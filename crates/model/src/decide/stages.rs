@@ -6,6 +6,7 @@ use super::Decider;
 use crate::check::Exit;
 use crate::event::Event;
 use crate::flow::{Asker, Element, Ended, Fields, Question};
+use crate::graph::ItemSpec;
 use crate::ids::{Owner, StageKey};
 use crate::task::{Draft, Phase};
 use crate::workflow::{Action, Type, outcome};
@@ -82,10 +83,14 @@ impl Decider<'_> {
         }
         let specs = answer::read_items(&template::evaluate(list, &scope)?);
         let specs = specs.map_err(|errors| format!("`{list}`: {}", errors.join("; ")))?;
-        let element = |spec: crate::graph::ItemSpec| {
+        let element = |spec: ItemSpec| {
             let mut inputs = shared.clone();
             if let Some(input) = declared.get("element") {
-                let value = if input.kind == Type::Text { json!(spec.title) } else { json!(spec) };
+                let value = if input.kind == Type::Text {
+                    json!(spec.title)
+                } else {
+                    json!(ItemSpec { depends_on: Vec::new(), ..spec.clone() })
+                };
                 inputs.insert("element".into(), fit("element", &value)?);
             }
             Ok(Element { spec, inputs })

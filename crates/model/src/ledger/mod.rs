@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use verdict::{Blame, Demands, Passed, Rejection, Tested, judge};
 
 use crate::check::{Check, CheckKind, Exit, Suite, TestResult};
-use crate::text::some_of;
+use crate::text::{one_line, some_of};
 
 /// One test of one check. A check without per-test results counts as one test with no name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -123,9 +123,9 @@ pub struct Baseline {
     pub passing: usize,
     /// What fails already.
     pub failing: Vec<TestId>,
-    /// Test checks that fail with no results to compare. Unless another check runs tests, the
-    /// first item to land must make them pass.
-    pub failing_whole: Vec<String>,
+    /// The command and the last words of each test check that fails with no results to compare.
+    /// Unless another check runs tests, the first item to land must make them pass.
+    pub failing_whole: Vec<(String, String)>,
 }
 
 impl Baseline {
@@ -141,7 +141,11 @@ impl Baseline {
                 results.tests.keys().filter(|name| results.failed(name)).map(|name| id(name)),
             );
         } else if !suite.exit.is_success() && !check.runner.means_no_tests(suite.exit) {
-            self.failing_whole.push(check.by_hand.clone());
+            let last_words = suite.output.lines().rfind(|line| !line.trim().is_empty());
+            self.failing_whole.push((
+                check.by_hand.clone(),
+                one_line(last_words.unwrap_or("it prints nothing"), 120),
+            ));
         }
     }
 }
@@ -149,10 +153,10 @@ impl Baseline {
 impl fmt::Display for Baseline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let failing = some_of(self.failing.iter().map(ToString::to_string), 3);
-        if let Some(command) = self.failing_whole.first() {
+        if let Some((command, last_words)) = self.failing_whole.first() {
             return write!(
                 f,
-                "`{command}` fails already, with no per-test results, so the first item must repair it"
+                "`{command}` fails already, with no per-test results, so the first item must repair it: {last_words}"
             );
         }
         match (self.passing, failing.as_str()) {

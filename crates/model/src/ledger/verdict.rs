@@ -120,9 +120,12 @@ pub fn judge(
     }
     if !demands.red.unloaded.is_empty() && passed.own.is_empty() && demands.struck_words.is_empty()
     {
-        let evidence = "The tests did not load without the change, but with it no new test runs. \
-                        Check that the runner finds them.";
-        return Err(Rejection::new(Blame::Tests, "no new test ran", evidence));
+        let mut evidence = Evidence::default();
+        evidence.section(
+            "The tests did not load without the change, but with it no new test runs.".into(),
+        );
+        comparisons.iter().filter(|c| c.runs_tests()).for_each(|c| evidence.check(c));
+        return Err(Rejection::new(Blame::Tests, "no new test ran", evidence.finish()));
     }
     let tests = || comparisons.iter().filter(|comparison| comparison.runs_tests());
     let any_pass =

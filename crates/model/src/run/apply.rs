@@ -6,6 +6,7 @@ use super::{OpenJob, Pause, Run, Sitting};
 use crate::event::{Event, Record, Report};
 use crate::flow::{Asker, Frame, Visit};
 use crate::ids::{FrameKey, Millis, Owner, StageKey};
+use crate::job::Job;
 use crate::task::{Claim, Phase, Task};
 
 impl Run {
@@ -20,6 +21,11 @@ impl Run {
             Event::SessionStarted(session) => {
                 self.session = Some(Arc::new((**session).clone()));
                 self.sitting = Sitting { is_open: true, ..Sitting::default() };
+                self.spend.interrupted_calls += self
+                    .running()
+                    .filter(|(_, job)| matches!(job, Job::Agent(_)))
+                    .map(|_| 1)
+                    .sum::<u32>();
                 self.jobs.values_mut().for_each(|open| open.running_since = None);
                 // The user may be back with another account or plan, and one call finds out.
                 self.pauses.clear();
@@ -37,6 +43,8 @@ impl Run {
             }
             Event::JobSuspended { id } | Event::JobResumed { id } => {
                 let resumed = matches!(event, Event::JobResumed { .. });
+                self.spend.interrupted_calls +=
+                    u32::from(!resumed && matches!(self.jobs[id].job, Job::Agent(_)));
                 self.jobs.entry(*id).and_modify(|open| open.running_since = resumed.then_some(*at));
             }
             Event::JobEnded { id } => drop(self.jobs.remove(id)),
@@ -45,7 +53,15 @@ impl Run {
                 if let Some(tip) = tip {
                     self.queue.tip = tip.clone();
                 }
-                self.checks.extend_from_slice(new_checks);
+                for check in new_checks {
+                    match self.checks.iter_mut().find(|known| known.name == check.name) {
+                        Some(corrected) => *corrected = check.clone(),
+                        None => self.checks.push(check.clone()),
+                    }
+                }
+                if self.queue.landings == 0 {
+                    self.first_baseline = Some(baseline.clone());
+                }
                 self.baseline = Some(baseline.clone());
                 self.sitting.surveyed = true;
                 self.sitting.user_branch_moved = false;
@@ -112,6 +128,7 @@ impl Run {
                 *state.visits.entry(stage.clone()).or_default() += 1;
                 (state.at, state.ended) = (Some(key.clone()), None);
                 let visit = Visit {
+                    number: self.visits.len(),
                     frame: frame.clone(),
                     stage: stage.clone(),
                     feedback: feedback.clone(),
@@ -237,9 +254,15 @@ impl Run {
                     task.tries_spent = 0;
                 }
             }
+            Event::Restarted { item } => {
+                self.enter(&Owner::Item(item.clone()), Phase::Waiting, *at);
+                self.board.start_again(item);
+            }
             Event::Landed { owner, commit } => {
-                self.task_mut(owner).landed = Some(commit.clone());
                 self.queue.landings += 1;
+                let landing = self.queue.landings;
+                let task = self.task_mut(owner);
+                (task.landed, task.landing) = (Some(commit.clone()), landing);
                 self.enter(owner, Phase::Landed, *at);
             }
         }

@@ -33,6 +33,8 @@ pub struct Run {
     pub checks: Vec<Check>,
     /// How they stood at the latest survey.
     pub baseline: Option<Baseline>,
+    /// How they stood before anything landed.
+    pub first_baseline: Option<Baseline>,
     /// The branches, and the tasks that wait to land.
     pub queue: Queue,
     /// The items.
@@ -143,6 +145,7 @@ impl Run {
             sitting: Sitting::default(),
             checks: Vec::new(),
             baseline: None,
+            first_baseline: None,
             queue,
             board: Board::default(),
             open: BTreeSet::new(),
@@ -242,6 +245,14 @@ impl Run {
             (_, routine) if routine.is_empty() && !task.marks().is_empty() => vec![REVIEW.into()],
             (_, routine) => routine.clone(),
         }
+    }
+
+    /// Whether `check` has given no result yet, so that correcting it weakens nothing.
+    pub fn never_worked(&self, check: &Check) -> bool {
+        let failed_whole = |baseline: &Baseline| {
+            baseline.failing_whole.iter().any(|(command, _)| *command == check.by_hand)
+        };
+        self.queue.landings == 0 && self.baseline.as_ref().is_some_and(failed_whole)
     }
 
     /// Whether any of the first `count` checks runs tests.

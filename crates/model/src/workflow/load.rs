@@ -14,13 +14,14 @@ use crate::{answer, template};
 const VERBS: [&str; 5] = ["write", "review", "ask", "run", "build"];
 const TARGETS: [(&str, Target); 4] =
     [("next", Target::Next), ("end", Target::End), ("stop", Target::Stop), ("ask", Target::Ask)];
-const TYPES: [(&str, Type); 6] = [
+const TYPES: [(&str, Type); 7] = [
     ("text", Type::Text),
     ("number", Type::Number),
     ("boolean", Type::Boolean),
     ("list", Type::List),
     ("item", Type::Item),
     ("items", Type::Items),
+    ("optional-items", Type::OptionalItems),
 ];
 
 /// What exists outside the file.
@@ -275,6 +276,11 @@ impl Loader<'_> {
     }
 
     fn expression(&mut self, source: &Text) -> String {
+        if source.get_ref().trim_start().starts_with("{{") {
+            let problem = Problem::new("this is an expression, not a template", source.span());
+            self.problems.push(problem.help("leave out the `{{` and `}}`"));
+            return String::new();
+        }
         self.note_reads(source, template::expression_names(source.get_ref()))
     }
 

@@ -54,8 +54,10 @@ pub enum Type {
     List,
     /// One item of a work graph.
     Item,
-    /// A work graph with no faults.
+    /// A work graph with no faults, and at least one item.
     Items,
+    /// The same, or none at all.
+    OptionalItems,
     /// One of these strings.
     Choice(Vec<String>),
 }
@@ -69,6 +71,7 @@ impl fmt::Display for Type {
             Self::List => f.write_str("a list of texts"),
             Self::Item => f.write_str("an item"),
             Self::Items => f.write_str("a list of items"),
+            Self::OptionalItems => f.write_str("a list of items, which may be empty"),
             Self::Choice(choices) => write!(f, "one of {}", choices.join(", ")),
         }
     }

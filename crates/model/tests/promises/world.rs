@@ -115,6 +115,7 @@ impl World {
                 session,
                 inputs: self.inputs.clone(),
                 from_stage: None,
+                undone: Vec::new(),
                 orders,
             }))
         } else if self.mishap(80) {

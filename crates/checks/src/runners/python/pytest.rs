@@ -136,6 +136,7 @@ impl Adapter for Pytest {
             ("python", ": No module named pytest", INSTALL),
             ("ModuleNotFoundError: No module named 'pytest'", "", INSTALL),
             ("", ": error: unrecognized arguments: --", PLUGIN),
+            ("ERROR: file or directory not found", "", "correct the path in the check's command"),
             ("ERROR: Missing required plugins", "", PLUGIN),
             ("pyenv: ", "is not installed", "run `pyenv install` in the project"),
             ("error: No interpreter found", "", SYNC),
