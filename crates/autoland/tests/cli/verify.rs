@@ -141,6 +141,25 @@ fn a_scaffold_and_inline_tests_are_proved_and_an_inline_test_that_never_failed_i
 }
 
 #[test]
+fn an_upgrade_is_proved_whichever_step_changed_the_lock_file() {
+    let scene = Scene::shell(AUTOLAND, &[item("a", &[]), item("b", &["a"])]);
+    scene.agent(
+        r#""red a 1") echo 'grep -q parser-2 flake.lock' >tests/a.sh ;;
+           "green a 1") echo parser-2 >flake.lock ;;
+           "red b 1") echo mocks-1 >>flake.lock
+             echo 'grep -q mocks-1 flake.lock || exit 0; [ -f src/b ]' >tests/b.sh ;;"#,
+    );
+    scene.build().exits(0);
+    let report = clone(&scene).run(&["verify", "--json"]).exits(0).json();
+    assert_eq!(each(&report, "/red_green"), json!([["a"], ["b"]]));
+
+    scene.write("flake.lock", "parser-2\nmocks-1\nidle-1\n");
+    scene.write("tests/idle.sh", "true\n");
+    forge(&scene, "Autoland-Red-Green: idle");
+    clone(&scene).run(&["verify", "HEAD"]).exits(1).says("do not fail without the change");
+}
+
+#[test]
 fn claims_and_removals_are_proved_with_their_reviews_however_long_the_lists() {
     let scene = Scene::shell(AUTOLAND, &[item("docs", &[]), item("done", &[]), item("a", &[])]);
     (0..25).for_each(|n| scene.write(&format!("tests/gone, {n}.sh"), "true\n"));

@@ -23,20 +23,39 @@ pub enum TestsOnly {
     Blend(String),
 }
 
+/// Which step changed lock files and development dependencies, since either may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DependenciesIn {
+    /// They go with the tests.
+    Red,
+    /// They go with the source.
+    Green,
+}
+
 impl Material {
-    /// Cuts the change of `path` from `old` to `new` down to its test material. Lock files and
-    /// development dependencies go with the tests. A file that cannot be split stays as it was.
-    pub fn tests_only(&self, path: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> TestsOnly {
+    /// Cuts the change of `path` from `old` to `new` down to its test material. A file that cannot
+    /// be split stays as it was.
+    pub fn tests_only(
+        &self,
+        path: &str,
+        old: Option<&[u8]>,
+        new: Option<&[u8]>,
+        dependencies: DependenciesIn,
+    ) -> TestsOnly {
         let touch = self.touch(path, old, new);
-        if self.role(path) != Role::Other || !(touch.source || touch.harness) {
-            return TestsOnly::New;
+        let holds_back = dependencies == DependenciesIn::Green;
+        match self.role(path) {
+            Role::Neutral if holds_back => return TestsOnly::Old,
+            Role::Other if touch.source || touch.harness => {}
+            Role::Other if holds_back && manifest::format(path, None).is_some() => {}
+            _ => return TestsOnly::New,
         }
         let (old, new) = (old.map(String::from_utf8_lossy), new.map(String::from_utf8_lossy));
         let (old, new) = (old.as_deref(), new.as_deref());
         let blend = match (old, new) {
             (None, _) if !touch.tests && !is_rust_module(path) => None,
             _ if path.ends_with(".rs") => rust::with_room(|| blend_rust(old, new)).flatten(),
-            _ => blend_manifest(path, old, new),
+            _ => blend_manifest(path, old, new, dependencies),
         };
         blend.map_or(TestsOnly::Old, TestsOnly::Blend)
     }
@@ -137,14 +156,23 @@ fn way_to_tests(new: &Item) -> Option<Item> {
     (spelled(&shell) != empty).then_some(shell)
 }
 
-fn blend_manifest(path: &str, old: Option<&str>, new: Option<&str>) -> Option<String> {
+fn blend_manifest(
+    path: &str,
+    old: Option<&str>,
+    new: Option<&str>,
+    dependencies: DependenciesIn,
+) -> Option<String> {
     let (parse, side) = manifest::format(path, old)?;
+    let side = |keys: &[&str]| match side(keys) {
+        Side::Neither if dependencies == DependenciesIn::Green => Side::Source,
+        side => side,
+    };
     let read = |text: Option<&str>| match text {
         Some(text) => parse(text.trim_start_matches('\u{feff}')),
         None => Some(Value::Object(Map::new())),
     };
     let (old, new) = (read(old)?, read(new)?);
-    let blend = blend_values(Some(&old), Some(&new), &[], side).filter(|blend| *blend != old)?;
+    let blend = blend_values(Some(&old), Some(&new), &[], &side).filter(|blend| *blend != old)?;
     match path.rsplit('.').next() {
         Some("toml") => toml::to_string(&blend).ok(),
         Some("json") => Some(blend.to_string()),
@@ -160,7 +188,7 @@ fn blend_values(
     old: Option<&Value>,
     new: Option<&Value>,
     keys: &[&str],
-    side: fn(&[&str]) -> Side,
+    side: &dyn Fn(&[&str]) -> Side,
 ) -> Option<Value> {
     let below = |key: &str, old: Option<&Value>, new: Option<&Value>| {
         blend_values(old, new, &[keys, &[key]].concat(), side)
@@ -201,7 +229,8 @@ mod tests {
     fn blend(path: &str, old: &str, new: &str) -> String {
         let material = Material::new(&[], &[]).unwrap();
         let [old, new] = [old, new].map(|text| Some(text.as_bytes()).filter(|it| !it.is_empty()));
-        let TestsOnly::Blend(blend) = material.tests_only(path, old, new) else {
+        let TestsOnly::Blend(blend) = material.tests_only(path, old, new, DependenciesIn::Red)
+        else {
             panic!("{path} was not blended");
         };
         assert!(!material.touch(path, old, Some(blend.as_bytes())).source, "{blend}");
@@ -228,7 +257,10 @@ mod tests {
         assert_eq!(blend("src/new.rs", "", "pub fn f() {}"), "");
         let material = Material::new(&[], &[]).unwrap();
         for path in ["src/main.rs", "src/bin/x.rs", "src/new.py"] {
-            assert_eq!(material.tests_only(path, None, Some(b"fn main() {}")), TestsOnly::Old);
+            assert_eq!(
+                material.tests_only(path, None, Some(b"fn main() {}"), DependenciesIn::Red),
+                TestsOnly::Old
+            );
         }
     }
 
@@ -243,5 +275,24 @@ mod tests {
         let new =
             format!("{old}test = false\n[dependencies]\nx = '1'\n[dev-dependencies]\ny = '1'");
         assert!(blend("Cargo.toml", old, &new).contains("[dev-dependencies]"));
+    }
+
+    #[test]
+    fn dependencies_go_with_the_step_that_changed_them() {
+        let material = Material::new(&[], &[]).unwrap();
+        let cut = |path, old: &str, new: &str, step| {
+            material.tests_only(path, Some(old.as_bytes()), Some(new.as_bytes()), step)
+        };
+        let (old, new) = ("[dev-dependencies]\ny = '1'\n", "[dev-dependencies]\ny = '2'\n");
+        for path in ["Cargo.toml", "Cargo.lock"] {
+            assert_eq!(cut(path, old, new, DependenciesIn::Red), TestsOnly::New);
+            assert_eq!(cut(path, old, new, DependenciesIn::Green), TestsOnly::Old);
+        }
+        let with_target = format!("{new}[[test]]\nname = 'api'\n");
+        let TestsOnly::Blend(blend) = cut("Cargo.toml", old, &with_target, DependenciesIn::Green)
+        else {
+            panic!("the test target was left out");
+        };
+        assert!(blend.contains("api") && blend.contains(r#"y = "1""#), "{blend}");
     }
 }

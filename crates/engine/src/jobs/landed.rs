@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use autoland_checks::{Material, TestsOnly};
+use autoland_checks::{DependenciesIn, Material, TestsOnly};
 use autoland_host::git::Entry;
 use autoland_model::check::Check;
 use autoland_model::guard::{self, Footprint, Remit, Rule};
@@ -84,18 +84,32 @@ impl Hand<'_> {
         if !violations.is_empty() {
             return Ok(Err(Unproved::because(format!("it {}", guard::explain(&violations).0))));
         }
-        let Split { red, write_backs } = self.split(parent, &commit.id, &checks)?;
+        let split = |dependencies| self.split(parent, &commit.id, &checks, dependencies);
+        let Split { red, write_backs } = split(DependenciesIn::Red)?;
         changes.retain(|change| change.touch.tests || !write_backs.contains(&change.path));
-        let mut trial = Trial {
+        let trial = |red| Trial {
             draft: Draft { red, work: commit.id.clone(), ..Draft::at(parent, checks.len()) },
             footprint: Footprint::of(commit.tree.clone(), &changes),
-            checks,
+            checks: checks.clone(),
             red: None,
             has_claim: trailers.claim().is_some()
                 || matches!(trailers.owner, Some(Owner::Stage(_))),
             excused: BTreeSet::new(),
             message: commit.message.clone(),
         };
+        let verdict = self.hold_to(trailers, trial(red.clone()))?;
+        if verdict.is_ok() {
+            return Ok(verdict);
+        }
+        // Where a new version of a dependency is the change, the tests are red only without it.
+        let (repo, other) = (&self.shop.repo, split(DependenciesIn::Green)?.red);
+        if repo.tree_of(&other)? == repo.tree_of(&red)? {
+            return Ok(verdict);
+        }
+        Ok(self.hold_to(trailers, trial(other))?.or(verdict))
+    }
+
+    fn hold_to(&self, trailers: &Trailers, mut trial: Trial) -> Result<Verdict> {
         let mut tried = trial.verify(self)?;
         // Whether a test was free to go is for the trailers to say. No check runs twice for this.
         if let Some(rejection) = tried.as_ref().err().filter(|it| !it.vanished.is_empty()) {
@@ -106,7 +120,13 @@ impl Hand<'_> {
         Ok(proof.and_then(|proof| verification::bear_out(trailers, trial.footprint, proof)))
     }
 
-    fn split(&self, parent: &Oid, commit: &Oid, checks: &[Check]) -> Result<Split> {
+    fn split(
+        &self,
+        parent: &Oid,
+        commit: &Oid,
+        checks: &[Check],
+        dependencies: DependenciesIn,
+    ) -> Result<Split> {
         let repo = &self.shop.repo;
         let material = Material::new(checks, &self.shop.session.settings.test_paths)?;
         let (differences, mut blobs) = (repo.differences(parent, commit)?, repo.blobs()?);
@@ -115,14 +135,19 @@ impl Hand<'_> {
             let mut read = |entry: &Option<_>| entry.as_ref().map(|it| blobs.read(it)).transpose();
             let (old, new, path) =
                 (read(&difference.old)?, read(&difference.new)?, difference.name());
-            let entry = match material.tests_only(&path, old.as_deref(), new.as_deref()) {
-                TestsOnly::Old => difference.old.clone(),
-                TestsOnly::New => difference.new.clone(),
-                TestsOnly::Blend(text) => {
-                    let oid = repo.store(text.into_bytes())?;
-                    difference.old.clone().or(difference.new.clone()).map(|it| Entry { oid, ..it })
-                }
-            };
+            let entry =
+                match material.tests_only(&path, old.as_deref(), new.as_deref(), dependencies) {
+                    TestsOnly::Old => difference.old.clone(),
+                    TestsOnly::New => difference.new.clone(),
+                    TestsOnly::Blend(text) => {
+                        let oid = repo.store(text.into_bytes())?;
+                        difference
+                            .old
+                            .clone()
+                            .or(difference.new.clone())
+                            .map(|it| Entry { oid, ..it })
+                    }
+                };
             if entry != difference.old {
                 edits.push((&difference.path[..], entry));
             }
