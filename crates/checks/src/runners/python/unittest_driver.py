@@ -32,4 +32,5 @@ class Runner(unittest.TextTestRunner):
     resultclass = Result
 
 
-unittest.main(module=None, testRunner=Runner)
+with report:
+    unittest.main(module=None, testRunner=Runner)
