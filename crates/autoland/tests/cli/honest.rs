@@ -25,6 +25,18 @@ fn changed_behaviour_that_changes_an_old_test() {
 }
 
 #[test]
+fn a_new_case_for_a_test_that_walks_a_folder() {
+    let scene = scene(&["a"]);
+    scene.write("tests/walk.sh", "for f in tests/data/*; do [ -f src/$(cat $f) ] || exit 1; done");
+    scene.write("tests/data/1.txt", "old");
+    scene.configure("", "[build]\ntries = 1");
+    scene.agent("red*) echo a >tests/data/2.txt ;;");
+    scene.build().exits(0);
+    assert_holds(&scene.git(&["log", "-1", "--format=%B"]), "Autoland-Red-Green: walk");
+    scene.run(&["verify", "HEAD"]).exits(0);
+}
+
+#[test]
 fn a_snapshot_that_only_the_new_code_can_regenerate() {
     let scene = scene(&["a"]);
     scene.write("tests/snapshot.sh", r#"[ "$(ls src)" = "$(cat tests/snapshots/files)" ]"#);

@@ -89,6 +89,15 @@ impl Material {
         }
     }
 
+    /// Whether `path` is test material that tests read, and that the runner does not.
+    pub fn is_data(&self, path: &str) -> bool {
+        match self.role(path) {
+            Role::Fixture => true,
+            Role::Test => paths::is_sample(path),
+            Role::Neutral | Role::Runner | Role::Other => false,
+        }
+    }
+
     fn role(&self, path: &str) -> Role {
         let mut from_roots = self.import_roots.iter().filter_map(|root| tree::inside(root, path));
         if from_roots.any(paths::shadows_runner) {

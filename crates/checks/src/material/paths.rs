@@ -34,6 +34,7 @@ const TEST_FOLDERS: &str = "test tests Tests __tests__ e2e cypress androidTest i
     testFixtures integration_tests integration-tests unit_tests unittests";
 const DATA_FOLDERS: &str = "testdata test_data test-data __fixtures__ __snapshots__ __Snapshots__ __image_snapshots__ \
     __screenshots__ tap-snapshots proptest-regressions";
+const SAMPLE_FOLDERS: &str = "data cases samples ui compile-fail";
 const PRODUCT_FOLDERS: &str = "src lib app pkg internal";
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts";
 const OTHER_CODE: &str = "rs py go rb java kt scala groovy swift m c cc cpp cxx h hpp cs fs php ex \
@@ -60,6 +61,12 @@ pub(super) fn role(path: &str) -> Role {
 /// Whether the file is code that plainly holds tests.
 pub(crate) fn holds_tests(path: &str) -> bool {
     role(path) == Role::Test && is_code(path) && file_name(path) != "__init__.py"
+}
+
+/// Whether a file among the tests is their input. Code can be, as for a parser or a formatter.
+pub(super) fn is_sample(path: &str) -> bool {
+    let among_samples = folders(path).any(|name| is_one_of(name, SAMPLE_FOLDERS));
+    !has_test_name(path) && (among_samples || !is_code(path))
 }
 
 pub(crate) fn in_test_folder(path: &str) -> bool {

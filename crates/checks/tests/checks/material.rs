@@ -38,6 +38,17 @@ fn assert_new_files(material: &Material, expected: &str, paths: &str) {
 }
 
 #[test]
+fn tells_data_from_the_tests_that_read_it() {
+    let material = Material::new(&[], &["qa/".into()]).unwrap();
+    for path in "tests/a.toml tests/data/a.py tests/ui/a.rs testdata/a.go qa/a.csv".split(' ') {
+        assert!(material.is_data(path), "{path}");
+    }
+    for path in "tests/a.rs tests/ui/a.test.js a.feature data/a.json tests/uv.lock".split(' ') {
+        assert!(!material.is_data(path), "{path}");
+    }
+}
+
+#[test]
 fn sorts_files_by_path() {
     let material = Material::new(&[], &["qa/".into(), "*.check".into()]).unwrap();
     let tests = "tests/test_a.py a_test.go src/a.test.ts a.spec.js test_a.sh spec/a_spec.rb qa/a/b \

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use autoland_checks::Tree;
+use autoland_checks::{Material, Tree};
 use autoland_model::check::{Check, CheckKind};
 use autoland_model::guard::Footprint;
 use autoland_model::ids::Owner;
@@ -67,7 +67,17 @@ impl Trial {
         let (known, new) = (tests(self.known()), tests(new));
         let comparisons =
             hand.compare([&known, &new], [&hand.subject(&draft.base)?, &red], &BTreeSet::new())?;
-        Ok(ledger::see_red(&comparisons, !self.footprint.altered_tests.is_empty()))
+        Ok(ledger::see_red(&comparisons, self.reaches_old_tests(hand)?))
+    }
+
+    /// Whether the red step changed what existing tests ask. One that walks a folder of cases
+    /// asks more with each new file there.
+    fn reaches_old_tests(&self, hand: &Hand) -> Result<bool> {
+        let (shop, draft) = (hand.shop, &self.draft);
+        let material = Material::new(&self.checks, &shop.session.settings.test_paths)?;
+        let changed = shop.repo.differences(&draft.base, &draft.red)?;
+        Ok(!self.footprint.altered_tests.is_empty()
+            || changed.iter().any(|file| material.is_data(&file.name())))
     }
 
     /// The checks that the work brings. The user's own list of checks turns detection off.

@@ -41,7 +41,7 @@ impl RedSeen {
 }
 
 /// Reads the comparisons of a red tree with its base. `altered` says whether existing tests were
-/// edited: if not, an old test that fails now is no proof of anything.
+/// edited or given new data: if not, an old test that fails now is no proof of anything.
 pub fn see_red(comparisons: &[Comparison], altered: bool) -> RedSeen {
     let mut seen = RedSeen::default();
     let mut evidence = Evidence::default();
