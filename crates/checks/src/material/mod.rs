@@ -22,7 +22,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub use self::declared::{declared_tests, runs_tests_in};
 use self::harness::Harness;
 use self::paths::Role;
-pub use self::tests_only::TestsOnly;
+pub use self::tests_only::{DependenciesIn, TestsOnly};
 use crate::tree;
 
 /// Decides what the red step may change and what the green step may not.
@@ -86,6 +86,15 @@ impl Material {
                 }
                 touch
             }
+        }
+    }
+
+    /// Whether `path` is test material that tests read, and that the runner does not.
+    pub fn is_data(&self, path: &str) -> bool {
+        match self.role(path) {
+            Role::Fixture => true,
+            Role::Test => paths::is_sample(path),
+            Role::Neutral | Role::Runner | Role::Other => false,
         }
     }
 
