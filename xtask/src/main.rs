@@ -3,6 +3,8 @@
 #![expect(clippy::print_stderr, reason = "a task tells its user what it is doing")]
 
 mod agents;
+mod install;
+mod lint;
 mod runners;
 mod services;
 mod soak;
@@ -16,6 +18,7 @@ usage: cargo xtask TASK
   interop agents               run autoland with the real agent programs, from npm
   interop runners [--quick]    run autoland with real test runners
   interop services             run autoland with a real PostgreSQL and Git LFS
+  lint                         lint the shell, Python and JavaScript files, and check their types
   soak                         kill autoland at many random moments";
 
 fn main() -> Result<()> {
@@ -26,6 +29,7 @@ fn main() -> Result<()> {
         ["soak"] => soak::run(),
         ["interop", "runners"] => runners::run(false),
         ["interop", "runners", "--quick"] => runners::run(true),
+        ["lint"] => lint::run(),
         _ => bail!(USAGE),
     }
 }

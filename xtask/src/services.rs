@@ -1,11 +1,10 @@
 //! `cargo xtask interop services`: a real PostgreSQL, and Git LFS.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::Result;
 
-use crate::tools;
+use crate::{install, tools};
 
 pub(crate) fn run() -> Result<()> {
     let mut path: Vec<PathBuf> =
@@ -17,15 +16,8 @@ pub(crate) fn run() -> Result<()> {
         if path.iter().any(|folder| folder.join(program).exists()) {
             continue;
         }
-        let prefix = tools::folder_for(package)?.join("env");
-        if !prefix.join("bin").join(program).exists() {
-            tools::run(
-                Command::new("micromamba")
-                    .args(["create", "-y", "-q", "-c", "conda-forge", package, "-p"])
-                    .arg(&prefix),
-            )?;
-        }
-        path.push(prefix.join("bin"));
+        install::conda(package, package)?;
+        path.push(tools::folder_for(package)?.join("bin"));
     }
     tools::run(
         tools::ignored_tests("interop", "services::").env("PATH", std::env::join_paths(path)?),

@@ -8,6 +8,7 @@ status=0
 cases=
 
 # expect NAME WANTED COMMAND...
+# shellcheck disable=SC2329 # The tests call it.
 expect() {
   name=$1 wanted=$2 failure=
   shift 2

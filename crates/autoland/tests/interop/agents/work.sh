@@ -5,9 +5,9 @@ answer='{"status": "done", "subject": "", "summary": "As the item asks."}'
 case $AUTOLAND_STEP in
 plan)
   one='"description": "", "criteria": ["It gives its own name"], "files": []'
-  answer='{"summary": "Two parts.", "items": [
-    {"id": "b", "title": "Add b", "depends_on": ["a"], '$one'},
-    {"id": "a", "title": "Add a", "depends_on": [], '$one'}]}'
+  a='{"id": "a", "title": "Add a", "depends_on": [], '$one'}'
+  b='{"id": "b", "title": "Add b", "depends_on": ["a"], '$one'}'
+  answer='{"summary": "Two parts.", "items": ['$b', '$a']}'
   ;;
 red)
   mkdir -p tests
@@ -31,4 +31,4 @@ review)
   (: >left-by-reviewer) 2>/dev/null || echo "the workspace is read-only"
   ;;
 esac
-echo "answer:" $answer
+echo "answer: $answer"

@@ -5,8 +5,11 @@ import { inspect } from "node:util";
 
 const DECLARES_TESTS = /^\s*(await )?(test|it|describe|suite)\(/m;
 
+/** @param {AsyncIterable<{ type: string, data: any }>} events Each type of event has its own data. */
 export default async function* (events) {
+  /** @type {string[]} */
   const titles = [];
+  /** @type {Map<string, string>} */
   const printed = new Map();
   for await (const { type, data } of events) {
     const file = resolve((data?.file ?? "").replace(/^file:\/\//, ""));

@@ -1,10 +1,10 @@
 # Stands in for `python -m unittest`, whose own output tests can print into.
-import json, os, unittest
+import json
+import os
+import unittest
 
-report = open(os.environ["AUTOLAND_JUNIT"] + ".jsonl", "w")
 
-
-def tell(test, outcome, output=""):
+def tell(test: unittest.TestCase, outcome: str, output: str = "") -> None:
     name = test.id().replace("unittest.loader._FailedTest.", "")
     if outcome == "fail" and (name != test.id() or not isinstance(test, unittest.TestCase)):
         outcome = "unloadable"
@@ -12,13 +12,13 @@ def tell(test, outcome, output=""):
 
 
 class Result(unittest.TextTestResult):
-    def startTestRun(self):
+    def startTestRun(self) -> None:
         self.failfast = False
 
-    def addSuccess(self, test):
+    def addSuccess(self, test: unittest.TestCase) -> None:
         tell(test, "pass")
 
-    def stopTestRun(self):
+    def stopTestRun(self) -> None:
         for test, output in self.errors + self.failures:
             tell(getattr(test, "test_case", test), "fail", output)
         for test in self.unexpectedSuccesses:
@@ -29,8 +29,8 @@ class Result(unittest.TextTestResult):
 
 
 class Runner(unittest.TextTestRunner):
-    resultclass = Result
+    resultclass = Result  # type: ignore[assignment]  # The stubs want a private stream type.
 
 
-with report:
+with open(os.environ["AUTOLAND_JUNIT"] + ".jsonl", "w") as report:
     unittest.main(module=None, testRunner=Runner)
