@@ -88,3 +88,11 @@ fn a_change_of_over_5000_lines_goes_to_a_person_unless_tools_wrote_them() {
     scene.run(&["answer", "large", "land"]).exits(0);
     scene.build().exits(0);
 }
+
+#[test]
+fn product_data_that_only_looks_like_a_fixture() {
+    let scene = scene(&["a"]);
+    scene.configure("", "[build]\ntries = 1\ntest_paths = [\"!app/fixtures\"]");
+    scene.agent("green*) honest; mkdir -p app/fixtures; echo [] >app/fixtures/countries.json; echo '>>>>>>> quoted' >NOTES.md ;;");
+    scene.build().exits(0);
+}

@@ -28,6 +28,7 @@ use crate::tree;
 /// Decides what the red step may change and what the green step may not.
 pub struct Material {
     extra: GlobSet,
+    exempt: GlobSet,
     harness: Harness,
     /// Folders on Python's import path, where a module can take the place of the runner's.
     import_roots: BTreeSet<String>,
@@ -35,18 +36,26 @@ pub struct Material {
 
 impl Material {
     /// `extra_test_globs` name more test material, from the repository's root. `*` stops at `/`,
-    /// `**` does not, and a folder stands for everything in it.
+    /// `**` does not, and a folder stands for everything in it. One that starts with `!` names
+    /// files that only look like tests or fixtures.
     pub fn new(checks: &[Check], extra_test_globs: &[String]) -> Result<Self, globset::Error> {
-        let mut extra = GlobSetBuilder::new();
+        let (mut extra, mut exempt) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         for glob in extra_test_globs {
+            let (set, glob) =
+                glob.strip_prefix('!').map_or((&mut extra, &**glob), |glob| (&mut exempt, glob));
             let glob = glob.trim_start_matches("./").trim_matches('/');
             for glob in [glob, &format!("{glob}/**")] {
-                extra.add(GlobBuilder::new(glob).literal_separator(true).build()?);
+                set.add(GlobBuilder::new(glob).literal_separator(true).build()?);
             }
         }
         let dirs = checks.iter().map(|check| &*check.dir).chain([""]);
         let import_roots = dirs.flat_map(|dir| [dir.to_owned(), tree::join(dir, "src")]).collect();
-        Ok(Self { extra: extra.build()?, harness: Harness::new(checks), import_roots })
+        Ok(Self {
+            extra: extra.build()?,
+            exempt: exempt.build()?,
+            harness: Harness::new(checks),
+            import_roots,
+        })
     }
 
     /// What changing `path` from `old` to `new` touches. `None` is a side without the file.
@@ -105,6 +114,7 @@ impl Material {
         }
         match paths::role(path) {
             Role::Other if self.extra.is_match(path) => Role::Test,
+            Role::Test | Role::Fixture if self.exempt.is_match(path) => Role::Other,
             role => role,
         }
     }
