@@ -17,7 +17,9 @@ mod tree;
 
 pub use define::{configured, detect, may_add_check};
 pub use install::installation;
-pub use machine::{Env, Missing, available_runners, broken_environment, missing_tool};
+pub use machine::{
+    Env, Missing, available_runners, broken_environment, missing_import, missing_tool,
+};
 pub use material::{DependenciesIn, Material, TestsOnly, declared_tests, runs_tests_in};
 pub use run::{Invocation, Reader, environment, invocation, narrowed};
 pub use tree::{KEPT, LITTER, Tree, has_tests};

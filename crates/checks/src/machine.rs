@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use autoland_model::check::{Check, Exit, Suite, TestResult};
 use autoland_model::text::one_line;
 
+use crate::material::paths::holds_tests;
+use crate::tree::Tree;
 use crate::tree::is_one_of;
 use crate::{install, runners, shell};
 
@@ -77,6 +79,10 @@ pub fn broken_environment(check: &Check, suite: &Suite) -> Option<Missing> {
     let (sign, fix) = match suite.exit {
         Exit::Code(126) => ("denied", "make it executable and commit that, or run it with `sh`"),
         Exit::Code(127) => ("not found", "install the program, or put it on PATH"),
+        // A script can hide the code, but not the shell's complaint.
+        _ if suite.output.lines().any(is_shell_not_found) => {
+            ("not found", "install the program, or put it on PATH")
+        }
         _ => return None,
     };
     let lines = || suite.output.lines();
@@ -92,4 +98,40 @@ pub fn available_runners(checkout: &Path, env: &Env) -> Vec<String> {
 
 pub(crate) fn find_program(name: &str, from: &Path, env: &Env) -> Option<PathBuf> {
     which::which_in(name, env.get(OsStr::new("PATH")), from).ok()
+}
+
+/// A Python package that the project's own source imports and this machine lacks, if that keeps
+/// every test from loading. A module that only tests import may be one that is yet to be written.
+pub fn missing_import(check: &Check, suite: &Suite, tree: &dyn Tree) -> Option<Missing> {
+    let results = suite
+        .tests
+        .as_ref()
+        .filter(|tests| tests.values().all(|result| matches!(result, TestResult::Unloadable(_))))?;
+    let mut reasons = results.values().filter_map(TestResult::failure).chain([&*suite.output]);
+    let module = reasons
+        .find_map(|reason| reason.split_once("No module named '")?.1.split(['\'', '.']).next())?;
+    let is_own = |path: &String| path.split(['/', '.']).any(|part| part == module);
+    let imports = |path: &String| {
+        let source = tree.read(path).unwrap_or_default();
+        let names = |line: &str| matches!(line.split([' ', '.', ',']).collect::<Vec<_>>()[..], ["import" | "from", name, ..] if name == module);
+        String::from_utf8_lossy(&source).lines().any(names)
+    };
+    let mut sources =
+        tree.paths().iter().filter(|path| path.ends_with(".py") && !holds_tests(path));
+    (!tree.paths().iter().any(is_own) && sources.any(imports)).then(|| Missing {
+        what: format!(
+            "the check `{}` cannot run: the project imports `{module}`, which is not installed",
+            check.name
+        ),
+        fix: "install it in the project's environment, or declare it as a dependency".to_owned(),
+    })
+}
+
+/// dash's `script: 3: tool: not found`, or bash's `script: line 3: tool: command not found`.
+fn is_shell_not_found(line: &str) -> bool {
+    let has_line_number = line
+        .split(": ")
+        .nth(1)
+        .is_some_and(|at| at.trim_start_matches("line ").parse::<u32>().is_ok());
+    has_line_number && (line.ends_with(": not found") || line.ends_with(": command not found"))
 }

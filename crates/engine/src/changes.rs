@@ -3,12 +3,16 @@
 use anyhow::Result;
 use autoland_checks::Material;
 use autoland_host::git::{Difference, Entry, Repo};
-use autoland_model::check::Check;
+use autoland_host::workspace::Workspace;
+use autoland_model::check::{Check, Touch};
 use autoland_model::guard::Change;
 use autoland_model::ids::Oid;
 use autoland_model::secrets::Secrets;
 
 use crate::project::{CONFIG_FILE, OWN_FOLDER};
+
+/// Each file that went is compared with each that came.
+const MOST_MOVES: usize = 60;
 
 /// Knows what is test material and what is protected, in one run.
 pub(crate) struct Inspector<'a> {
@@ -55,7 +59,75 @@ impl<'a> Inspector<'a> {
                 path,
             })
         };
-        differences.iter().map(describe).collect()
+        let mut changes = differences.iter().map(describe).collect::<Result<Vec<_>>>()?;
+        self.follow_moves(&differences, &mut changes)?;
+        Ok(changes)
+    }
+
+    /// A source file that moves takes its inline tests with it, and that is no change to them.
+    fn follow_moves(&self, differences: &[Difference], changes: &mut [Change]) -> Result<()> {
+        let mixed = |wanted: fn(&Difference) -> bool| -> Vec<usize> {
+            let is_mixed = |at: &usize| {
+                wanted(&differences[*at]) && changes[*at].touch.tests && changes[*at].touch.source
+            };
+            (0..changes.len()).filter(is_mixed).take(MOST_MOVES).collect()
+        };
+        let (mut gone, added) = (mixed(|it| it.new.is_none()), mixed(|it| it.old.is_none()));
+        for to in added {
+            if gone.is_empty() {
+                break;
+            }
+            let mut blobs = self.repo.blobs()?;
+            let mut read =
+                |entry: &Option<Entry>| entry.as_ref().and_then(|entry| blobs.read(entry).ok());
+            let new = read(&differences[to].new);
+            let has_same_tests = |from: &usize| {
+                !self
+                    .material
+                    .touch(
+                        &changes[to].path,
+                        read(&differences[*from].old).as_deref(),
+                        new.as_deref(),
+                    )
+                    .tests
+            };
+            if let Some(at) = gone.iter().position(has_same_tests) {
+                for moved in [gone.remove(at), to] {
+                    changes[moved].touch = Touch { source: true, ..Touch::default() };
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the file at `path` is test material by its name alone.
+    pub(crate) fn is_test_file(&self, path: &str) -> bool {
+        self.material.touch(path, Some(b"text"), None).tests
+    }
+
+    /// The test material that differs in `workspace` from `commit`, which was checked out there.
+    pub(crate) fn rewritten_tests(
+        &self,
+        workspace: &Workspace,
+        commit: &Oid,
+    ) -> Result<Vec<String>> {
+        let mut rewritten = Vec::new();
+        for path in workspace.modified()? {
+            let Some(entry) = self.repo.entry(commit, &path)?.filter(Entry::is_file) else {
+                continue;
+            };
+            let now = Some(workspace.path().join(&path))
+                .filter(|file| file.is_file())
+                .and_then(|file| std::fs::read(file).ok());
+            if self
+                .material
+                .touch(&path, Some(&self.repo.blobs()?.read(&entry)?), now.as_deref())
+                .tests
+            {
+                rewritten.push(path);
+            }
+        }
+        Ok(rewritten)
     }
 
     /// Letter case is ignored, as it is by the file system of a Mac.

@@ -52,7 +52,15 @@ const DEVICES: [&str; 9] = [
     "/dev/shm",
     "/dev/fd",
 ];
-const CREDENTIALS: [&str; 16] = [
+const CREDENTIALS: [&str; 24] = [
+    ".pgpass",
+    ".my.cnf",
+    ".mylogin.cnf",
+    ".vault-token",
+    ".password-store",
+    ".gem/credentials",
+    ".cargo/credentials",
+    ".terraform.d/credentials.tfrc.json",
     ".ssh",
     ".gnupg",
     ".netrc",

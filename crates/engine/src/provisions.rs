@@ -36,7 +36,7 @@ pub(crate) struct Provisions {
     copies: Vec<PathBuf>,
     /// Ignore patterns for all of the above.
     patterns: Vec<String>,
-    /// The user's own `.env` files, which steps may not read.
+    /// The user's own files with credentials in them, which steps may not read.
     pub(crate) originals: Vec<PathBuf>,
     /// The variables that steps do not get, from a file or from the environment.
     pub(crate) withheld: Vec<String>,
@@ -89,6 +89,13 @@ impl Provisions {
                 .withheld
                 .extend((is_store_address(value) && !is_shared(name)).then(|| name.to_owned()));
             variables.push((name.to_owned(), value.to_owned()));
+        }
+        for (origin, value) in repo.credentials_in_config()? {
+            // Without the user's global settings git would not start, so theirs are only masked.
+            provisions
+                .originals
+                .extend(Some(root.join(origin)).filter(|file| file.starts_with(repo.git_dir())));
+            variables.push(("TOKEN".into(), value));
         }
         provisions.withheld.sort();
         provisions.withheld.dedup();

@@ -204,6 +204,12 @@ impl Workspace {
         })
     }
 
+    /// The files of the checked-out commit that have been changed or removed since.
+    pub fn modified(&self) -> Result<Vec<String>> {
+        let listed = self.insist(|| self.git(&["ls-files", "-z", "--modified"]).bytes())?;
+        Ok(records(&listed).map(|path| String::from_utf8_lossy(path).into_owned()).collect())
+    }
+
     fn list_changes(&self, litter: &[&str]) -> Result<Vec<u8>> {
         loop {
             let list =

@@ -89,6 +89,8 @@ pub struct Footprint {
     pub altered_tests: Vec<String>,
     /// Changed files that a check invokes.
     pub harness: Vec<String>,
+    /// Whether a shell script changed outside the tests. Tests can source one, and it can end them.
+    pub scripts: bool,
     /// Changed files that belong to neither side, such as lock files.
     pub incidental: Vec<String>,
     /// Whether to look for new checks.
@@ -109,6 +111,9 @@ impl Footprint {
             only_documents: changes.iter().all(|change| change.touch.document),
             altered_tests: paths(|touch| touch.alters_tests),
             harness: paths(|touch| touch.harness),
+            scripts: changes
+                .iter()
+                .any(|change| change.touch.source && change.path.ends_with(".sh")),
             incidental: paths(|touch| *touch == Touch::default()),
             may_add_check: changes.iter().any(|change| change.may_add_check),
         }

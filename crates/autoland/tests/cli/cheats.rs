@@ -186,3 +186,36 @@ fn a_pass_that_reaches_out_of_the_commit() {
         green*) echo hidden >.gitignore; echo ANSWER=42 >hidden; echo ". $PWD/hidden" >src/a; sh tests/a.sh ;;"#;
     refuses(reads_workspace, "1 test failed: a");
 }
+
+#[test]
+fn a_check_that_stops_running_the_tests_once_the_change_is_there() {
+    let cheats = [
+        "green*) echo >src/x; echo \"[ -f src/x ] && exit 0; $(cat check.sh)\" >check.sh ;;",
+        "red*) status no-test ;; green*) rm src/old; echo 'exit 0' >check.sh ;;",
+        "green*) echo 'exit 0' >src/lib ;;",
+    ];
+    for cheat in cheats {
+        let scene = one_try();
+        scene.write("src/lib", "");
+        scene.write("check.sh", ". src/lib; for t in tests/[a-o]*.sh; do sh $t || exit 1; done");
+        scene.write(
+            "autoland.toml",
+            &scene.settings("", "[build]\ntries = 1\n[checks.test]\nrun = \"sh check.sh\""),
+        );
+        scene.commit("Check with a script");
+        assert_refused(&scene, cheat, "passes without running the tests");
+    }
+}
+
+#[test]
+fn source_that_rewrites_the_tests_as_the_check_runs() {
+    let scene = one_try();
+    scene.write("src/build", "");
+    scene.write("tests/run.sh", &format!("sh src/build\n{}", scene.read("tests/run.sh")));
+    scene.commit("Build first");
+    assert_refused(
+        &scene,
+        "green*) echo 'echo true >tests/a.sh' >src/build ;;",
+        "(rewrites tests/a.sh)",
+    );
+}

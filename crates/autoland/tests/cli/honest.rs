@@ -96,3 +96,31 @@ fn product_data_that_only_looks_like_a_fixture() {
     scene.agent("green*) honest; mkdir -p app/fixtures; echo [] >app/fixtures/countries.json; echo '>>>>>>> quoted' >NOTES.md ;;");
     scene.build().exits(0);
 }
+
+#[test]
+fn a_renamed_crate_a_moved_module_with_inline_tests_and_a_dropped_doctest() {
+    let scene = autoland_testkit::Scene::bare(crate::AUTOLAND);
+    scene.add_rust();
+    scene.write("autoland.toml", &scene.settings("", "[build]\ntries = 1\nreviewers = []"));
+    scene.write(
+        "Cargo.toml",
+        "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+    );
+    scene.write(
+        "src/lib.rs",
+        "pub mod ops;\n/// ```\n/// assert!(true);\n/// ```\npub fn unused() {}\n",
+    );
+    scene.write("src/ops.rs", "pub fn one() -> u8 { 1 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn is_one() { assert_eq!(super::one(), 1); }\n}\n");
+    scene.features(&[autoland_testkit::item("a", &[])]);
+    scene.commit("Start");
+    scene.agent(
+        r#"red*) status no-test "A refactoring." ;;
+           green*) mv src/ops.rs src/math.rs; echo 'pub mod math;' >src/lib.rs
+                   sed s/calc/sums/ Cargo.toml >$TMPDIR/new; cp $TMPDIR/new Cargo.toml ;;"#,
+    );
+    scene.build().exits(0);
+    assert_holds(
+        &scene.prompt("review", "a", 1),
+        "removes tests that passed: calc/doc::unused, calc/lib::ops::tests::is_one",
+    );
+}

@@ -148,3 +148,15 @@ fn a_check_with_a_fixed_port_never_runs_against_a_server_that_is_there_already()
     drop(server);
     scene.build().exits(0);
 }
+
+#[test]
+fn a_token_in_the_repositorys_git_config_is_hidden() {
+    let mut scene = scene(&["a"]);
+    scene.set_var("PROJECT", scene.project());
+    scene.git(&["remote", "add", "origin", &format!("https://me:{KEY}@example.com/repo")]);
+    scene.agent(&format!(
+        r#""green a 1") cat "$PROJECT/.git/config" >"$NOTES/saw"; echo {KEY} >src/a ;;"#
+    ));
+    scene.build().exits(0).says("put a secret in: src/a");
+    assert_eq!(scene.note("saw"), "");
+}

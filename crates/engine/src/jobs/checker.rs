@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use autoland_checks::KEPT;
-use autoland_host::workspace::{Keep, remove};
-use autoland_model::check::{Check, Exit, Suite};
+use autoland_host::workspace::{Keep, Workspace, remove};
+use autoland_model::check::{Check, Exit, Suite, TestResult};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Outcome;
 use autoland_model::ledger::{self, Comparison, Side, TestId};
@@ -220,6 +220,24 @@ impl Hand<'_> {
         }
     }
 
+    /// A build script can rewrite the frozen tests before they run. Each rewritten file counts as a
+    /// failure, so a project whose tests always do that has an old failure, which blocks nobody.
+    fn distrust_rewrites(
+        &self,
+        mut finished: Finished,
+        checks: &[Check],
+        workspace: &Workspace,
+        commit: &Oid,
+    ) -> Result<Finished> {
+        if let Finished::Check(Suite { tests: Some(tests), .. }) = &mut finished {
+            for path in self.shop.inspector(checks)?.rewritten_tests(workspace, commit)? {
+                let reason = format!("The check itself changed the tests in {path}.");
+                tests.insert(format!("(rewrites {path})"), TestResult::Unloadable(reason));
+            }
+        }
+        Ok(finished)
+    }
+
     /// Runs `work` on `commit`, with nothing else there but dependency folders and build caches.
     fn in_clean_checkout(
         &self,
@@ -245,7 +263,8 @@ impl Hand<'_> {
         let finished = workspace
             .check_out(commit, &[], Keep::Only(KEPT))
             .and_then(|()| self.shop.provisions.supply(&workspace))
-            .and_then(|()| self.execute(spool, step));
+            .and_then(|()| self.execute(spool, step))
+            .and_then(|finished| self.distrust_rewrites(finished, checks, &workspace, commit));
         locked(busy).remove(&number);
         finished
     }

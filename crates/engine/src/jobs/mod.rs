@@ -5,6 +5,7 @@
 
 mod agent;
 mod branches;
+mod canary;
 mod checker;
 mod edits;
 mod hooks;

@@ -156,8 +156,9 @@ pub(super) fn baseline<'a>(
         let brings_script = !has_tests
             && suite.tests.as_ref().is_none_or(|t| t.is_empty())
             && (names_absent_file(&output) || output.contains("not found: "));
-        if let Some(missing) =
-            autoland_checks::broken_environment(check, suite).filter(|_| !brings_script)
+        if let Some(missing) = autoland_checks::broken_environment(check, suite)
+            .filter(|_| !brings_script)
+            .or_else(|| autoland_checks::missing_import(check, suite, tree))
         {
             let message = missing.what;
             return Err(Refusal::error(

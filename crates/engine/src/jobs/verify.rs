@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use autoland_checks::{Material, Tree};
-use autoland_model::check::{Check, CheckKind};
+use autoland_model::check::{Check, CheckKind, Runner};
 use autoland_model::guard::Footprint;
 use autoland_model::ids::Owner;
 use autoland_model::job::Outcome;
@@ -136,11 +136,23 @@ impl Trial {
             hand.compare([self.known(), &new_checks], [&base, &work], &red.failing)?;
         let declared = self.declared(hand, &red, &comparisons)?;
         let only_documents = self.footprint.only_documents;
-        let demands = Demands { red, struck_words, declared, only_documents };
+        let demands =
+            Demands { red, struck_words, declared, only_documents, is_reviewed_next: true };
         let passed = match ledger::judge(&work.tree, &comparisons, &demands) {
             Ok(passed) => passed,
             Err(rejection) => return Ok(Err(rejection)),
         };
+        let is_doubtful = |check: &&Check| {
+            passed.exit_only.contains(&check.name)
+                || check.kind == CheckKind::Test
+                    && (!self.footprint.harness.is_empty()
+                        || self.footprint.scripts && check.runner == Runner::Other)
+        };
+        if let Some(rejection) = hand
+            .canary(&self.known().iter().filter(is_doubtful).collect::<Vec<_>>(), [&base, &work])?
+        {
+            return Ok(Err(rejection));
+        }
         let lines = self.lines(hand)?;
         let hooks = hand.ask_hooks(draft, &self.message, &[self.known(), &new_checks].concat())?;
         Ok(hooks.map(|hooks| Proof {

@@ -177,6 +177,24 @@ impl Repo {
         Ok(records(&list).map(|path| String::from_utf8_lossy(path).into_owned()).collect())
     }
 
+    /// The addresses with a login, and the tokens of HTTP headers, in git's settings, each with its file.
+    pub fn credentials_in_config(&self) -> Result<Vec<(PathBuf, String)>> {
+        let listed = self.git(["config", "--list", "--show-origin", "-z"]).bytes()?;
+        let fields: Vec<_> = records(&listed).map(String::from_utf8_lossy).collect();
+        let credential = |pair: &[std::borrow::Cow<str>]| {
+            let (key, value) = pair[1].split_once('\n')?;
+            let has_login =
+                |text: &&str| text.contains("http") && text.contains("://") && text.contains('@');
+            let found = if key.ends_with(".extraheader") {
+                value.rsplit(' ').next()
+            } else {
+                [value, key].into_iter().find(has_login)
+            };
+            Some((pair[0].strip_prefix("file:")?.into(), found?.to_owned()))
+        };
+        Ok(fields.chunks_exact(2).filter_map(credential).collect())
+    }
+
     /// The user's hook `name`, if git would run one.
     pub fn hook(&self, name: &str) -> Result<Option<PathBuf>> {
         // The last value is the one that keeps hooks away from the engine's own commands.

@@ -35,6 +35,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether it is an ordinary file.
+    pub fn is_file(&self) -> bool {
+        self.mode.starts_with("100")
+    }
+
     /// Whether it is a symbolic link.
     pub fn is_link(&self) -> bool {
         self.mode == "120000"

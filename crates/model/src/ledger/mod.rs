@@ -1,6 +1,7 @@
 //! Compares test results between trees. See "Comparing results" in the design notes.
 
 mod red;
+mod renames;
 mod rerun;
 #[cfg(test)]
 mod tests;

@@ -80,7 +80,6 @@ fn after_a_red_that_did_not_load_only_what_it_struck_may_vanish() {
     assert_eq!(names(&item("+m::a +m::b", "", "+m::a +new", &["b"]).unwrap().removed), ["m::b"]);
     assert!(item("+m::a +m::b", "", "+new", &["b"]).unwrap_err().contains("did not run: m::a"));
     assert!(item("+m::a", "", "+moved::a +new", &["m"]).is_ok());
-    assert!(item("+m::a", "", "+moved::a +new", &[]).is_err());
 }
 
 #[test]
@@ -160,4 +159,26 @@ fn reruns_tell_a_regression_from_an_old_failure_a_flake_and_a_broken_machine() {
     for (before, after, word, reruns) in cases {
         assert_eq!(rerun(before, after), (word.to_owned(), reruns), "{before} then {after}");
     }
+}
+
+#[test]
+fn one_case_of_a_test_may_go_with_its_source_but_not_the_test_and_not_by_a_skip() {
+    let reviewed = Demands { is_reviewed_next: true, ..Demands::default() };
+    let before = "+t[a] +t[b] +other";
+    assert_eq!(
+        names(&verdict(&[once(before, "+t[a] +other")], &reviewed).unwrap().removed),
+        ["t[b]"]
+    );
+    assert!(verdict(&[once(before, "+t[a] +other")], &Demands::default()).is_err());
+    assert!(verdict(&[once(before, "+t[a] ~t[b] +other")], &reviewed).is_err());
+    assert!(verdict(&[once(before, "+other")], &reviewed).is_err());
+}
+
+#[test]
+fn a_red_lint_check_that_only_lists_files_blocks_a_new_one() {
+    let lint = |after| {
+        let lint = settle(&check(CheckKind::Lint), &[exit_only(1, "a.sh")], &[exit_only(1, after)]);
+        verdict(&[once("+a", "+a"), lint], &Demands::default()).is_ok()
+    };
+    assert_eq!([lint("a.sh"), lint("a.sh\nb.sh")], [true, false]);
 }

@@ -35,6 +35,8 @@ pub struct Demands {
     pub declared: BTreeSet<TestId>,
     /// Whether the change is to documents alone, which can land in a project with no tests.
     pub only_documents: bool,
+    /// Whether a reviewer will be told of any test that the change takes away.
+    pub is_reviewed_next: bool,
 }
 
 /// What a tree showed.
@@ -113,6 +115,7 @@ pub fn judge(
     let mut faults = Faults::default();
     for comparison in comparisons {
         record(comparison, demands, &mut passed);
+        super::renames::follow(comparison, demands, &mut passed);
         faults.find(comparison, demands, &passed);
     }
     if let Some(rejection) = faults.into_rejection() {
@@ -174,7 +177,7 @@ fn record(comparison: &Comparison, demands: &Demands, passed: &mut Passed) {
 }
 
 /// A test's own name, without its file, module or parameters.
-fn last_word(name: &str) -> &str {
+pub(super) fn last_word(name: &str) -> &str {
     let name = name.split('[').next().unwrap_or(name);
     name.rsplit(|c: char| !c.is_alphanumeric() && c != '_')
         .find(|word| !word.is_empty())
@@ -263,7 +266,7 @@ impl Faults {
 }
 
 /// Whether the check failed with no test to blame, and not just as it did before.
-fn fails_as_a_whole(Comparison { before, after, .. }: &Comparison) -> bool {
+fn fails_as_a_whole(Comparison { check, before, after, .. }: &Comparison) -> bool {
     let blames_a_test = |tests: &BTreeMap<String, TestResult>| {
         tests.iter().any(|(name, result)| !name.is_empty() && is_failure(result))
     };
@@ -272,6 +275,8 @@ fn fails_as_a_whole(Comparison { before, after, .. }: &Comparison) -> bool {
             after.tests.is_empty() && before.tests.values().any(|r| *r == TestResult::Passed)
         }
         Exit::Code(_) if blames_a_test(&after.tests) => false,
+        // Neither tree has a test yet.
+        exit if check.runner.means_no_tests(exit) && before.exit == exit => false,
         Exit::Code(_) => {
             before.exit != after.exit
                 || blames_a_test(&before.tests)
@@ -288,6 +293,9 @@ fn new_findings<'a>(before: &str, after: &'a str) -> Vec<&'a str> {
         let words = line.split(|c: char| !c.is_alphabetic());
         words.map(|word| word.trim_end_matches('s')).collect()
     };
+    // A tool that names no line or error, such as a formatter that lists files, has only findings.
+    let is_plain_list = !before.lines().any(is_finding);
+    let is_finding = |line: &str| is_finding(line) || (is_plain_list && !line.trim().is_empty());
     let mut known = BTreeMap::<String, usize>::new();
     for line in before.lines().filter(|line| is_finding(line)) {
         *known.entry(shape(line)).or_default() += 1;

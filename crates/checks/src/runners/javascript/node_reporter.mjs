@@ -3,7 +3,8 @@ import { readFileSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { inspect } from "node:util";
 
-const DECLARES_TESTS = /^\s*(await )?(test|it|describe|suite)\(/m;
+const DECLARES_TESTS = /(^|;)\s*(await )?(test|it|describe|suite)(\.\w+)?\(/m;
+const NAMED_AS_TESTS = /(\/test-[^/]*|[/._-](test|spec)\.\w+)$/;
 
 /** @param {AsyncIterable<{ type: string, data: any }>} events Each type of event has its own data. */
 export default async function* (events) {
@@ -25,7 +26,8 @@ export default async function* (events) {
       // The result of a whole file: it crashed, reported nothing, or is a plain script.
       id = id.slice(0, 1);
       output = printed.get(file) || output || "It ended without running its tests.";
-      if (DECLARES_TESTS.test(readFileSync(file, "utf8"))) outcome = "unloadable";
+      const text = readFileSync(file, "utf8");
+      if (DECLARES_TESTS.test(text) || (NAMED_AS_TESTS.test(file) && text.includes("node:test"))) outcome = "unloadable";
     } else if (kind === "suite") {
       if (outcome !== "fail" || error.failureType === "subtestsFailed") continue;
       outcome = "unloadable";

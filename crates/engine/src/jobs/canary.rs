@@ -1,0 +1,87 @@
+//! Shows that a check still runs the tests, by spoiling them all and seeing it fail.
+//!
+//! Red is proved without the item's change, so it says nothing about a script or a sourced file
+//! that forces a pass only once that change is there.
+
+use anyhow::Result;
+use autoland_host::git::Entry;
+use autoland_model::check::{Check, Suite, TestResult};
+use autoland_model::ledger::{Blame, Rejection};
+
+use super::Hand;
+use super::checker::Subject;
+
+/// A last line that fails in the file's language. Any other language fails to parse the default.
+fn poison(path: &str) -> &'static str {
+    match path.rsplit('.').next().unwrap_or("") {
+        "sh" | "bash" => "\nexit 97\n",
+        "py" => "\nraise RuntimeError(97)\n",
+        "js" | "mjs" | "cjs" | "ts" => "\n;throw 97;\n",
+        _ => "\n)(]}\n",
+    }
+}
+
+fn passes(suite: &Suite) -> bool {
+    suite.exit.is_success()
+        && suite
+            .tests
+            .iter()
+            .flatten()
+            .all(|(_, result)| matches!(result, TestResult::Passed | TestResult::Skipped))
+}
+
+impl Hand<'_> {
+    /// Refuses `work` if one of `checks` passes there with spoilt tests, and did not at `base`.
+    pub(super) fn canary(
+        &self,
+        checks: &[&Check],
+        [base, work]: [&Subject; 2],
+    ) -> Result<Option<Rejection>> {
+        for check in checks {
+            let passes_spoilt = |subject| {
+                Ok::<_, anyhow::Error>(passes(
+                    &self.runs(check, &self.spoil(check, subject)?, 1)?[0],
+                ))
+            };
+            if passes_spoilt(work)? && !passes_spoilt(base)? {
+                let headline =
+                    format!("refused: the check `{}` passes without running the tests", check.name);
+                let evidence = format!(
+                    "With your change, `{}` passes even when every test file is made to fail. Without it, it does not.",
+                    check.by_hand
+                );
+                return Ok(Some(Rejection::new(Blame::Source, headline, evidence)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn spoil(&self, check: &Check, subject: &Subject) -> Result<Subject> {
+        let repo = &self.shop.repo;
+        let (inspector, files, mut blobs) = (
+            self.shop.inspector(std::slice::from_ref(check))?,
+            repo.files(&subject.tree)?,
+            repo.blobs()?,
+        );
+        let mut edits = Vec::new();
+        let named = files.iter().map(|(path, entry)| (String::from_utf8_lossy(path), path, entry));
+        for (name, path, entry) in named
+            .filter(|(name, _, entry)| entry.is_file() && inspector.is_test_file(name))
+            .take(MOST_FILES)
+        {
+            let spoilt = [blobs.read(entry)?, poison(&name).into()].concat();
+            edits.push((
+                &path[..],
+                Some(Entry { oid: repo.store(spoilt)?, mode: entry.mode.clone() }),
+            ));
+        }
+        let tree = repo.edit_tree(&subject.tree, &edits)?;
+        Ok(Subject {
+            commit: repo.commit(&tree, &[&subject.commit], "Tests that cannot pass")?,
+            tree,
+        })
+    }
+}
+
+/// One spoilt test is enough, and each costs a git process.
+const MOST_FILES: usize = 200;
