@@ -13,7 +13,8 @@ use crate::Machine;
 
 /// Each tool's caches: the program, the variable that moves them, their usual parent, and their
 /// names in it. A tool's `bin` folder and settings are left out, since the user runs those later.
-const CACHES: [(&str, &str, Parent, &[&str]); 18] = [
+const CACHES: [(&str, &str, Parent, &[&str]); 19] = [
+    ("npm", "XDG_CACHE_HOME", Parent::Home(".cache"), &["standard", "semistandard", "ts-standard"]),
     ("cargo", "CARGO_HOME", Parent::Home(".cargo"), &["registry", "git"]),
     ("sccache", "SCCACHE_DIR", Parent::Cache("sccache"), &[""]),
     ("ccache", "CCACHE_DIR", Parent::Cache("ccache"), &[""]),
