@@ -64,7 +64,7 @@ impl<'a> Inspector<'a> {
         Ok(changes)
     }
 
-    /// A source file that moves takes its inline tests with it, and that is no change to them.
+    /// Source that moves to a new file takes its inline tests with it, and that is no change to them.
     fn follow_moves(&self, differences: &[Difference], changes: &mut [Change]) -> Result<()> {
         let mixed = |wanted: fn(&Difference) -> bool| -> Vec<usize> {
             let is_mixed = |at: &usize| {
@@ -72,7 +72,7 @@ impl<'a> Inspector<'a> {
             };
             (0..changes.len()).filter(is_mixed).take(MOST_MOVES).collect()
         };
-        let (mut gone, added) = (mixed(|it| it.new.is_none()), mixed(|it| it.old.is_none()));
+        let (mut gone, added) = (mixed(|it| it.old.is_some()), mixed(|it| it.old.is_none()));
         for to in added {
             if gone.is_empty() {
                 break;
@@ -82,14 +82,12 @@ impl<'a> Inspector<'a> {
                 |entry: &Option<Entry>| entry.as_ref().and_then(|entry| blobs.read(entry).ok());
             let new = read(&differences[to].new);
             let has_same_tests = |from: &usize| {
-                !self
-                    .material
-                    .touch(
-                        &changes[to].path,
-                        read(&differences[*from].old).as_deref(),
-                        new.as_deref(),
-                    )
-                    .tests
+                let (was, is) = (read(&differences[*from].old), read(&differences[*from].new));
+                let differ = |old: Option<&[u8]>, new: Option<&[u8]>| {
+                    self.material.touch(&changes[to].path, old, new).tests
+                };
+                !differ(was.as_deref(), new.as_deref())
+                    && (is.is_none() || !differ(None, is.as_deref()))
             };
             if let Some(at) = gone.iter().position(has_same_tests) {
                 for moved in [gone.remove(at), to] {
