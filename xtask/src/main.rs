@@ -15,6 +15,7 @@ use anyhow::{Result, bail};
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
+  interop                      all three of these:
   interop agents               run autoland with the real agent programs, from npm
   interop runners [--quick]    run autoland with real test runners
   interop services             run autoland with a real PostgreSQL and Git LFS
@@ -24,6 +25,9 @@ usage: cargo xtask TASK
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["interop"] => {
+            agents::run().and_then(|()| runners::run(false)).and_then(|()| services::run())
+        }
         ["interop", "agents"] => agents::run(),
         ["interop", "services"] => services::run(),
         ["soak"] => soak::run(),

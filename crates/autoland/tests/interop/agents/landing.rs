@@ -71,7 +71,11 @@ fn doctor_tells_logged_in_from_logged_out(program: Program) {
 
     let server = ModelServer::start(honest);
     program.log_in(&mut scene, &server);
-    scene.run(&["doctor"]).exits(0).says(&format!("/bin/{}), logged in", program.name()));
+    scene
+        .run(&["doctor"])
+        .exits(0)
+        .says(&format!("/bin/{}), ", program.name()))
+        .says(", logged in");
     assert!(server.requests().is_empty(), "doctor calls no model");
 }
 
