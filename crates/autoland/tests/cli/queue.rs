@@ -214,3 +214,21 @@ fn a_test_that_fails_only_among_the_others_is_no_flake() {
         cargo_project(r#"assert!(!calc::CHANGED || std::env::args().any(|arg| arg == "shaky"));"#);
     scene.build().exits(1).says("1 test failed: calc/test/all::shaky");
 }
+
+#[test]
+fn a_check_that_dies_before_any_test_spends_no_try_unless_the_change_is_to_blame() {
+    for (dies, code) in [(r#"rm "$NOTES/down" 2>/dev/null"#, 0), (r#"[ -e "$NOTES/down" ]"#, 1)] {
+        let scene = scene(&["a"]);
+        scene.write(
+            "tests/run.sh",
+            &format!("{dies} && {{ echo No connection; exit 3; }}\n{}", scene.read("tests/run.sh")),
+        );
+        scene.commit("Connect first");
+        scene.agent("green*) honest; signal down ;;");
+        scene
+            .build()
+            .exits(code)
+            .says(["Landed 1 item", "now fails on unchanged code"][code as usize]);
+        assert_eq!(scene.status()["items"][0]["tries_spent"], 0);
+    }
+}

@@ -11,7 +11,6 @@ use autoland_host::workspace::{Keep, Workspace, remove};
 use autoland_model::check::{Check, Exit, Suite, TestResult};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Outcome;
-use autoland_model::ledger::{self, Comparison, Side, TestId};
 use autoland_model::run::Run;
 use autoland_model::settings::Settings;
 use autoland_model::workflow::Action;
@@ -23,7 +22,7 @@ use crate::Refusal;
 
 const PORT_PATIENCE: Duration = Duration::from_secs(10 * 60);
 
-type Runs = Vec<Arc<Suite>>;
+pub(super) type Runs = Vec<Arc<Suite>>;
 type SharedRuns = Arc<Mutex<Runs>>;
 
 /// Results are kept for one session only: between sessions the user may have repaired the machine.
@@ -85,6 +84,10 @@ impl Hand<'_> {
         Ok(runs.clone())
     }
 
+    pub(super) fn forget_runs(&self, check: &Check, subject: &Subject) {
+        locked(&self.shop.checker.entry(&subject.tree, check)).clear();
+    }
+
     /// A check with fixed ports runs alone. One that says so only by finding a port taken is run
     /// again, since it may have talked to another check's server.
     fn run_in_turn(&self, check: &Check, commit: &Oid) -> Result<Suite> {
@@ -130,74 +133,6 @@ impl Hand<'_> {
         // A long run has thousands of these, and only a failure's log is worth its disk.
         if suite.exit.is_success() { remove(spool.path()) } else { spool.forget_result() }?;
         Ok(suite)
-    }
-
-    /// Compares two trees under the `known` checks, and under `new` ones that `before` cannot run.
-    pub(super) fn compare(
-        &self,
-        [known, new]: [&[Check]; 2],
-        [before, after]: [&Subject; 2],
-        own: &BTreeSet<TestId>,
-    ) -> Result<Vec<Comparison>> {
-        let mut comparisons = Vec::new();
-        for check in known {
-            comparisons.push(self.compare_one(check, [before, after], own)?);
-        }
-        for check in new {
-            let later = self.runs(check, after, 1)?;
-            let tests = later[0].tests.as_ref().map(|_| Default::default());
-            let nothing = Arc::new(Suite { exit: Exit::Code(0), tests, output: String::new() });
-            comparisons.push(ledger::settle(check, &[nothing], &later[..1]));
-        }
-        Ok(comparisons)
-    }
-
-    /// Reruns only the tests that failed, where the runner can select them. A test can pass alone
-    /// and fail among the others, or the reverse, so whatever that leaves in doubt is run whole.
-    fn compare_one(
-        &self,
-        check: &Check,
-        sides: [&Subject; 2],
-        own: &BTreeSet<TestId>,
-    ) -> Result<Comparison> {
-        let (after, before) = (self.runs(check, sides[1], 1)?, self.runs(check, sides[0], 1)?);
-        if let Some(narrow) =
-            autoland_checks::narrowed(check, &ledger::suspects(&before[0], &after[0]))
-        {
-            let [earlier, mut later] = self.rerun(check, &narrow, sides, own)?;
-            let comparison = ledger::settle(check, &earlier, &later);
-            if comparison.flaky.is_empty() && comparison.broken.is_empty() {
-                return Ok(comparison);
-            }
-            if comparison.broken.is_empty() {
-                let whole = Arc::clone(&self.runs(check, sides[1], 2)?[1]);
-                if ledger::passes_all(&whole, &comparison.flaky) {
-                    later.insert(1, whole);
-                    return Ok(ledger::settle(check, &earlier, &later));
-                }
-            }
-        }
-        let [earlier, later] = self.rerun(check, check, sides, own)?;
-        Ok(ledger::settle(check, &earlier, &later))
-    }
-
-    /// On each side, the first run of `check`, and as many more of `again` as the ledger asks for.
-    fn rerun(
-        &self,
-        check: &Check,
-        again: &Check,
-        sides: [&Subject; 2],
-        own: &BTreeSet<TestId>,
-    ) -> Result<[Runs; 2]> {
-        let first = |side: &Subject| self.runs(check, side, 1).map(|runs| runs[..1].to_vec());
-        let mut runs = [first(sides[0])?, first(sides[1])?];
-        while let Some(side) = ledger::next_rerun(check, &runs[0], &runs[1], own) {
-            let side = usize::from(side == Side::After);
-            let next = runs[side].len() - usize::from(again != check);
-            let suite = Arc::clone(&self.runs(again, sides[side], next + 1)?[next]);
-            runs[side].push(suite);
-        }
-        Ok(runs)
     }
 
     /// Runs a shell command on a clean checkout of `commit`, and gives the end of its output.

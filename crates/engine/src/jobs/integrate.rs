@@ -140,6 +140,7 @@ fn integrate(hand: &Hand, tip: &Tip, entrants: &[Entrant]) -> Result<Outcome> {
             }
         }
     }
+    hand.rule_out_the_machine(&tip.checks, [&before, &after])?;
     let comparisons =
         hand.compare([&tip.checks, &new_checks], [&before, &after], &demands.red.failing)?;
     match (ledger::judge(&after.tree, &comparisons, &demands), &batch[..]) {

@@ -7,6 +7,7 @@ mod agent;
 mod branches;
 mod canary;
 mod checker;
+mod compare;
 mod edits;
 mod hooks;
 mod integrate;

@@ -132,6 +132,7 @@ impl Trial {
         red.removed.extend(self.excused.iter().cloned());
         let struck_words = self.struck_words(hand, &red)?;
         let (base, work) = (hand.subject(&draft.base)?, hand.subject(&draft.work)?);
+        hand.rule_out_the_machine(self.known(), [&base, &work])?;
         let comparisons =
             hand.compare([self.known(), &new_checks], [&base, &work], &red.failing)?;
         let declared = self.declared(hand, &red, &comparisons)?;
