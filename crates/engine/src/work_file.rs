@@ -41,7 +41,7 @@ pub(crate) fn adopt_done(
 ) -> Result<()> {
     let theirs = in_tree(repo, commit, path)?
         .and_then(|(_, bytes)| autoland_sources::read(path, &bytes).ok());
-    let done: HashSet<_> = theirs.iter().flatten().filter(|item| item.done).map(identity).collect();
+    let done = done_among(&theirs.unwrap_or_default());
     for item in items {
         item.done |= done.contains(&identity(item));
     }
@@ -51,6 +51,10 @@ pub(crate) fn adopt_done(
 /// An id can be a position, which another item takes when the user edits the list.
 fn identity(item: &ItemSpec) -> (String, String) {
     (item.id.clone(), autoland_model::text::one_line(&item.title, 200))
+}
+
+fn done_among(items: &[ItemSpec]) -> HashSet<(String, String)> {
+    items.iter().filter(|item| item.done).map(identity).collect()
 }
 
 fn marked(path: &str, bytes: &[u8], landed: &[ItemSpec]) -> Result<Vec<u8>> {
@@ -106,11 +110,7 @@ pub(crate) fn merge_with_user(repo: &Repo, head: &Oid, landed: &Oid) -> Result<M
     if let (Some((_, old)), Some((_, new)), Some((entry, theirs))) = (old?, new?, theirs?)
         && is_write_back(path, &old, &new)
     {
-        let were_done: HashSet<_> = autoland_sources::read(path, &old)?
-            .iter()
-            .filter(|item| item.done)
-            .map(identity)
-            .collect();
+        let were_done = done_among(&autoland_sources::read(path, &old)?);
         let mut done = autoland_sources::read(path, &new)?;
         done.retain(|item| item.done && !were_done.contains(&identity(item)));
         if let Ok(marked) = marked(path, &theirs, &done) {

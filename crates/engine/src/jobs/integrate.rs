@@ -88,10 +88,10 @@ pub(super) fn prepare_refresh(run: &Run, owner: &Owner) -> Errand {
         let Draft { frozen, work, conflicts, .. } = &entrant.draft;
         // The new draft freezes whatever the work holds, which must not be a refused edit to a test.
         let since_frozen = hand.shop.inspector(&tip.checks)?.changes(frozen, work)?;
-        let is_clean =
-            conflicts.is_empty() && since_frozen.iter().all(|change| !change.touch.tests);
-        let draft = Some(entrant.rebased(repo, &tip)?)
-            .filter(|draft| is_clean && draft.conflicts.is_empty());
+        if !conflicts.is_empty() || since_frozen.iter().any(|change| change.touch.tests) {
+            return Ok(Outcome::Refreshed(None));
+        }
+        let draft = Some(entrant.rebased(repo, &tip)?).filter(|draft| draft.conflicts.is_empty());
         Ok(Outcome::Refreshed(draft.map(|draft| entrant.adopt(repo, draft)).transpose()?))
     })
 }

@@ -23,9 +23,12 @@ type Verdict = Result<Proved, Unproved>;
 impl Hand<'_> {
     /// The checks that a run would have on `commit`.
     pub(crate) fn checks_on(&self, commit: &Oid) -> Result<Vec<Check>> {
+        Ok(self.checks_in(&CommitTree::read(&self.shop.repo, commit)?))
+    }
+
+    fn checks_in(&self, tree: &CommitTree) -> Vec<Check> {
         let shop = self.shop;
-        let tree = CommitTree::read(&shop.repo, commit)?;
-        Ok(readiness::checks_for(&shop.machine, shop.repo.root(), &shop.session.settings, &tree))
+        readiness::checks_for(&shop.machine, shop.repo.root(), &shop.session.settings, tree)
     }
 
     /// Proves `commit` again. `None` if that was cancelled.
@@ -54,7 +57,8 @@ impl Hand<'_> {
 
     /// The checks of `parent`, once they are seen to run: two broken runs would compare as equal.
     fn working_checks(&self, parent: &Oid) -> Result<Vec<Check>> {
-        let (checks, tree) = (self.checks_on(parent)?, CommitTree::read(&self.shop.repo, parent)?);
+        let tree = CommitTree::read(&self.shop.repo, parent)?;
+        let checks = self.checks_in(&tree);
         survey::baseline(self, &checks, &self.subject(parent)?, &tree)?;
         Ok(checks)
     }

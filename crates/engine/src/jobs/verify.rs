@@ -193,12 +193,13 @@ impl Trial {
         let names = |tree: &CommitTree, path: &str| {
             autoland_checks::declared_tests(path, &tree.read(path).unwrap_or_default())
         };
+        let in_base: Vec<_> = paths.iter().flat_map(|path| names(&base, path)).collect();
         let mut declared = BTreeSet::new();
         for Comparison { check, .. } in
             comparisons.iter().filter(|c| red.unloaded.contains(&c.check.name))
         {
             // A test that only moved is not new.
-            let mut old: Vec<_> = paths.iter().flat_map(|path| names(&base, path)).collect();
+            let mut old = in_base.clone();
             let run =
                 paths.iter().filter(|path| autoland_checks::runs_tests_in(check, &tests, path));
             for name in run.flat_map(|path| names(&tests, path)) {
