@@ -71,7 +71,7 @@ impl Package {
 }
 
 /// This machine, as npm packages name it.
-fn platform() -> String {
+pub(crate) fn platform() -> String {
     format!(
         "{}-{}",
         OS.replace("macos", "darwin"),

@@ -3,6 +3,7 @@
 #![expect(clippy::print_stderr, reason = "a task tells its user what it is doing")]
 
 mod agents;
+mod bench;
 mod install;
 mod lint;
 mod runners;
@@ -15,6 +16,8 @@ use anyhow::{Result, bail};
 const USAGE: &str = "\
 usage: cargo xtask TASK
 
+  bench [PART]... [--alone] [--seeds=N,N]
+                               time autoland and, unless --alone, its peer
   interop                      all three of these:
   interop agents               run autoland with the real agent programs, from npm
   interop runners [--quick]    run autoland with real test runners
@@ -25,6 +28,7 @@ usage: cargo xtask TASK
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["bench", ref options @ ..] => bench::run(options),
         ["interop"] => {
             agents::run().and_then(|()| runners::run(false)).and_then(|()| services::run())
         }

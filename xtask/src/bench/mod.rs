@@ -1,0 +1,71 @@
+//! `cargo xtask bench`: autoland and its peer, with one scripted agent. `docs/speed.md` has the method.
+
+#![expect(clippy::print_stdout, reason = "the figures are the task's output")]
+
+mod field;
+mod graphs;
+mod meter;
+mod workload;
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{agents, install, tools};
+
+type Part = fn(&Bench) -> Result<()>;
+
+const PARTS: [(&str, &str, Part); 4] = [
+    ("main", "186 items in 14 layers, 8 agents", Bench::main_workload),
+    ("files", "30 instant items, 20,000 files, 4 agents", Bench::large_repository),
+    ("shapes", "Other graphs", Bench::shapes),
+    ("suite", "A suite as slow as the agent, two at a time", Bench::slow_suite),
+];
+const RALPHY: &str = "ralphy-cli@4.7.2";
+
+struct Bench {
+    autoland: PathBuf,
+    /// `None` with `--alone`.
+    ralphy: Option<PathBuf>,
+    seeds: Vec<u64>,
+}
+
+/// `args` are the names of parts, `--alone` and `--seeds=1,2`.
+pub(crate) fn run(args: &[&str]) -> Result<()> {
+    let (mut seeds, mut is_alone, mut wanted) = (vec![101, 102, 103, 104, 105], false, Vec::new());
+    for &arg in args {
+        if let Some(list) = arg.strip_prefix("--seeds=") {
+            seeds = list.split(',').map(str::parse).collect::<Result<_, _>>().context("--seeds")?;
+        } else if arg == "--alone" {
+            is_alone = true;
+        } else {
+            let names = PARTS.map(|(name, ..)| name);
+            ensure!(names.contains(&arg), "there is no part `{arg}`; use {}", names.join(", "));
+            wanted.push(arg);
+        }
+    }
+    let ralphy = (!is_alone).then(install_ralphy).transpose()?;
+    let bench = Bench { autoland: build_autoland()?, ralphy, seeds };
+    for (name, heading, part) in PARTS {
+        if wanted.is_empty() || wanted.contains(&name) {
+            println!("\n## {name}: {heading}\n");
+            part(&bench)?;
+        }
+    }
+    Ok(())
+}
+
+fn build_autoland() -> Result<PathBuf> {
+    let (mut cargo, target) = (Command::new(env!("CARGO")), tools::root().join("target"));
+    cargo.current_dir(tools::root()).args(["build", "--release", "--locked", "--target-dir"]);
+    tools::run(cargo.arg(&target))?;
+    Ok(target.join("release/autoland"))
+}
+
+/// The package's native program, which spares the peer the start of Node.
+fn install_ralphy() -> Result<PathBuf> {
+    install::npm("ralphy", RALPHY)?;
+    let programs = tools::folder_for("ralphy")?.join("node_modules/ralphy-cli/dist");
+    Ok(programs.join(format!("ralphy-{}", agents::platform())))
+}
