@@ -5,6 +5,7 @@
 
 mod define;
 mod excerpt;
+mod focus;
 mod install;
 mod junit;
 mod machine;
@@ -21,5 +22,5 @@ pub use machine::{
     Env, Missing, available_runners, broken_environment, missing_import, missing_tool,
 };
 pub use material::{DependenciesIn, Material, TestsOnly, declared_tests, runs_tests_in};
-pub use run::{Invocation, Reader, environment, invocation, narrowed};
+pub use run::{Invocation, Reader, environment, focused, invocation, narrowed};
 pub use tree::{KEPT, LITTER, Tree, has_tests};

@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use autoland_model::check::{Check, Exit, Suite};
+use autoland_model::check::{Check, CheckKind, Exit, Suite};
 
+use crate::focus::{self, Focus};
 use crate::machine::Env;
+use crate::tree::Tree;
 use crate::{excerpt, install, junit, runners};
 
 /// How to start one run of a check.
@@ -34,6 +36,7 @@ pub fn invocation(check: &Check, workspace: &Path, scratch: &Path, env: &Env) ->
     let settings = plain.iter().chain(adapter.settings());
     let mut env: Vec<_> = settings.map(|&(name, value)| (name.to_owned(), value.into())).collect();
     env.push((junit::VARIABLE.to_owned(), junit::path(scratch).into()));
+    env.push((focus::VARIABLE.to_owned(), focus::listed(&check.run).join("\n").into()));
     Invocation { script, env }
 }
 
@@ -42,11 +45,29 @@ pub fn invocation(check: &Check, workspace: &Path, scratch: &Path, env: &Env) ->
 /// is not a single test, or where there are too many to be worth it.
 pub fn narrowed(check: &Check, failed: &[&str]) -> Option<Check> {
     const MOST_TESTS: usize = 50;
-    const MOST_BYTES: usize = 16_000;
     if failed.is_empty() || failed.len() > MOST_TESTS {
         return None;
     }
-    let run = runners::adapter(check.runner).narrowed(check, failed)?;
+    with_command(check, runners::adapter(check.runner).narrowed(check, failed)?)
+}
+
+/// `check`, limited to the test files `tests` and to the tests that are related to `sources`.
+///
+/// Paths are from the root of `tree`, and those outside the check's project are ignored. It runs
+/// only tests that `check` runs, under the same ids. `None` where the runner or the command cannot
+/// select, where that would save nothing, or where one of `tests` is not a plain test file.
+pub fn focused(check: &Check, tree: &dyn Tree, tests: &[&str], sources: &[&str]) -> Option<Check> {
+    let focus = Focus::new(check, tree, tests, sources)?;
+    let run = match check.kind {
+        CheckKind::Lint => None,
+        CheckKind::Test if check.run.contains(focus::VARIABLE) => focus.through_variable(),
+        CheckKind::Test => runners::adapter(check.runner).focused(&focus),
+    };
+    with_command(check, run?)
+}
+
+fn with_command(check: &Check, run: String) -> Option<Check> {
+    const MOST_BYTES: usize = 16_000;
     (run.len() <= MOST_BYTES).then(|| Check { run, ..check.clone() })
 }
 

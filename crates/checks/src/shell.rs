@@ -45,6 +45,14 @@ impl Command {
         let (program, arguments) = self.launched().split_first()?;
         Some((file_name(&program.text), arguments))
     }
+
+    /// Whether it, or what comes after it, may run in another folder.
+    pub(crate) fn changes_folder(&self) -> bool {
+        const OPTIONS: &str =
+            "-C --chdir --directory --dir --cwd --prefix --workspace-root --filter";
+        let moves = |word: &Word| is_one_of(option_name(word), OPTIONS);
+        matches!(self.program(), Some(("cd" | "pushd", _))) || self.words.iter().any(moves)
+    }
 }
 
 fn python_module<'a>(program: &str, arguments: &'a [Word]) -> Option<&'a [Word]> {
@@ -155,9 +163,7 @@ pub(crate) fn removals(arguments: &[Word], flags: &str, with_value: &str) -> Vec
         if !option.starts_with('-') {
             continue;
         }
-        // Jest's `--bail` may be followed by a count.
-        let has_count = is_one_of(option, flags)
-            && words.peek().is_some_and(|next| next.text.parse::<u32>().is_ok());
+        let has_count = is_one_of(option, flags) && words.peek().is_some_and(|next| is_count(next));
         if has_count || (is_one_of(option, with_value) && !word.text.contains('=')) {
             edits.push((word.span.start..words.next().unwrap_or(word).span.end, String::new()));
         } else if is_one_of(option, flags) || is_one_of(option, with_value) {
@@ -165,6 +171,39 @@ pub(crate) fn removals(arguments: &[Word], flags: &str, with_value: &str) -> Vec
         }
     }
     edits
+}
+
+/// The `arguments` that are neither options nor their values. `None` if an option is not among the
+/// space-separated `flags` or those `with_value`.
+pub(crate) fn operands<'a>(
+    arguments: &'a [Word],
+    flags: &str,
+    with_value: &str,
+) -> Option<Vec<&'a Word>> {
+    let mut operands = Vec::new();
+    let mut words = arguments.iter().peekable();
+    while let Some(word) = words.next() {
+        let option = option_name(word);
+        if !option.starts_with('-') {
+            operands.push(word);
+        } else if is_one_of(option, with_value) {
+            words.next_if(|_| option == word.text);
+        } else if is_one_of(option, flags) {
+            words.next_if(|next| is_count(next));
+        } else {
+            return None;
+        }
+    }
+    Some(operands)
+}
+
+fn option_name(word: &Word) -> &str {
+    word.text.split('=').next().unwrap_or_default()
+}
+
+/// Jest's `--bail` may be followed by a count.
+fn is_count(word: &Word) -> bool {
+    word.text.parse::<u32>().is_ok()
 }
 
 /// A span of a script, and the text to put there.

@@ -61,14 +61,21 @@ fn is_harmless(statement: &Statement, known: &HashSet<&str>) -> bool {
         }
 }
 
-pub(super) fn declared_tests(path: &str, text: &str) -> Vec<String> {
-    let stem = tree::file_name(path).strip_suffix("_test.go").unwrap_or("_");
-    let statements = braces::parse(text).unwrap_or_default();
+/// Whether Go leaves the file out of some builds, or of all.
+pub(crate) fn is_conditional(path: &str, text: &str) -> bool {
+    let stem = tree::file_name(path).trim_end_matches(".go").trim_end_matches("_test");
     let is_constraint = |it: &Statement| matches!(it[0], Comment(text) if text.starts_with("//go:build") || text.starts_with("// +build"));
-    let is_conditional = stem.starts_with(['_', '.'])
+    stem.is_empty()
+        || stem.starts_with(['_', '.'])
         || tree::folders(path).any(|name| name.starts_with('_'))
         || stem.rsplit_once('_').is_some_and(|(_, end)| is_one_of(end, PLATFORMS))
-        || statements.iter().any(is_constraint);
+        || braces::parse(text).unwrap_or_default().iter().any(is_constraint)
+}
+
+pub(super) fn declared_tests(path: &str, text: &str) -> Vec<String> {
+    if !path.ends_with("_test.go") || is_conditional(path, text) {
+        return Vec::new();
+    }
     let name = |statement: &Statement| {
         let [Word("func"), Word(name), Group('(', parameters), Group('{', body), ..] =
             &statement[..]
@@ -81,5 +88,5 @@ pub(super) fn declared_tests(path: &str, text: &str) -> Vec<String> {
         (is_test && !words(body).iter().any(|word| word.starts_with("Skip")))
             .then(|| name.to_string())
     };
-    statements.iter().filter(|_| !is_conditional).filter_map(name).collect()
+    braces::parse(text).unwrap_or_default().iter().filter_map(name).collect()
 }

@@ -2,7 +2,7 @@
 
 mod braces;
 mod declared;
-mod go;
+pub(crate) mod go;
 mod harness;
 mod javascript;
 mod manifest;

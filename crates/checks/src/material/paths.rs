@@ -36,7 +36,7 @@ const DATA_FOLDERS: &str = "testdata test_data test-data __fixtures__ __snapshot
     __screenshots__ tap-snapshots proptest-regressions";
 const SAMPLE_FOLDERS: &str = "data cases samples ui compile-fail";
 const PRODUCT_FOLDERS: &str = "src lib app pkg internal";
-const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts";
+pub(crate) const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts";
 const OTHER_CODE: &str = "rs py go rb java kt scala groovy swift m c cc cpp cxx h hpp cs fs php ex \
     exs erl hs ml dart lua cr zig jl R pl t sh bash bats vue svelte";
 const PROSE: &str = "md markdown rst adoc";
@@ -61,6 +61,15 @@ pub(super) fn role(path: &str) -> Role {
 /// Whether the file is code that plainly holds tests.
 pub(crate) fn holds_tests(path: &str) -> bool {
     role(path) == Role::Test && is_code(path) && file_name(path) != "__init__.py"
+}
+
+/// Whether the file could hold tests, and is not their data or their runner's settings.
+pub(crate) fn may_define_tests(path: &str) -> bool {
+    match role(path) {
+        Role::Test => !is_sample(path),
+        Role::Other => is_code(path),
+        Role::Neutral | Role::Runner | Role::Fixture => false,
+    }
 }
 
 /// Whether a file among the tests is their input. Code can be, as for a parser or a formatter.
@@ -134,7 +143,7 @@ fn steers_runner(path: &str) -> bool {
         || (is_script(path) && in_test_folder(path) && stem.to_ascii_lowercase().ends_with("setup"))
 }
 
-fn has_test_name(path: &str) -> bool {
+pub(crate) fn has_test_name(path: &str) -> bool {
     let Some((stem, extension)) = file_name(path).rsplit_once('.') else { return false };
     let ends = |suffixes: &str| suffixes.split(' ').any(|suffix| stem.ends_with(suffix));
     match extension {
@@ -168,6 +177,6 @@ fn is_code(path: &str) -> bool {
     is_script(path) || is_one_of(extension(path), OTHER_CODE)
 }
 
-fn extension(path: &str) -> &str {
+pub(crate) fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }

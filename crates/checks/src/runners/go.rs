@@ -1,6 +1,6 @@
 //! `go test`.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use autoland_model::check::{Check, Exit, Suite, TestResult};
@@ -10,7 +10,9 @@ use super::reported::unloadable;
 use super::{Adapter, Results, Tests, find_symptom, record};
 use crate::define::lint;
 use crate::excerpt::{Excerpt, PER_CHECK, PER_TEST};
+use crate::focus::Focus;
 use crate::machine::{Env, find_program};
+use crate::material::go::is_conditional;
 use crate::shell::{self, Command};
 use crate::tree::{self, Tree};
 
@@ -65,8 +67,17 @@ impl Adapter for Go {
         let function = |id: &&str| Some(regex::escape(id.split_once("::")?.1.split('/').next()?));
         let mut names = failed.iter().map(function).collect::<Option<Vec<_>>>()?;
         names.dedup();
-        let option = format!("-run {}", shell::quote(&format!("^({})$", names.join("|"))));
-        Some(shell::with_options(&check.run, |command| self.is_run_by(command), || option.clone()))
+        Some(shell::with_options(&check.run, |command| self.is_run_by(command), || only(&names)))
+    }
+
+    fn focused(&self, focus: &Focus) -> Option<String> {
+        let command = focus.command(|command| self.is_run_by(command))?;
+        let flags = "-v -race -short -cover -failfast -json -trimpath";
+        let with_value = "-count -timeout -tags -p -parallel -shuffle -vet -mod -covermode";
+        let operands = shell::operands(&command.launched()[2..], flags, with_value)?;
+        let [everything] = operands[..] else { return None };
+        let selection = selection(focus).filter(|_| everything.text == "./...")?;
+        Some(shell::edited(&focus.check.run, vec![(everything.span.clone(), selection)]))
     }
 
     fn offer(&self, checkout: &Path, env: &Env) -> Option<&'static str> {
@@ -88,6 +99,56 @@ impl Adapter for Go {
         ];
         find_symptom(output, &signs)
     }
+}
+
+/// The option that runs the test functions with these `names`, which are patterns.
+fn only(names: &[String]) -> String {
+    format!("-run {}", shell::quote(&format!("^({})$", names.join("|"))))
+}
+
+/// The arguments for the packages of the changed files, or with no source for the changed tests.
+fn selection(focus: &Focus) -> Option<String> {
+    let folders_of = |end: &str| {
+        let paths = focus.paths().filter(|path| path.ends_with(end));
+        BTreeSet::from_iter(paths.map(|path| tree::split(path).0))
+    };
+    let (modules, mut tested) = (folders_of("/go.mod"), folders_of("_test.go"));
+    let is_own = |path: &&str| !tree::ancestors(path).any(|dir| modules.contains(dir));
+    // Go fails on a package that is named and has no file to build, where `./...` passes it by.
+    let text = |path: &str| {
+        focus.read(path).filter(|text| !is_conditional(path, text) && !tree::is_foreign(path))
+    };
+    let tests = Vec::from_iter(focus.tests_in("go")?.into_iter().filter(is_own));
+    let texts = tests.iter().map(|path| text(path).filter(|_| path.ends_with("_test.go")));
+    let texts = texts.collect::<Option<Vec<_>>>()?;
+    let sources = focus.sources.iter().copied().filter(is_own).filter(|path| {
+        path.ends_with(".go") && tested.contains(tree::split(path).0) && text(path).is_some()
+    });
+    let sources = Vec::from_iter(sources);
+    let packages = BTreeSet::from_iter(tests.iter().chain(&sources).map(|it| tree::split(it).0));
+    let mut arguments = Vec::from_iter(packages.iter().map(|dir| format!("./{dir}")));
+    tested.retain(|dir| !packages.contains(dir));
+    match texts.iter().map(|text| test_functions(text)).collect::<Option<Vec<_>>>() {
+        _ if packages.is_empty() => return None,
+        Some(names) if sources.is_empty() => arguments.push(only(&names.concat())),
+        _ if tested.is_empty() => return None,
+        _ => {}
+    }
+    Some(arguments.join(" "))
+}
+
+/// The tests in a file. `None` if it has none, or may take part in those of other files.
+fn test_functions(text: &str) -> Option<Vec<String>> {
+    let mut names = Vec::new();
+    for heading in text.lines().filter_map(|line| line.strip_prefix("func ")) {
+        let name = heading.split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+        if tree::is_one_of(name, "TestMain init") || heading.contains(") Test") {
+            return None;
+        }
+        let is_test = ["Test", "Example", "Fuzz"].iter().any(|start| name.starts_with(start));
+        names.extend(is_test.then(|| name.to_owned()));
+    }
+    Some(names).filter(|names| !names.is_empty())
 }
 
 /// Reads the events that `go doc test2json` describes.

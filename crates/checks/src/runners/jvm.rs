@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use autoland_model::check::Check;
+use regex::Regex;
 
 use super::reported::{Report, reported};
 use super::{Adapter, Results, find_symptom, other};
+use crate::focus::{self, Focus};
 use crate::junit;
 use crate::machine::Env;
 use crate::shell::{self, Command};
@@ -14,7 +17,25 @@ use crate::tree::{self, OnDisk, Tree, is_one_of};
 
 const GRADLE_FILES: &str = "settings.gradle settings.gradle.kts build.gradle build.gradle.kts";
 
+static TOP_CLASS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)^(?:@\S+ )*(?:(?:public|final|internal|open) )*class (\w+)")
+        .expect("a valid pattern")
+});
+
+static TEST_MARK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"@[\w.]*Test\b").expect("a valid pattern"));
+
 pub(super) struct Maven;
+
+impl Maven {
+    fn with_classes(&self, check: &Check, classes: &[String]) -> String {
+        let options = format!(
+            "-Dtest={} -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false",
+            classes.join(",")
+        );
+        shell::with_options(&check.run, |it| self.is_run_by(it), || options.clone())
+    }
+}
 
 impl Adapter for Maven {
     fn name(&self) -> &'static str {
@@ -60,11 +81,32 @@ impl Adapter for Maven {
             class.chars().all(|c| c.is_alphanumeric() || "._".contains(c)).then(|| class.to_owned())
         };
         let classes = Vec::from_iter(failed.iter().map(class).collect::<Option<BTreeSet<_>>>()?);
-        let options = format!(
-            "-Dtest={} -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false",
-            classes.join(",")
-        );
-        Some(shell::with_options(&check.run, |it| self.is_run_by(it), || options.clone()))
+        Some(self.with_classes(check, &classes))
+    }
+
+    fn focused(&self, focus: &Focus) -> Option<String> {
+        let command = focus.command(|command| self.is_run_by(command))?;
+        let flags = "-B --batch-mode -q --quiet -o --offline -ntp --no-transfer-progress -e";
+        let goals = shell::operands(command.program()?.1, flags, "-s --settings -T --threads")?;
+        let files = test_classes(focus)?;
+        // `-Dtest` takes the place of the lists in a POM, and some versions miss inner classes.
+        let has_lists = |dir: &str| {
+            let pom = focus.read(&tree::join(dir, "pom.xml")).unwrap_or_default();
+            let has_list = ["<include", "<exclude", "<suiteXml"].iter().any(|it| pom.contains(it));
+            pom.contains("<test>") || (pom.contains("surefire") && has_list)
+        };
+        let class = |path: &&str| {
+            let text = focus.read(path).filter(|text| !text.contains("Nested"))?;
+            let package = text.lines().find_map(|line| line.strip_prefix("package "));
+            let package = package.map(|name| format!("{}.", name.trim_end().trim_end_matches(';')));
+            Some(package.unwrap_or_default() + focus::stem(path)).filter(|it| focus::is_plain(it))
+        };
+        let classes = files.iter().map(class).collect::<Option<Vec<_>>>()?;
+        let is_plain = goals.iter().all(|goal| is_one_of(&goal.text, "clean test"))
+            && !BTreeSet::from_iter(files.iter().flat_map(|path| tree::ancestors(path)))
+                .into_iter()
+                .any(has_lists);
+        is_plain.then(|| self.with_classes(focus.check, &classes))
     }
 
     fn how_to_install(&self, program: &str) -> Option<&'static str> {
@@ -126,9 +168,45 @@ impl Adapter for Gradle {
         shell::with_options(&check.run, |it| self.is_run_by(it), || FLAGS.into())
     }
 
+    fn focused(&self, focus: &Focus) -> Option<String> {
+        const SCRIPT: &str = r#""$AUTOLAND_JUNIT.gradle""#;
+        let command = focus.command(|command| self.is_run_by(command))?;
+        if command.words.iter().any(|word| word.text.starts_with("--tests")) {
+            return None;
+        }
+        // `--tests` fails in each module that has none of them.
+        let names = test_classes(focus)?.into_iter().map(|path| format!("'{}'", focus::stem(path)));
+        let script = format!(
+            "allprojects {{ tasks.withType(Test).configureEach {{ exclude {{ file -> \
+             !file.directory && !(file.name.split('[.$]')[0] in [{}]) }} }} }}",
+            Vec::from_iter(names).join(", ")
+        );
+        let option = || format!("--init-script {SCRIPT}");
+        let run = shell::with_options(&focus.check.run, |it| self.is_run_by(it), option);
+        Some(format!("printf %s {} >{SCRIPT}\n{run}", shell::quote(&script)))
+    }
+
     fn how_to_install(&self, program: &str) -> Option<&'static str> {
         (program == "gradle").then_some("install Gradle, or commit its wrapper `gradlew`")
     }
+}
+
+/// The test files of `focus`, if each holds just the one class that it is named for.
+fn test_classes<'a>(focus: &Focus<'a>) -> Option<Vec<&'a str>> {
+    // Surefire runs classes with these names, unless it is told otherwise.
+    let is_test = |path: &str| {
+        let name = focus::stem(path);
+        path.contains("src/test/")
+            && (name.starts_with("Test") || name.ends_with("Test") || name.ends_with("Tests"))
+    };
+    let has_tests = |text: &str| TEST_MARK.is_match(text);
+    let files = focus.select("java kt", is_test, has_tests)?.chosen;
+    let is_one_class = |path: &&str| {
+        let text = focus.read(path).unwrap_or_default();
+        let classes = TOP_CLASS.captures_iter(&text).filter_map(|it| Some(it.get(1)?.as_str()));
+        classes.eq([focus::stem(path)])
+    };
+    files.iter().all(is_one_class).then_some(files)
 }
 
 /// The folders with one of `manifests` that are not modules of a build above them.

@@ -16,6 +16,7 @@ use std::path::Path;
 use autoland_model::check::{Check, Exit, Runner, Suite, TestResult};
 
 use self::javascript::JavaScript;
+use crate::focus::Focus;
 use crate::install::Dependencies;
 use crate::machine::Env;
 use crate::shell::Command;
@@ -66,6 +67,11 @@ pub(crate) trait Adapter {
 
     /// The check's command, changed to run the tests with the ids `failed`.
     fn narrowed(&self, _check: &Check, _failed: &[&str]) -> Option<String> {
+        None
+    }
+
+    /// The check's command, changed to run the tests of `focus` and none that it did not run.
+    fn focused(&self, _focus: &Focus) -> Option<String> {
         None
     }
 

@@ -4,6 +4,7 @@ mod cargo;
 mod commands;
 mod declared;
 mod detection;
+mod focus;
 mod material;
 mod other_runners;
 mod reports;

@@ -1,12 +1,13 @@
 //! `cargo test` and nextest.
 
+mod focus;
 mod libtest;
 mod lints;
 mod nextest;
 mod output;
 mod target;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -14,6 +15,7 @@ use autoland_model::check::Check;
 
 pub(super) use self::nextest::Nextest;
 use super::{Adapter, Results, find_symptom};
+use crate::focus::Focus;
 use crate::machine::{Env, find_program};
 use crate::shell::{self, Command, Word};
 use crate::tree::{self, Tree, is_one_of, lookup};
@@ -78,15 +80,25 @@ impl Adapter for Cargo {
             (target.contains('/') && !target.ends_with("/doc")).then(|| shell::quote(name))
         };
         let names = failed.iter().map(name).collect::<Option<Vec<_>>>()?.join(" ");
-        let commands = shell::commands(&check.run);
-        let edits = commands.iter().filter_map(test_words).filter_map(|words| {
-            let unless_there =
-                |flag| if words.iter().any(|word| word.text == flag) { "" } else { flag };
-            let (dashes, exact, end) =
-                (unless_there("--"), unless_there("--exact"), words.last()?.span.end);
-            Some((end..end, format!(" {dashes} {exact} {names}")))
-        });
-        Some(shell::edited(&check.run, edits.collect()))
+        Some(with_filters(&check.run, &["--", "--exact"], &names))
+    }
+
+    fn focused(&self, focus: &Focus) -> Option<String> {
+        let command = focus.command(|command| self.is_run_by(command))?;
+        let places = focus::places(focus, &test_words(&command)?[1..])?;
+        let doctests = Vec::from_iter(places.iter().filter_map(|place| place.doctests.as_deref()));
+        let mut run = focus.check.run.clone();
+        // Cargo runs no doctests beside targets that are named.
+        if doctests.is_empty() {
+            run = shell::with_options(&run, |it| self.is_run_by(it), || focus::targets(&places));
+        }
+        // A filter holds for every target, and a root file's tests have no name in common.
+        let modules = BTreeSet::from_iter(places.iter().map(|place| &*place.module));
+        if modules.contains("") {
+            return doctests.is_empty().then_some(run);
+        }
+        let filters = Vec::from_iter(modules.into_iter().chain(doctests).map(shell::quote));
+        Some(with_filters(&run, &["--"], &filters.join(" ")))
     }
 
     fn settings(&self) -> &'static [(&'static str, &'static str)] {
@@ -133,6 +145,18 @@ impl Adapter for Cargo {
         ];
         find_symptom(output, &signs)
     }
+}
+
+/// `run` with `filters` at the end of each `cargo test`, after those of `flags` that it lacks.
+fn with_filters(run: &str, flags: &[&str], filters: &str) -> String {
+    let commands = shell::commands(run);
+    let edits = commands.iter().filter_map(test_words).filter_map(|words| {
+        let lacking = flags.iter().filter(|flag| words.iter().all(|word| word.text != **flag));
+        let lacking: String = lacking.map(|flag| format!(" {flag}")).collect();
+        let end = words.last()?.span.end;
+        Some((end..end, format!("{lacking} {filters}")))
+    });
+    shell::edited(run, edits.collect())
 }
 
 /// Two projects' packages of one name and version would overwrite each other's output.

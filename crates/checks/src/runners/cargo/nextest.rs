@@ -5,7 +5,9 @@ use std::path::Path;
 
 use autoland_model::check::{Check, TestResult};
 
+use super::focus::{self, Kind, Place};
 use super::{Cargo, roots, with_own_target};
+use crate::focus::Focus;
 use crate::junit::{self, Case};
 use crate::machine::{Env, find_program};
 use crate::runners::reported::{failed, reported};
@@ -75,6 +77,23 @@ impl Adapter for Nextest {
         let filters = failed.iter().map(filter).collect::<Option<Vec<_>>>()?;
         let option = format!("-E {}", shell::quote(&filters.join(" | ")));
         Some(shell::with_options(&check.run, |command| self.is_run_by(command), || option.clone()))
+    }
+
+    fn focused(&self, focus: &Focus) -> Option<String> {
+        let command = focus.command(|command| self.is_run_by(command))?;
+        let verb = command.launched().iter().position(|word| is_one_of(&word.text, "run r"))?;
+        let places = focus::places(focus, &command.launched()[verb + 1..])?;
+        let filter = |Place { package, kind, module, .. }: &Place| {
+            let binary = match kind {
+                Kind::Library => format!("binary_id(={package})"),
+                Kind::Program => format!("package(={package}) & kind(bin)"),
+                Kind::Test(name) => format!("binary_id(={package}::{name})"),
+            };
+            if module.is_empty() { binary } else { format!("{binary} & test(/^{module}/)") }
+        };
+        let filters = shell::quote(&Vec::from_iter(places.iter().map(filter)).join(" | "));
+        let options = format!("{} -E {filters}", focus::targets(&places));
+        Some(shell::with_options(&focus.check.run, |it| self.is_run_by(it), || options.clone()))
     }
 
     fn settings(&self) -> &'static [(&'static str, &'static str)] {

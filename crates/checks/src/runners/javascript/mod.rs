@@ -2,6 +2,7 @@
 //! given the options that make it report.
 
 mod dependencies;
+mod focus;
 mod jest;
 mod lints;
 mod mocha;
@@ -22,6 +23,7 @@ use serde_json::Value;
 use self::script::Scripts;
 use super::reported::{self, reported};
 use super::{Adapter, Results, other};
+use crate::focus::Focus;
 use crate::install::Dependencies;
 use crate::junit;
 use crate::machine::{Env, find_program};
@@ -144,6 +146,10 @@ impl Adapter for JavaScript {
         let arguments = (self.framework()?.select)(&ids)?;
         let arguments: Vec<_> = arguments.iter().map(|word| shell::quote(word)).collect();
         script::with_arguments(&check.run, &arguments.join(" "))
+    }
+
+    fn focused(&self, focus: &Focus) -> Option<String> {
+        focus::command(focus)
     }
 
     fn settings(&self) -> &'static [(&'static str, &'static str)] {

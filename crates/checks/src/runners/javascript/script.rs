@@ -9,7 +9,8 @@ use std::path::Path;
 use autoland_model::check::Runner;
 use serde_json::Value;
 
-use super::{FRAMEWORKS, Framework, playwright};
+use super::{FRAMEWORKS, Framework, node_test, playwright};
+use crate::focus;
 use crate::shell::{self, Command, Edit, Word};
 use crate::tree::{self, Tree, is_one_of};
 
@@ -25,6 +26,12 @@ pub(super) struct Call<'a> {
     manager: &'a str,
     arguments: &'a [Word],
     span: Range<usize>,
+}
+
+impl Call<'_> {
+    pub(super) fn has_arguments(&self) -> bool {
+        !self.arguments.is_empty()
+    }
 }
 
 pub(super) fn called_by(command: &Command) -> Option<Call<'_>> {
@@ -138,13 +145,16 @@ impl Scripts {
     /// `run`, changed so that the runners it leads to write reports, and those runners. The
     /// report of the first is at `$AUTOLAND_JUNIT.0`.
     pub(super) fn instrument(&self, run: &str) -> (String, Vec<&'static Framework>) {
-        let mut expansion = Expansion { scripts: self, started: Vec::new(), calls: 0 };
+        let files = focus::listed(run);
+        let mut expansion = Expansion { scripts: self, files, started: Vec::new(), calls: 0 };
         (expansion.script(run, ""), expansion.started)
     }
 }
 
 struct Expansion<'a> {
     scripts: &'a Scripts,
+    /// The files that the run is limited to, if it is.
+    files: Vec<&'a str>,
     started: Vec<&'static Framework>,
     calls: usize,
 }
@@ -201,6 +211,9 @@ impl Expansion<'_> {
         let mut edits = shell::removals(words, framework.unwanted.0, framework.unwanted.1);
         let end = options_go_at(framework, words);
         edits.push((end..end, format!("{arguments} {}", (framework.options)(&report))));
+        if framework.runner == Runner::NodeTest && !self.files.is_empty() {
+            edits.extend(node_test::with_files(words, &self.files).into_iter().flatten());
+        }
         if framework.runner == Runner::Playwright {
             let start = command.words[0].span.start;
             edits.push((start..start, format!("{}={report} ", playwright::REPORT_VARIABLE)));

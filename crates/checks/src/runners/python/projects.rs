@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::focus::{Focus, Selection};
 use crate::tree::{self, Tree, lookup};
 
 const MARKERS: &str = "pyproject.toml setup.py setup.cfg tox.ini pytest.ini .pytest.ini pytest.toml .pytest.toml uv.lock";
@@ -9,6 +10,11 @@ const MARKERS: &str = "pyproject.toml setup.py setup.cfg tox.ini pytest.ini .pyt
 pub(super) fn is_test_file(path: &str) -> bool {
     let stem = tree::file_name(path).strip_suffix(".py").unwrap_or_default();
     (stem.starts_with("test_") || stem.ends_with("_test")) && !tree::is_foreign(path)
+}
+
+/// The test files of `focus`. One with no test function of its own is there for the others.
+pub(super) fn select<'a>(focus: &Focus<'a>) -> Option<Selection<'a>> {
+    focus.select("py", is_test_file, |text| text.contains("def test"))
 }
 
 /// Whether the file marks its folder as the root of a Python project, tested or not.

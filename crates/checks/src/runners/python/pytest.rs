@@ -1,12 +1,13 @@
 //! pytest.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::Path;
 
 use autoland_model::check::Check;
 
 use super::{dependencies, interpreter, lints, projects, pytest_report as report, unittest};
+use crate::focus::{self, Focus, Selection};
 use crate::install::Dependencies;
 use crate::machine::{Env, find_program};
 use crate::runners::{Adapter, Results, find_symptom};
@@ -83,6 +84,20 @@ impl Adapter for Pytest {
         let names = failed.iter().map(function).collect::<Option<Vec<_>>>()?;
         let option = format!("-k {}", shell::quote(&names.join(" or ")));
         Some(shell::with_options(&check.run, |command| self.is_run_by(command), || option.clone()))
+    }
+
+    fn focused(&self, focus: &Focus) -> Option<String> {
+        focus.command(|command| self.is_run_by(command))?;
+        // The other files are left out, since pytest runs one that is named whatever its settings
+        // say. One glob for all that start alike keeps the command short.
+        let Selection { chosen, others } = projects::select(focus)?;
+        let own_start = |path: &&str| {
+            let mut starts = (1..=path.len()).filter_map(|end| path.get(..end));
+            let start = starts.find(|start| !chosen.iter().any(|it| it.starts_with(start)))?;
+            focus::is_plain(start).then(|| format!("'--ignore-glob={start}*'"))
+        };
+        let options = Vec::from_iter(BTreeSet::from_iter(others.iter().filter_map(own_start)));
+        Some(shell::with_options(&focus.check.run, |it| self.is_run_by(it), || options.join(" ")))
     }
 
     fn settings(&self) -> &'static [(&'static str, &'static str)] {

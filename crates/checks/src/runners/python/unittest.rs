@@ -6,6 +6,7 @@ use std::path::Path;
 use autoland_model::check::Check;
 
 use super::{interpreter, lints, projects};
+use crate::focus::{self, Focus};
 use crate::junit;
 use crate::machine::Env;
 use crate::runners::reported::{self, own_format, reported};
@@ -105,5 +106,16 @@ impl Adapter for Unittest {
         };
         let options = failed.iter().map(option).collect::<Option<Vec<_>>>()?.join(" ");
         Some(shell::with_options(&check.run, |command| self.is_run_by(command), || options.clone()))
+    }
+
+    fn focused(&self, focus: &Focus) -> Option<String> {
+        let command = focus.command(|command| self.is_run_by(command))?;
+        let flags = "-v --verbose -q --quiet -b --buffer -f --failfast --locals";
+        let with_value = "-s --start-directory -p --pattern -t --top-level-directory";
+        let operands = shell::operands(command.program()?.1, flags, with_value)?;
+        // The driver limits discovery, and nothing else.
+        let discovers = operands.first().is_none_or(|word| word.text == "discover");
+        let chosen = projects::select(focus).filter(|_| discovers)?.chosen;
+        Some(focus::with_list(&focus.check.run, &chosen))
     }
 }

@@ -28,9 +28,18 @@ class Result(unittest.TextTestResult):
         print('"end"', file=report, flush=True)
 
 
+class Loader(unittest.TestLoader):
+    only = {os.path.realpath(path) for path in os.environ["AUTOLAND_TESTS"].split()}
+
+    # `-k` would still import every file, and `-p` takes one pattern in place of the project's.
+    def _match_path(self, path: str, full_path: str, pattern: str) -> bool:
+        is_wanted = not self.only or os.path.realpath(full_path) in self.only
+        return is_wanted and super()._match_path(path, full_path, pattern)
+
+
 class Runner(unittest.TextTestRunner):
     resultclass = Result  # type: ignore[assignment]  # The stubs want a private stream type.
 
 
 with open(os.environ["AUTOLAND_JUNIT"] + ".jsonl", "w") as report:
-    unittest.main(module=None, testRunner=Runner)
+    unittest.main(module=None, testLoader=Loader(), testRunner=Runner)
