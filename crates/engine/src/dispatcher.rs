@@ -155,6 +155,10 @@ impl Dispatcher {
                 Event::Halted { halt } if halt.cancels_steps() => {
                     self.running.values().for_each(Cancel::cancel)
                 }
+                Event::BatchFailed { .. } => {
+                    let in_vain = self.run.running().filter(|(_, job)| job.batch().is_some());
+                    in_vain.filter_map(|(id, _)| self.running.get(&id)).for_each(Cancel::cancel);
+                }
                 _ => {}
             }
         }
@@ -162,7 +166,10 @@ impl Dispatcher {
     }
 
     fn start(&mut self, crew: &Crew, id: JobId) {
-        let errand = jobs::prepare(&self.run, &self.run.jobs[&id].job);
+        let controls = self.controls.clone();
+        let on_reply =
+            move |reply| controls.send(Message::Input(Input::Replied(id, Box::new(reply))));
+        let errand = jobs::prepare(&self.run, &self.run.jobs[&id].job, on_reply);
         let cancel = Cancel::default();
         self.running.insert(id, cancel.clone());
         let (workshop, observer, controls) = (crew.workshop, crew.observer, self.controls.clone());

@@ -163,8 +163,11 @@ impl Project {
 
 /// The survey that begins every session.
 fn try_checks(rehearsal: &Rehearsal, commands: &str) -> Finding {
-    let outcome =
-        rehearsal.hand(Cancel::default()).carry_out(jobs::prepare(&rehearsal.run, &Job::Survey));
+    let outcome = rehearsal.hand(Cancel::default()).carry_out(jobs::prepare(
+        &rehearsal.run,
+        &Job::Survey,
+        drop,
+    ));
     match outcome {
         Outcome::Surveyed(survey) => {
             let health =

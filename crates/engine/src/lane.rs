@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use autoland_host::git::Repo;
-use autoland_host::workspace::{Workspace, remove};
+use autoland_host::workspace::remove;
 use autoland_journal::Store;
 use autoland_model::text::slug;
 use fs_err as fs;
@@ -107,15 +107,6 @@ impl Lane {
 
     pub(crate) fn path(&self) -> &Path {
         &self.folder
-    }
-
-    pub(crate) fn agent_workspace(&self, number: usize) -> Workspace {
-        Workspace::new(&self.repo, self.folder.join(format!("agent-{number}")))
-    }
-
-    /// Checks have workspaces of their own, which no agent can write to.
-    pub(crate) fn check_workspace(&self, number: usize) -> Workspace {
-        Workspace::new(&self.repo, self.folder.join(format!("check-{number}")))
     }
 
     /// Where each step's services are noted for as long as they exist.

@@ -66,7 +66,8 @@ pub(crate) const NAMES: &[&str] = &[
 ];
 /// Beyond this a reviewer gets the list of files and the start of the diff, and reads the rest itself.
 const LONGEST_DIFF: usize = 60_000;
-const LONGEST_LAYOUT: usize = 80;
+const MOST_FOLDERS: usize = 30;
+const FILES_IN_A_FOLDER: usize = 4;
 
 /// What is wrong with reading the dotted name `path`, if it is a field that an item lacks.
 pub(crate) fn unknown_field(path: &str, span: Option<Range<usize>>) -> Option<Problem> {
@@ -135,8 +136,8 @@ impl Brief {
             draft: task.draft().clone(),
             in_view: task.commit_in_view().clone(),
             last_judged: earlier
-                .filter(|review| review.base == task.draft().base)
-                .map(|review| review.commit.clone()),
+                .filter(|review| review.case.base == task.draft().base)
+                .map(|review| review.case.commit.clone()),
         }
     }
 
@@ -187,10 +188,7 @@ impl Brief {
         }
         match self.step {
             Step::Red | Step::Write(_) if !resumed => {
-                let files = repo.files(&self.in_view)?;
-                context["layout"] = json!(layout(
-                    files.keys().map(|path| String::from_utf8_lossy(path).into_owned()).collect()
-                ));
+                context["layout"] = json!(layout(&repo.paths(&self.in_view)?));
             }
             Step::Green => {
                 context["subjects"] = json!(some_of(
@@ -242,10 +240,10 @@ fn earlier_review<'a>(run: &'a Run, job: &AgentJob) -> Option<&'a Review> {
             &run.visits.get(&visit.frame.stage(&visit.stage, before))?.task
         }
     };
-    let phase = run.task(&job.owner).phase;
-    task.reviews
-        .get(reviewer)
-        .filter(|review| !review.verdict.pass && review.phase == phase && phase != Phase::Dispute)
+    let phase = job.case.as_ref()?.phase;
+    task.reviews.get(reviewer).filter(|review| {
+        !review.verdict.pass && review.case.phase == phase && phase != Phase::Dispute
+    })
 }
 
 fn about_run(run: &Run, job: &AgentJob) -> Value {
@@ -309,7 +307,7 @@ fn about_task(run: &Run, task: &Task) -> Value {
     let open = task
         .reviews
         .values()
-        .filter(|review| !review.verdict.pass && review.phase == Phase::Review);
+        .filter(|review| !review.verdict.pass && review.case.phase == Phase::Review);
     let objections = open.map(|review| review.verdict.objections()).collect::<Vec<_>>().join("\n");
     let is_told = task.feedback().iter().any(|failure| failure.evidence == objections);
     let names = |tests: &mut dyn Iterator<Item = &autoland_model::ledger::TestId>| {
@@ -337,8 +335,8 @@ fn about_task(run: &Run, task: &Task) -> Value {
         "stuck": task.is_stuck,
         "proposal": task.proposal,
         "merged_tests": some_of(&task.resolved_tests, 30),
-        "red": task.red.as_ref().filter(|red| red.is_red()).map(|red| json!({ "evidence": red.evidence, "unloaded": !red.unloaded.is_empty() })),
-        "proof": task.proof.as_ref().map(|proof| json!({
+        "red": task.red.as_ref().filter(|red| red.is_red()).map(|red| json!({ "evidence": red.evidence, "unloaded": !red.unloaded.is_empty(), "failing": names(&mut red.failing.iter()) })),
+        "proof": task.full_proof().filter(|proof| proof.commit == task.draft().work).map(|proof| json!({
             "own": names(&mut proof.passed.own.iter()),
             "fixed": names(&mut proof.passed.fixed.iter()),
             "passing": proof.passed.passing,
@@ -347,28 +345,24 @@ fn about_task(run: &Run, task: &Task) -> Value {
     })
 }
 
-/// The files, or for a large project its folders, as deep as fits.
-fn layout(paths: Vec<String>) -> String {
-    for depth in [usize::MAX, 3, 2, 1] {
-        let mut counts = BTreeMap::<&str, usize>::new();
-        for path in &paths {
-            let cut = path.match_indices('/').nth(depth - 1).map_or(path.len(), |(at, _)| at + 1);
-            *counts.entry(&path[..cut]).or_default() += 1;
+/// The folders, as deep as fits, each with its first few files. It is no longer for more files.
+fn layout(paths: &[String]) -> String {
+    let fold = |depth: usize| {
+        let mut folders = BTreeMap::<&str, Vec<&str>>::new();
+        for path in paths {
+            let cut = path.match_indices('/').take(depth).last().map_or(0, |(at, _)| at + 1);
+            folders.entry(&path[..cut]).or_default().push(&path[cut..]);
+            if depth > 1 && folders.len() > MOST_FOLDERS {
+                return None;
+            }
         }
-        if counts.len() <= LONGEST_LAYOUT || depth == 1 {
-            let line = |(name, count): (&&str, &usize)| match name.ends_with('/') {
-                true => format!("{name} ({})", autoland_model::text::count(*count, "file")),
-                false => (*name).to_owned(),
-            };
-            let more = (counts.len() > LONGEST_LAYOUT).then(|| "...".to_owned());
-            return counts
-                .iter()
-                .take(LONGEST_LAYOUT)
-                .map(line)
-                .chain(more)
-                .collect::<Vec<_>>()
-                .join("\n");
-        }
-    }
-    unreachable!("the last depth always returns")
+        Some(folders)
+    };
+    let folders = [usize::MAX, 3, 2, 1].into_iter().find_map(fold).expect("the last always fits");
+    let line = |(folder, files): (&&str, &Vec<&str>)| match *folder {
+        "" => some_of(files, MOST_FOLDERS),
+        _ => format!("{folder}: {}", some_of(files, FILES_IN_A_FOLDER)),
+    };
+    let more = (folders.len() > MOST_FOLDERS).then(|| "...".to_owned());
+    folders.iter().take(MOST_FOLDERS).map(line).chain(more).collect::<Vec<_>>().join("\n")
 }

@@ -1,12 +1,11 @@
 //! A project's files as check detection sees them: in a commit, or in a plain folder.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use autoland_checks::Tree;
-use autoland_host::git::{Blobs, Entry, Repo};
+use autoland_host::git::{Blobs, Repo};
 use autoland_model::ids::Oid;
 
 use crate::Refusal;
@@ -15,16 +14,15 @@ use crate::Refusal;
 const MOST_LOOSE_FILES: usize = 5000;
 
 pub(crate) struct CommitTree {
+    commit: Oid,
     paths: Vec<String>,
-    entries: BTreeMap<Vec<u8>, Entry>,
     blobs: RefCell<Blobs>,
 }
 
 impl CommitTree {
     pub(crate) fn read(repo: &Repo, commit: &Oid) -> Result<Self> {
-        let entries = repo.files(commit)?;
-        let paths = entries.keys().map(|path| String::from_utf8_lossy(path).into_owned()).collect();
-        Ok(Self { paths, entries, blobs: RefCell::new(repo.blobs()?) })
+        let (paths, blobs) = (repo.paths(commit)?, RefCell::new(repo.blobs()?));
+        Ok(Self { commit: commit.clone(), paths, blobs })
     }
 }
 
@@ -34,7 +32,8 @@ impl Tree for CommitTree {
     }
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.blobs.borrow_mut().read(self.entries.get(path.as_bytes())?).ok()
+        self.paths.binary_search_by(|known| known.as_str().cmp(path)).ok()?;
+        self.blobs.borrow_mut().read_path(&self.commit, path).ok()
     }
 }
 

@@ -1,11 +1,13 @@
 //! A folder that a step works in: a private repository that borrows the user's objects.
 //! See "Workspaces" in the design notes.
 
+use std::cell::Cell;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use autoland_model::ids::Oid;
@@ -39,12 +41,29 @@ pub struct Workspace {
     repo: Repo,
     folder: PathBuf,
     index: PathBuf,
+    holds: Arc<Mutex<Holds>>,
+}
+
+/// What is known of a workspace's tracked files. It spares a checkout its look at every one.
+#[derive(Debug, Default)]
+enum Holds {
+    #[default]
+    Unknown,
+    /// They are this tree's, and no step has had the chance to change them.
+    Exactly(Oid),
+    /// They were this tree's before the latest step.
+    Perhaps(Oid),
 }
 
 impl Workspace {
     /// The workspace in `folder`, which need not exist yet.
     pub fn new(repo: &Repo, folder: PathBuf) -> Self {
-        Self { repo: repo.clone(), index: folder.with_extension("index"), folder }
+        Self {
+            repo: repo.clone(),
+            index: folder.with_extension("index"),
+            folder,
+            holds: Arc::default(),
+        }
     }
 
     /// Its folder.
@@ -55,6 +74,18 @@ impl Workspace {
     /// Whether it has been checked out, and is still there.
     pub fn exists(&self) -> bool {
         self.folder.is_dir() && self.index.is_file()
+    }
+
+    fn holds(&self) -> MutexGuard<'_, Holds> {
+        self.holds.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Must be called before anything but the engine can write to it.
+    pub fn expect_edits(&self) {
+        let mut holds = self.holds();
+        if let Holds::Exactly(tree) = &*holds {
+            *holds = Holds::Perhaps(tree.clone());
+        }
     }
 
     fn git(&self, args: &[&str]) -> Git {
@@ -77,18 +108,31 @@ impl Workspace {
     /// Makes the files those of `commit`, touching only the ones that differ. `tags` name other
     /// commits for whoever runs git there.
     pub fn check_out(&self, commit: &Oid, tags: &[(&str, &Oid)], keep: Keep) -> Result<()> {
+        let tree = self.repo.tree_of(commit)?;
+        let known = Cell::new(match std::mem::take(&mut *self.holds()) {
+            Holds::Exactly(known) if self.exists() => Some(known),
+            _ => None,
+        });
         fs::create_dir_all(&self.folder)?;
         let (flags, patterns) = match keep {
             Keep::Only(patterns) => ("-ffdxq", patterns),
             Keep::AlsoIgnored(patterns) => ("-ffdq", patterns),
         };
         self.insist(|| {
-            self.git(&["read-tree", "--reset", "-u", &commit.0]).bytes()?;
-            self.git(&["clean", flags])
-                .args(patterns.iter().flat_map(|pattern| ["-e", pattern]))
-                .bytes()?;
+            // Given the old tree too, git looks only at the files that differ between the two.
+            let known = known.take().map(|known| known.0);
+            let is_same = known.as_ref() == Some(&tree.0);
+            if !is_same {
+                self.git(&["read-tree", "--reset", "-u"]).args(known).args([&tree.0]).bytes()?;
+            }
+            // Whatever a snapshot has left out is ignored, or is litter.
+            if !is_same || matches!(keep, Keep::Only(_)) {
+                let spared = patterns.iter().flat_map(|pattern| ["-e", pattern]);
+                self.git(&["clean", flags]).args(spared).bytes()?;
+            }
             self.write_repository(commit, tags, patterns)
         })?;
+        *self.holds() = Holds::Exactly(tree);
         self.check_out_submodules(keep)
     }
 
@@ -114,7 +158,7 @@ impl Workspace {
             let index = self.index.with_extension("modules").join(name).with_extension("index");
             fs::create_dir_all(self.index.with_extension("modules"))?;
             let checked_out =
-                Self { repo, folder: self.at(path), index }.check_out(&commit, &[], keep);
+                Self { index, ..Self::new(&repo, self.at(path)) }.check_out(&commit, &[], keep);
             checked_out.with_context(|| {
                 format!(
                     "cannot check out the submodule {}; try `git submodule update`",
@@ -184,7 +228,7 @@ impl Workspace {
     /// `git add` would do, but it runs git inside any repository that it finds there, with that
     /// repository's configuration.
     pub fn snapshot(&self, litter: &[&str]) -> Result<Oid> {
-        self.insist(|| {
+        let tree = self.insist(|| {
             let listed = self.list_changes(litter)?;
             let (present, absent): (Vec<&[u8]>, Vec<&[u8]>) = records(&listed)
                 .filter(|path| !self.at(path).join(".git").exists())
@@ -201,11 +245,22 @@ impl Workspace {
                 }
             }
             self.git(&["write-tree"]).oid()
-        })
+        })?;
+        *self.holds() = Holds::Exactly(tree.clone());
+        Ok(tree)
     }
 
     /// The files of the checked-out commit that have been changed or removed since.
     pub fn modified(&self) -> Result<Vec<String>> {
+        // This goes by each file's size, times and mode, on several threads, and reads few.
+        let touched = ["diff-files", "--quiet", "--ignore-submodules"];
+        if self.git(&touched).text_if_any().is_ok_and(|untouched| untouched.is_some()) {
+            let mut holds = self.holds();
+            if let Holds::Perhaps(tree) = &*holds {
+                *holds = Holds::Exactly(tree.clone());
+            }
+            return Ok(Vec::new());
+        }
         let listed = self.insist(|| self.git(&["ls-files", "-z", "--modified"]).bytes())?;
         Ok(records(&listed).map(|path| String::from_utf8_lossy(path).into_owned()).collect())
     }

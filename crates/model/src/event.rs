@@ -12,6 +12,7 @@ use crate::guard::Footprint;
 use crate::ids::{FrameKey, JobId, Millis, Oid, Owner, StageKey};
 use crate::job::{Job, Landing, Obstacle};
 use crate::ledger::{Baseline, RedSeen, TestId};
+use crate::queue::Batch;
 use crate::settings::{Flags, Settings};
 use crate::task::{Claim, Draft, Failure, Phase, Proof, Review};
 use crate::workflow::Workflow;
@@ -54,8 +55,12 @@ pub enum Event {
     Surveyed { tip: Option<Oid>, new_checks: Vec<Check>, baseline: Baseline },
     /// A commit passed its checks, and the run's branch is about to move to it.
     LandingReady(Landing),
-    /// The queue takes at most this many tasks at once, until the culprit of a failed batch is found.
-    BatchLimited { size: Option<usize> },
+    /// Tasks were merged on top of all that is in flight.
+    Batched(Batch),
+    /// These tasks clash with work that has not landed, and wait for it.
+    Held { owners: Vec<Owner> },
+    /// The first batch failed, and those on top of it go with it. The `suspects` are to be halved.
+    BatchFailed { suspects: Vec<Owner> },
     /// The run's branch moved to the pending landing.
     BranchMoved { commit: Oid },
     /// What has landed should go to the user's branch now.
@@ -98,8 +103,8 @@ pub enum Event {
     Drafted { owner: Owner, draft: Draft, footprint: Option<Footprint> },
     /// A task entered a phase.
     Moved { owner: Owner, phase: Phase },
-    /// An agent call ended, and used this much.
-    AgentEnded { owner: Owner, agent: String, usage: Usage, quota: Option<Quota> },
+    /// A job's agent stopped, and used this much.
+    AgentEnded { id: JobId, usage: Usage, quota: Option<Quota> },
     /// The builder's conversation is now this one, or is gone.
     Conversed { owner: Owner, agent: String, conversation: Option<Conversation> },
     /// A usage limit holds this agent until then.
@@ -114,6 +119,10 @@ pub enum Event {
     RedSeen { owner: Owner, red: RedSeen },
     /// A task's checks passed.
     Proved { owner: Owner, proof: Box<Proof> },
+    /// A task has failed a check, or may have, so from now on it runs every test itself.
+    Doubted { owner: Owner },
+    /// A task failed on a later tip than its base, and moves there.
+    FellBehind { owner: Owner },
     /// A task's checks missed these tests.
     TestsVanished { owner: Owner, tests: Vec<TestId> },
     /// A task conflicts with what has landed, in these test files among others.

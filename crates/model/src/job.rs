@@ -7,7 +7,8 @@ use crate::check::{Check, Exit};
 use crate::guard::{Footprint, Violation};
 use crate::ids::{Oid, Owner, StageKey};
 use crate::ledger::{Baseline, RedSeen, Rejection, Tested};
-use crate::task::{Draft, Proof};
+use crate::queue::Batch;
+use crate::task::{Case, Draft, Proof};
 
 /// An effect. Its inputs are in the run's state, which holds still for as long as the job is open.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,12 +18,18 @@ pub enum Job {
     Agent(AgentJob),
     /// Run a task's tests without its change.
     ProveRed { owner: Owner },
-    /// Run every check on a task's work.
-    Verify { owner: Owner },
-    /// Bring a task that was blocked or parked up to the tip.
+    /// Check a task's work on its own.
+    Verify { owner: Owner, extent: Extent },
+    /// Bring a task up to the tip.
     Refresh { owner: Owner },
-    /// Merge these tasks onto the tip, and check the result.
-    Integrate { owners: Vec<Owner> },
+    /// Merge these tasks into a batch on top of `onto`.
+    Merge { owners: Vec<Owner>, onto: Oid },
+    /// Run the checks on a batch whose turn has not come, so that the results are there by then.
+    RunAhead { batch: Oid },
+    /// The same, for the run with spoilt tests that shows whether a check still checks.
+    Canary { batch: Oid },
+    /// Check the first batch against the tip.
+    Judge { batch: Oid },
     /// Take in what the user has committed, find the checks, and see how they stand.
     Survey,
     /// Move the run's branch to the landing that is pending.
@@ -31,6 +38,21 @@ pub enum Job {
     Deliver,
     /// Run a `run` stage's command.
     Command { stage: StageKey },
+}
+
+/// Which tests a task runs before the queue, which runs them all. See "Who runs what" in the
+/// design notes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Extent {
+    /// All of them.
+    Whole,
+    /// Its own and related ones, or all where the runner cannot select those.
+    RelatedOrWhole,
+    /// Its own and related ones, or none where the runner cannot select those.
+    Related,
+    /// None, and no other check either.
+    Deferred,
 }
 
 /// One agent call.
@@ -44,6 +66,8 @@ pub struct AgentJob {
     pub agent: Agent,
     /// Where.
     pub workspace: usize,
+    /// What a reviewer is given to judge.
+    pub case: Option<Case>,
 }
 
 /// What an agent is called for.
@@ -81,7 +105,7 @@ impl Job {
         match self {
             Self::Agent(AgentJob { owner, .. })
             | Self::ProveRed { owner }
-            | Self::Verify { owner }
+            | Self::Verify { owner, .. }
             | Self::Refresh { owner } => Some(owner),
             _ => None,
         }
@@ -92,9 +116,19 @@ impl Job {
         !matches!(self, Self::Agent(_) | Self::Refresh { .. } | Self::Land | Self::Deliver)
     }
 
-    /// Whether it reads or moves the tip. Only one such job runs at a time.
-    pub fn holds_queue(&self) -> bool {
-        matches!(self, Self::Integrate { .. } | Self::Survey | Self::Land | Self::Deliver)
+    /// Whether it decides or makes the tip's next move. Only one such job runs at a time.
+    pub fn heads_queue(&self) -> bool {
+        matches!(self, Self::Judge { .. } | Self::Survey | Self::Land | Self::Deliver)
+    }
+
+    /// The batch that it checks, if it is the queue's.
+    pub fn batch(&self) -> Option<&Oid> {
+        match self {
+            Self::RunAhead { batch } | Self::Canary { batch } | Self::Judge { batch } => {
+                Some(batch)
+            }
+            _ => None,
+        }
     }
 
     /// Whether it is carried on after an interruption. The others cost nothing to decide afresh.
@@ -114,12 +148,12 @@ pub enum Outcome {
     Verified(Result<Proof, Rejection>),
     /// A task's draft is on the tip, unless that would have brought conflicts.
     Refreshed(Option<Draft>),
-    /// A batch passed its checks as merged.
-    Merged(Landing),
-    /// The first task of a batch conflicts with the tip. `tests` are the test files among the conflicts.
-    Conflicted { owner: Owner, draft: Draft, tests: Vec<String> },
-    /// A batch of `size` failed its checks. A batch of one brings its draft, on the tip.
-    MergeRejected { size: usize, alone: Option<(Owner, Draft)>, rejection: Rejection },
+    /// A merge ended.
+    Merged(Merged),
+    /// A batch's results are ready for its turn.
+    RanAhead,
+    /// The first batch passed its checks, or did not.
+    Judged(Result<Landing, Rejection>),
     /// A survey ended.
     Surveyed(Survey),
     /// The run's branch moved.
@@ -151,17 +185,35 @@ pub struct Edits {
     pub unwritten: Vec<String>,
 }
 
+/// What became of the tasks that were to be merged.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Merged {
+    /// Those that merged, if any did.
+    pub batch: Option<Batch>,
+    /// Those that clash with work which has not landed, and may never.
+    pub held: Vec<Owner>,
+    /// Those that conflict with the tip.
+    pub conflicts: Vec<Conflict>,
+}
+
+/// A task that conflicts with the tip.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conflict {
+    /// Whose it is.
+    pub owner: Owner,
+    /// Its work on the tip, with the markers.
+    pub draft: Draft,
+    /// The test files among the conflicts.
+    pub tests: Vec<String>,
+}
+
 /// A checked commit that the run's branch is about to move to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Landing {
-    /// The new tip.
-    pub commit: Oid,
+    /// What lands. It has no tasks if it is a merge of the user's commits.
+    pub batch: Batch,
     /// The proof that its tree passed.
     pub tested: Tested,
-    /// The tasks that it lands, each with its commit. None for a merge of the user's commits.
-    pub tasks: Vec<(Owner, Oid)>,
-    /// The checks that they bring.
-    pub new_checks: Vec<Check>,
     /// Tests that failed and then passed on the tree.
     pub flaky: Vec<String>,
 }

@@ -19,6 +19,7 @@ pub mod job;
 pub mod ledger;
 pub mod message;
 pub mod problem;
+pub mod queue;
 pub mod run;
 pub mod secrets;
 pub mod settings;

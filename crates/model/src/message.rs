@@ -71,7 +71,7 @@ impl Message {
         let passes = task
             .reviews
             .iter()
-            .filter(|(_, review)| review.phase == Phase::Review && review.verdict.pass);
+            .filter(|(_, review)| review.case.phase == Phase::Review && review.verdict.pass);
         trailers.extend(passes.map(|(reviewer, _)| (REVIEW, format!("pass ({reviewer})"))));
         let lines =
             trailers.iter().map(|(key, value)| trailer(key, &one_line(value, LONGEST_VALUE)));

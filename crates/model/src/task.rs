@@ -41,7 +41,7 @@ pub enum Phase {
     Resolve,
     /// A `write` stage's agent is at work.
     Write,
-    /// The engine runs every check on the work.
+    /// The engine checks the work. Reviewers may be reading it already.
     Check,
     /// Reviewers judge the work.
     Review,
@@ -151,8 +151,12 @@ pub struct Proof {
     pub commit: Oid,
     /// What the red run showed.
     pub red: RedSeen,
-    /// What the checks showed on the commit.
+    /// What the checks showed on the commit. Unless `is_whole`, the queue has the rest to show.
     pub passed: Passed,
+    /// Whether every check ran, with every test.
+    pub is_whole: bool,
+    /// The checks that the queue must see fail with spoilt tests.
+    pub canaries: Vec<String>,
     /// Checks that the commit brings, and passed.
     pub new_checks: Vec<Check>,
     /// The lines that it adds and removes, lock files and generated files aside.
@@ -170,15 +174,24 @@ pub struct Hooked {
     pub broken: Vec<String>,
 }
 
+/// What is put before a reviewer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Case {
+    /// The phase that it settles.
+    pub phase: Phase,
+    /// The base of the change.
+    pub base: Oid,
+    /// The commit.
+    pub commit: Oid,
+    /// What the engine cannot settle by itself.
+    pub marks: Vec<String>,
+}
+
 /// One reviewer's latest verdict.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
-    /// The phase that it was given in.
-    pub phase: Phase,
-    /// The base of the change that it judged.
-    pub base: Oid,
-    /// The commit that it judged.
-    pub commit: Oid,
+    /// What it judged.
+    pub case: Case,
     /// The verdict.
     pub verdict: Verdict,
 }
@@ -230,13 +243,17 @@ pub struct Task {
     pub excused: BTreeSet<TestId>,
     /// Test files in which it resolved a conflict.
     pub resolved_tests: BTreeSet<String>,
+    /// Files that it has had a conflict in.
+    pub contested: BTreeSet<String>,
+    /// Whether it has failed a check, or a batch that held it may have failed for its sake.
+    pub is_doubted: bool,
     /// The red run of its current tests.
     pub red: Option<RedSeen>,
     /// Its latest passed checks.
     pub proof: Option<Proof>,
     /// Each reviewer's latest verdict.
     pub reviews: BTreeMap<String, Review>,
-    /// The reviewers who have answered in this phase.
+    /// The reviewers who have answered since the builder last did.
     pub heard: BTreeSet<String>,
     /// Its commit on the run's branch.
     pub landed: Option<Oid>,
@@ -264,9 +281,54 @@ impl Task {
         }
     }
 
+    /// Whether its checks will most likely just pass, and show nothing that a reviewer must be
+    /// told. Then its review need not wait for them, and the queue's run can be its own.
+    pub fn is_routine(&self) -> bool {
+        let Footprint { harness, altered_tests, .. } = &self.footprint;
+        // Which tests an edit removed is known only from a run in which they load.
+        let is_settled =
+            |red: &RedSeen| !red.unproven && (red.unloaded.is_empty() || altered_tests.is_empty());
+        self.red.as_ref().is_some_and(is_settled)
+            && self.claim.is_none()
+            && harness.is_empty()
+            && self.resolved_tests.is_empty()
+            && !self.is_doubted
+    }
+
+    /// What a reviewer would be given now, in a phase that has any.
+    pub fn case(&self) -> Option<Case> {
+        let phase = if self.phase == Phase::Check { Phase::Review } else { self.phase };
+        phase.is_judged().then(|| Case {
+            phase,
+            base: self.draft().base.clone(),
+            commit: self.commit_in_view().clone(),
+            marks: self.marks(),
+        })
+    }
+
+    /// `reviewer`'s verdict on the case as it stands. One that was given before the checks showed
+    /// something more to settle does not count.
+    pub fn verdict_of(&self, reviewer: &str) -> Option<&Verdict> {
+        let review = self.reviews.get(reviewer).filter(|_| self.heard.contains(reviewer))?;
+        (self.case()? == review.case).then_some(&review.verdict)
+    }
+
+    /// Its proof, if the engine has seen all of that: on its own, or in the queue.
+    pub fn full_proof(&self) -> Option<&Proof> {
+        self.proof.as_ref().filter(|proof| proof.is_whole || self.landed.is_some())
+    }
+
     /// What went wrong since the builder last finished a step.
     pub fn feedback(&self) -> &[Failure] {
         &self.failures[self.failures_seen..]
+    }
+
+    /// Takes in its passed checks. From here on the ids are known, whatever base it moves to.
+    pub(crate) fn prove(&mut self, proof: Proof) {
+        let Passed { own, removed, .. } = proof.passed.clone();
+        self.red = Some(RedSeen { failing: own, removed, ..proof.red.clone() });
+        self.proof = Some(proof);
+        self.vanished.clear();
     }
 
     /// What the engine cannot settle by itself. Anything here needs a reviewer, whatever the
@@ -279,14 +341,14 @@ impl Task {
             }
         };
         let proof = self.proof.as_ref();
-        let removed = proof.iter().flat_map(|proof| &proof.passed.removed);
+        let removed = self.red.iter().flat_map(|red| &red.removed);
         mark("changes existing tests, or how they run", self.footprint.altered_tests.clone());
         mark(REMOVES_TESTS, removed.map(ToString::to_string).collect());
         mark("changes what a check invokes", self.footprint.harness.clone());
         mark("resolves a conflict in tests", self.resolved_tests.iter().cloned().collect());
         let new_checks = proof.iter().flat_map(|proof| &proof.new_checks);
         mark("adds a check", new_checks.map(|check| check.by_hand.clone()).collect());
-        if proof.is_some_and(|proof| proof.red.unproven) {
+        if self.red.as_ref().is_some_and(|red| red.unproven) {
             marks.push("the check failed before the item's tests too, so red proves little".into());
         }
         match &self.claim {

@@ -150,7 +150,9 @@ pub fn bear_out(
         proof.new_checks.clear();
     }
     let claim = trailers.claim();
-    let marks = Task { footprint, proof: Some(proof), claim, ..Task::default() }.marks();
+    let mut task = Task { footprint, claim, ..Task::default() };
+    task.prove(proof);
+    let marks = task.marks();
     marks_were_reviewed(trailers, &marks)?;
     Ok(Proved { marks, ..proved })
 }

@@ -75,7 +75,8 @@ impl<'a> Field<'a> {
             fs::write(&file, json!({ "tasks": tasks }).to_string())?;
             let mut command = self.scene.command(ralphy);
             command.arg("--json").arg(&file).args(["--parallel", "--fast", "--no-browser"]);
-            let reading = measure(command.arg(format!("--max-parallel={}", self.workload.jobs)), 0)?;
+            let reading =
+                measure(command.arg(format!("--max-parallel={}", self.workload.jobs)), 0)?;
             total.seconds += reading.seconds;
             total.megabytes = total.megabytes.max(reading.megabytes);
         }

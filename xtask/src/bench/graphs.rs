@@ -9,7 +9,9 @@ use super::workload::{Trait, Workload};
 
 impl Bench {
     pub(super) fn main_workload(&self) -> Result<()> {
-        println!("| Seed | Bound | autoland | Over the bound | ralphy | Over the bound | Speed-up |");
+        println!(
+            "| Seed | Bound | autoland | Over the bound | ralphy | Over the bound | Speed-up |"
+        );
         println!("|---|---|---|---|---|---|---|");
         let (mut ratios, mut speed_ups, mut own_memory, mut peer_memory) = (0.0, 0.0, 0.0, 0.0);
         for &seed in &self.seeds {
@@ -30,7 +32,9 @@ impl Bench {
         println!("\nMean: {:.2} times the bound, in {own_memory:.0} MB at most.", ratios / runs);
         if self.ralphy.is_some() {
             let speed_up = speed_ups / runs;
-            println!("That is {speed_up:.2} times as fast as ralphy, which took {peer_memory:.0} MB.");
+            println!(
+                "That is {speed_up:.2} times as fast as ralphy, which took {peer_memory:.0} MB."
+            );
         }
         Ok(())
     }
@@ -70,7 +74,8 @@ impl Bench {
         self.compare(loads.map(|(selects, jobs)| {
             let kind = if selects { "selects tests" } else { "runs whole" };
             let workload = Workload::layered(8 * jobs, 1, self.seeds[0]);
-            let workload = Workload { jobs, check_jobs: 2, suite_seconds: 1.4, selects, ..workload };
+            let workload =
+                Workload { jobs, check_jobs: 2, suite_seconds: 1.4, selects, ..workload };
             (format!("A suite that {kind}, {jobs} at once"), workload)
         }))
     }
@@ -84,7 +89,9 @@ impl Bench {
             let (name, [calls, suites]) =
                 (name.as_ref(), ["calls", "suites"].map(|note| field.per_item(note)));
             let ratio = time / bound;
-            println!("| {name} | {bound:.1} s | {time:.1} s | {ratio:.2} | {calls:.2} | {suites:.2} |");
+            println!(
+                "| {name} | {bound:.1} s | {time:.1} s | {ratio:.2} | {calls:.2} | {suites:.2} |"
+            );
         }
         Ok(())
     }

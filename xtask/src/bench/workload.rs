@@ -102,9 +102,8 @@ impl Workload {
     /// The larger of the critical path and the agents' time over their number. A second green and
     /// a review count; resolving a conflict does not, since another order might avoid it.
     pub(super) fn lower_bound(&self) -> f64 {
-        let halves = |item: &Item| {
-            2 + u8::from(item.kind == Trait::FailsOnce) + u8::from(self.is_reviewed)
-        };
+        let halves =
+            |item: &Item| 2 + u8::from(item.kind == Trait::FailsOnce) + u8::from(self.is_reviewed);
         let cost = |item: &Item| item.seconds * f64::from(halves(item)) / 2.0;
         let mut ends: Vec<f64> = Vec::new();
         for item in &self.items {

@@ -40,7 +40,8 @@ fn item(run: &Run, item: &Item) -> Value {
 }
 
 fn evidence(task: &Task) -> Value {
-    let own = task.proof.iter().flat_map(|proof| &proof.passed.own).map(ToString::to_string);
+    let own =
+        task.full_proof().into_iter().flat_map(|proof| &proof.passed.own).map(ToString::to_string);
     let reviews = task.reviews.iter().map(|(reviewer, review)| {
         let verdict = if review.verdict.pass { "pass" } else { "fail" };
         json!({ "reviewer": reviewer, "verdict": verdict, "summary": review.verdict.summary, "findings": review.verdict.findings })

@@ -152,7 +152,11 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
         },
         Event::Proved { owner, proof } => {
             let mut text = match (proof.passed.passing, proof.passed.own.len()) {
+                (0, _) if !proof.is_whole => return None,
                 (0, _) => "the checks pass".to_owned(),
+                (all, own) if !proof.is_whole => {
+                    format!("{} green, {own} of them red before", count(all, "related test"))
+                }
                 (all, 0) => format!("{} green", count(all, "test")),
                 (all, own) => format!("{} green, {own} of them red before", count(all, "test")),
             };
@@ -165,7 +169,7 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             of(owner, Tone::Plain, "green", text)
         }
         Event::Reviewed { owner, reviewer, review } => {
-            let word = match (review.phase, review.verdict.pass) {
+            let word = match (review.case.phase, review.verdict.pass) {
                 (Phase::Dispute, true) => "upheld",
                 (Phase::Dispute, false) => "rejected",
                 (_, true) => "passed",
@@ -200,6 +204,15 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             "stuck",
             "the same change failed the same way; starting afresh".into(),
         ),
+        Event::BatchFailed { suspects } if !suspects.is_empty() => {
+            let names = some_of(suspects.iter().map(Owner::name), 6);
+            make(
+                "",
+                Tone::Plain,
+                "queue",
+                format!("{names} fail together, and are tried in halves"),
+            )
+        }
         Event::Conflicted { owner, files, .. } => {
             of(owner, Tone::Plain, "conflict", some_of(files, 4))
         }

@@ -179,14 +179,11 @@ impl Drop for Board {
 fn wanted_rows(run: &Run) -> BTreeMap<String, Wanted> {
     let mut rows = BTreeMap::new();
     for owner in &run.open {
-        let works_for = |job: &Job| {
-            matches!(job, Job::Integrate { owners } if owners.contains(owner))
-                || job.owner() == Some(owner)
-        };
-        let jobs: Vec<JobId> =
-            run.running().filter(|(_, job)| works_for(job)).map(|(id, _)| id).collect();
+        let serving = run.running().filter(|(_, job)| run.serves(job, owner));
+        let jobs: Vec<JobId> = serving.map(|(id, _)| id).collect();
         let doing = match (run.task(owner).phase, jobs.is_empty()) {
             (Phase::Blocked, _) => "waits for your answer: autoland inbox",
+            (Phase::Queued, true) if run.queue.has_merged(owner) => "waits for the work below it",
             (Phase::Queued, true) => "waits to be merged",
             (Phase::Queued, false) => "checking the merged tree",
             (_, true) => "waits for a slot",

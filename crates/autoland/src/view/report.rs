@@ -113,7 +113,7 @@ fn row(run: &Run, Item { spec, task, .. }: &Item) -> String {
 fn facts(run: &Run, Item { spec, task, .. }: &Item) -> Vec<String> {
     let mut facts = Vec::new();
     facts.extend((!task.summary.is_empty()).then(|| format!("Summary: {}", task.summary)));
-    if let Some(proof) = &task.proof {
+    if let Some(proof) = task.full_proof() {
         let own = some_of(proof.passed.own.iter().map(ToString::to_string), 30);
         let how = if proof.red.unloaded.is_empty() {
             "Seen red, then green"

@@ -60,12 +60,10 @@ fn survive(dice: &mut Dice) -> usize {
     let events = scene.run(&["log", "--json"]).events();
     let count = |name: &str| events.iter().filter(|event| event["event"] == name).count();
     assert_eq!(count("failed"), 1, "only `slip` spends a try, and only once");
-    assert_eq!(
-        count("agent-ended"),
-        3 * ITEMS.len() + 1 + 2 * count("conflicted"),
-        "no step is paid for twice"
-    );
-    assert!(scene.calls().len() <= count("agent-ended") + count("job-resumed"));
+    // The review that runs beside `slip`'s failing check is dropped if a kill comes in between.
+    let needed = 3 * ITEMS.len() + 1 + 2 * count("conflicted");
+    assert!((needed..=needed + 1).contains(&count("agent-ended")), "no step is paid for twice");
+    assert!(scene.calls().len() <= needed + 1 + count("job-resumed"));
     assert_eq!(scene.note("pids").lines().find(|pid| is_alive(pid)), None, "no process is left");
     kills
 }

@@ -125,6 +125,6 @@ fn a_check_with_only_an_exit_code_works_and_the_report_says_what_it_could_not_pr
     scene.write("autoland.toml", &scene.settings("", check));
     scene.agent(r#""red a 1") echo true >tests/a.sh ;; "green a 1") echo >src/other ;;"#);
     scene.build().exits(0).says("the tests do not fail without the change");
-    assert_eq!(scene.calls(), ["red a", "red a", "green a", "green a", "review a"]);
+    assert_eq!(scene.calls(), ["red a", "red a", "green a", "review a", "green a", "review a"]);
     scene.run(&["report"]).exits(0).says("gives only an exit code");
 }

@@ -7,6 +7,7 @@ mod delivery;
 mod errors;
 mod goals;
 mod honest;
+mod overlap;
 mod pipeline;
 mod processes;
 mod queue;

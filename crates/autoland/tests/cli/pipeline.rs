@@ -66,7 +66,7 @@ fn a_failure_goes_back_with_its_evidence() {
     scene.agent(r#""green a 1") echo wrong >src/typo ;;"#);
     scene.build().exits(0).says("1 test failed: a");
 
-    assert_eq!(scene.calls(), ["red a", "green a", "green a", "review a"]);
+    assert_eq!(scene.calls(), ["red a", "green a", "review a", "green a", "review a"]);
     assert_holds(&scene.prompt("green", "a", 2), "FAILED a\nsrc/a is missing");
     assert!(scene.has("src/typo"), "the first try's work is kept for the second");
 }

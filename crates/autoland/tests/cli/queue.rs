@@ -98,26 +98,6 @@ fn two_items_that_fail_only_together_never_land_together() {
 }
 
 #[test]
-fn a_failed_batch_is_halved_until_the_culprit_stands_alone() {
-    let scene = scene(&["a", "b", "c", "d"]);
-    // The queue's check of `a` is held up until the three others wait behind it.
-    scene.write("tests/gate.sh", r#"grep -q true features.json || exit 0; : >"$NOTES/queued"; until [ -e "$NOTES/go" ]; do sleep 0.02; done"#);
-    scene.configure("", "[build]\ntries = 1");
-    scene.agent(
-        r#""red a 1") echo '[ -f src/a ] && [ ! -f src/c ]' >tests/a.sh ;;
-           "review "[bcd]" 1") await queued; pass ;;"#,
-    );
-    let mut build = scene.start(&["build", "--from", "features.json", "--json"]);
-    (0..4).for_each(|_| build.until(&["\"phase\":\"queued\""]));
-    scene.signal("go");
-    let ended = build.wait();
-
-    ended.exits(1).says("batch-limited");
-    assert_eq!(scene.states(), ["a landed", "b landed", "c parked", "d landed"]);
-    assert!(!scene.has("src/c"));
-}
-
-#[test]
 fn an_old_failure_blocks_nobody_and_hides_no_new_one() {
     let scene = scene(&["a", "b"]);
     scene.write("tests/broken.sh", "exit 1\n");

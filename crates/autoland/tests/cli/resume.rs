@@ -202,10 +202,11 @@ fn half_done() -> Scene {
 fn an_item_that_the_user_undoes_is_built_again_and_never_just_marked() {
     for undo in [&["reset", "--hard", "HEAD~"][..], &["revert", "--no-edit", "HEAD"]] {
         let scene = half_done();
+        let so_far = scene.calls().len();
         scene.git(undo);
         scene.run(&["retry", "b"]).exits(0).says("start again: a, b");
         assert_eq!(
-            scene.calls()[5..],
+            scene.calls()[so_far..],
             ["red a", "green a", "review a", "red b", "green b", "review b"]
         );
         assert!(scene.has("src/a") && scene.has("src/b"));

@@ -34,7 +34,11 @@ struct AgentCall {
     max_cost_usd: Option<f64>,
 }
 
-pub(super) fn prepare(run: &Run, job: &AgentJob) -> Errand {
+pub(super) fn prepare(
+    run: &Run,
+    job: &AgentJob,
+    on_reply: impl FnOnce(Reply) + Send + 'static,
+) -> Errand {
     let task = run.task(&job.owner);
     let schema = match (&job.step, &run.stage(run.visit_of(&job.owner)).action) {
         (Step::Review(_), _) => Verdict::schema(),
@@ -56,22 +60,25 @@ pub(super) fn prepare(run: &Run, job: &AgentJob) -> Errand {
         checks: run.checks.clone(),
         max_cost_usd: run.money_left(run.updated_at).map(|(left, _)| left),
     };
-    Box::new(move |hand| call.carry_out(hand))
+    Box::new(move |hand| call.carry_out(hand, on_reply))
 }
 
 impl AgentCall {
-    fn carry_out(self, hand: &Hand) -> Result<Outcome> {
-        let workspace = hand.shop.lane.agent_workspace(self.job.workspace);
-        let reply = match hand.spool(1).remains()? {
-            Remains::Finished(Finished::Agent(reply)) if workspace.exists() => reply,
+    fn carry_out(self, hand: &Hand, on_reply: impl FnOnce(Reply)) -> Result<Outcome> {
+        let workspace = hand.shop.workspace(format!("agent-{}", self.job.workspace));
+        let (reply, is_new) = match hand.spool(1).remains()? {
+            Remains::Finished(Finished::Agent(reply)) if workspace.exists() => (reply, false),
             Remains::Interrupted(conversation) if workspace.exists() => {
-                self.carry_on(hand, &workspace, conversation)?
+                (self.carry_on(hand, &workspace, conversation)?, true)
             }
             _ => {
                 self.set_up(hand, &workspace)?;
-                self.call(hand, &workspace, self.resume.clone(), false)?
+                (self.call(hand, &workspace, self.resume.clone(), false)?, true)
             }
         };
+        if is_new && self.collector.is_some() {
+            on_reply(reply.clone());
+        }
         let edits =
             self.collector.map(|collector| collector.collect(hand.shop, &workspace)).transpose()?;
         Ok(Outcome::Replied { reply, edits })

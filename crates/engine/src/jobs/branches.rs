@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use autoland_host::git::{Moved, Obstruction};
-use autoland_model::job::{Delivery, Obstacle, Outcome};
+use autoland_model::job::{Delivery, Landing, Obstacle, Outcome};
 use autoland_model::run::Run;
 use autoland_model::task::Phase;
 use autoland_model::text::{shell_word, some_of};
@@ -11,15 +11,15 @@ use super::Errand;
 use crate::work_file;
 
 pub(super) fn prepare_landing(run: &Run) -> Errand {
-    let landing = run.queue.landing.clone().expect("BUG: no landing is ready");
+    let Landing { batch, tested, .. } = run.queue.landing.clone().expect("BUG: none is ready");
     let expected = run.queue.branch.clone().map(|(commit, _)| commit);
-    let work_refs: Vec<_> = landing.tasks.iter().map(|(owner, _)| run.work_ref(owner)).collect();
+    let work_refs: Vec<_> = batch.owners().map(|owner| run.work_ref(owner)).collect();
     Box::new(move |hand| {
         let (repo, branch) = (&hand.shop.repo, hand.shop.charter.run_branch());
         let mut moved =
-            repo.move_branch(&branch, expected.as_ref(), &landing.commit, &landing.tested, None)?;
+            repo.move_branch(&branch, expected.as_ref(), &batch.commit, &tested, None)?;
         if moved == Moved::Stale && repo.branch_tip(&branch)?.is_none() {
-            moved = repo.move_branch(&branch, None, &landing.commit, &landing.tested, None)?;
+            moved = repo.move_branch(&branch, None, &batch.commit, &tested, None)?;
         }
         match moved {
             Moved::Done => {

@@ -34,16 +34,11 @@ impl Hand<'_> {
     /// Refuses `work` if one of `checks` passes there with spoilt tests, and did not at `base`.
     pub(super) fn canary(
         &self,
-        checks: &[&Check],
+        checks: &[Check],
         [base, work]: [&Subject; 2],
     ) -> Result<Option<Rejection>> {
         for check in checks {
-            let passes_spoilt = |subject| {
-                Ok::<_, anyhow::Error>(passes(
-                    &self.runs(check, &self.spoil(check, subject)?, 1)?[0],
-                ))
-            };
-            if passes_spoilt(work)? && !passes_spoilt(base)? {
+            if self.passes_spoilt(check, work)? && !self.passes_spoilt(check, base)? {
                 let headline =
                     format!("refused: the check `{}` passes without running the tests", check.name);
                 let evidence = format!(
@@ -54,6 +49,10 @@ impl Hand<'_> {
             }
         }
         Ok(None)
+    }
+
+    pub(super) fn passes_spoilt(&self, check: &Check, subject: &Subject) -> Result<bool> {
+        Ok(passes(&self.runs(check, &self.spoil(check, subject)?, 1)?[0]))
     }
 
     fn spoil(&self, check: &Check, subject: &Subject) -> Result<Subject> {

@@ -84,6 +84,17 @@ impl Hand<'_> {
         Ok(runs.clone())
     }
 
+    /// Makes a run of `check` on `subject` that `is_better` the first, which later jobs go by.
+    pub(super) fn prefer_run(
+        &self,
+        check: &Check,
+        subject: &Subject,
+        is_better: impl Fn(&Suite) -> bool,
+    ) {
+        let entry = self.shop.checker.entry(&subject.tree, check);
+        locked(&entry).sort_by_key(|run| !is_better(run));
+    }
+
     pub(super) fn forget_runs(&self, check: &Check, subject: &Subject) {
         locked(&self.shop.checker.entry(&subject.tree, check)).clear();
     }
@@ -187,7 +198,8 @@ impl Hand<'_> {
             let mut busy = locked(busy);
             (1..).find(|number| busy.insert(*number)).expect("numbers do not run out")
         };
-        let workspace = self.shop.lane.check_workspace(number);
+        // Checks have workspaces of their own, which no agent can write to.
+        let workspace = self.shop.workspace(format!("check-{number}"));
         let step = Assignment {
             work,
             workspace: &workspace,

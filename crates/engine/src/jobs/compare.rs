@@ -69,9 +69,24 @@ impl Hand<'_> {
         Ok(comparisons)
     }
 
+    /// Compares two trees under one check.
+    pub(super) fn compare_one(
+        &self,
+        check: &Check,
+        sides: [&Subject; 2],
+        own: &BTreeSet<TestId>,
+    ) -> Result<Comparison> {
+        let comparison = self.tell_flakes(check, sides, own)?;
+        if !comparison.flaky.is_empty() {
+            // To the next change, a flake's failure here would be an old one, and hide a new one.
+            self.prefer_run(check, sides[1], |run| ledger::passes_all(run, &comparison.flaky));
+        }
+        Ok(comparison)
+    }
+
     /// Reruns only the tests that failed, where the runner can select them. A test can pass alone
     /// and fail among the others, or the reverse, so whatever that leaves in doubt is run whole.
-    fn compare_one(
+    fn tell_flakes(
         &self,
         check: &Check,
         sides: [&Subject; 2],

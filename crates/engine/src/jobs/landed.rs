@@ -8,6 +8,7 @@ use autoland_host::git::Entry;
 use autoland_model::check::Check;
 use autoland_model::guard::{self, Footprint, Remit, Rule};
 use autoland_model::ids::{Oid, Owner};
+use autoland_model::job::Extent;
 use autoland_model::message::Trailers;
 use autoland_model::task::Draft;
 use autoland_model::text::{count, some_of};
@@ -75,7 +76,7 @@ impl Hand<'_> {
         }
         let (checks, merged) = (self.working_checks(landed)?, self.subject(&commit.id)?);
         let judged = survey::judge_merge(self, &checks, [head, landed], &merged)?;
-        Ok(judged.map(|passed| Proved::from(&passed)).map_err(Unproved::from))
+        Ok(judged.map(|(_, passed)| Proved::from(&passed)).map_err(Unproved::from))
     }
 
     fn prove_task(&self, commit: &Commit, parent: &Oid, trailers: &Trailers) -> Result<Verdict> {
@@ -100,6 +101,8 @@ impl Hand<'_> {
                 || matches!(trailers.owner, Some(Owner::Stage(_))),
             excused: BTreeSet::new(),
             message: commit.message.clone(),
+            extent: Extent::Whole,
+            next_to_land: None,
         };
         let verdict = self.hold_to(trailers, trial(red.clone()))?;
         if verdict.is_ok() {

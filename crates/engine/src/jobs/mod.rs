@@ -4,14 +4,17 @@
 //! still, and returns the [`Errand`] that does the I/O.
 
 mod agent;
+mod batch;
 mod branches;
 mod canary;
 mod checker;
 mod compare;
 mod edits;
+mod focus;
 mod hooks;
-mod integrate;
 mod landed;
+mod merge;
+mod red;
 mod services;
 mod step;
 mod survey;
@@ -26,9 +29,12 @@ use anyhow::Result;
 use autoland_agents::{Access, Conventions};
 use autoland_host::git::Repo;
 use autoland_host::sandbox::Sandbox;
+use autoland_host::workspace::Workspace;
 use autoland_journal::RunFolder;
+use autoland_model::agent::Reply;
 use autoland_model::check::Check;
 use autoland_model::event::{Charter, Session};
+use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{JobId, Oid};
 use autoland_model::job::{Job, Outcome};
 use autoland_model::run::Run;
@@ -40,18 +46,26 @@ use crate::changes::Inspector;
 use crate::lane::Lane;
 use crate::project::read_text;
 use crate::provisions::Provisions;
-use crate::{Machine, Observer, Refusal, confinement};
+use crate::{Machine, Observer, Refusal, confinement, work_file};
 
 /// The I/O of one job.
 pub(crate) type Errand = Box<dyn FnOnce(&Hand) -> Result<Outcome> + Send>;
 
-pub(crate) fn prepare(run: &Run, job: &Job) -> Errand {
+/// `on_reply` hears of an agent that has stopped, while its job goes on.
+pub(crate) fn prepare(
+    run: &Run,
+    job: &Job,
+    on_reply: impl FnOnce(Reply) + Send + 'static,
+) -> Errand {
     match job {
-        Job::Agent(call) => agent::prepare(run, call),
-        Job::ProveRed { owner } => verify::prepare_red(run, owner),
-        Job::Verify { owner } => verify::prepare(run, owner),
-        Job::Refresh { owner } => integrate::prepare_refresh(run, owner),
-        Job::Integrate { owners } => integrate::prepare(run, owners),
+        Job::Agent(call) => agent::prepare(run, call, on_reply),
+        Job::ProveRed { owner } => red::prepare(run, owner),
+        Job::Verify { owner, extent } => verify::prepare(run, owner, *extent),
+        Job::Refresh { owner } => merge::prepare_refresh(run, owner),
+        Job::Merge { owners, onto } => merge::prepare(run, owners, onto),
+        Job::RunAhead { batch } => batch::prepare_ahead(run, batch),
+        Job::Canary { batch } => batch::prepare_canary(run, batch),
+        Job::Judge { batch } => batch::prepare(run, batch),
         Job::Survey => survey::prepare(run),
         Job::Land => branches::prepare_landing(run),
         Job::Deliver => branches::prepare_delivery(run),
@@ -75,6 +89,8 @@ pub(crate) struct Workshop {
     checker: checker::Checker,
     /// The commit that each agent workspace was last set up at for readers, who can share it.
     on_show: Mutex<HashMap<usize, Arc<Mutex<Option<Oid>>>>>,
+    /// The workspaces that have been used, which remember what they hold.
+    workspaces: Mutex<HashMap<String, Workspace>>,
     next_ports: AtomicU32,
 }
 
@@ -103,6 +119,7 @@ impl Workshop {
             checker: checker::Checker::new(&session.settings),
             access: Mutex::default(),
             on_show: Mutex::default(),
+            workspaces: Mutex::default(),
             // Two engines on one machine should not start at the same block.
             next_ports: AtomicU32::new(std::process::id().wrapping_mul(37)),
             charter: Arc::clone(&run.charter),
@@ -111,6 +128,24 @@ impl Workshop {
             folder,
             session,
         })
+    }
+
+    /// The lane's workspace `name`. With no sandbox any step may write to any, so none remembers.
+    fn workspace(&self, name: String) -> Workspace {
+        let fresh = Workspace::new(&self.repo, self.lane.path().join(&name));
+        match self.sandbox {
+            Some(_) => locked(&self.workspaces).entry(name).or_insert(fresh).clone(),
+            None => fresh,
+        }
+    }
+
+    /// `tree` as it would land with `item`: with that marked done, if commits mark the work file.
+    fn written_back(&self, tree: Oid, item: Option<&ItemSpec>) -> Result<Oid> {
+        let path = self.charter.work_file.as_ref().filter(|_| self.session.commits_work_file);
+        match path.zip(item) {
+            Some((path, item)) => work_file::mark_in_tree(&self.repo, tree, path, item),
+            None => Ok(tree),
+        }
     }
 
     fn inspector(&self, checks: &[Check]) -> Result<Inspector<'_>> {

@@ -75,6 +75,9 @@ impl Hand<'_> {
 
     pub(super) fn execute(&self, spool: &Spool, step: Assignment) -> Result<Finished> {
         let (shop, folder) = (self.shop, step.workspace.path());
+        if !step.writable.is_empty() || shop.sandbox.is_none() {
+            step.workspace.expect_edits();
+        }
         let mut request = self.request(step.work, folder);
         let port = self.free_ports();
         request.env = autoland_checks::environment(step.checks, folder, &shop.machine.env);

@@ -7,8 +7,9 @@ use autoland_checks::Tree;
 use autoland_model::check::{Check, Exit};
 use autoland_model::ids::Oid;
 use autoland_model::job::{Landing, Outcome, Survey, UserBranch};
-use autoland_model::ledger::{self, Baseline, Demands, Passed, Rejection};
+use autoland_model::ledger::{self, Baseline, Demands, Passed, Rejection, Tested};
 use autoland_model::message::Message;
+use autoland_model::queue::Batch;
 use autoland_model::run::Run;
 use autoland_model::task::sandbox_note;
 use autoland_model::text::{some_of, trim_middle};
@@ -64,7 +65,8 @@ impl Ground {
             (Some(head), Some(landed)) => self.merge(hand, &head, landed)?,
         };
         let ground = hand.subject(match &user_branch {
-            UserBranch::Ahead(commit) | UserBranch::Merged(Landing { commit, .. }) => commit,
+            UserBranch::Ahead(commit) => commit,
+            UserBranch::Merged(landing) => &landing.batch.commit,
             UserBranch::Contained | UserBranch::Diverged(_) => &self.tip,
         })?;
         let tree = CommitTree::read(repo, &ground.commit)?;
@@ -98,8 +100,8 @@ impl Ground {
             commit: repo.commit(&merge.tree, &[head, landed], "A merge to check")?,
             tree: merge.tree,
         };
-        let passed = match judge_merge(hand, &self.checks, [head, landed], &merged)? {
-            Ok(passed) => passed,
+        let (tested, passed) = match judge_merge(hand, &self.checks, [head, landed], &merged)? {
+            Ok(judged) => judged,
             Err(rejection) => {
                 return Ok(UserBranch::Diverged(format!(
                     "merged with the new commits on {branch}, {}",
@@ -114,13 +116,8 @@ impl Ground {
             &self.message.finish(&names, &merged.tree, true),
         )?;
         let flaky = passed.flaky.iter().map(ToString::to_string).collect();
-        Ok(UserBranch::Merged(Landing {
-            commit,
-            tested: passed.tested,
-            tasks: Vec::new(),
-            new_checks: Vec::new(),
-            flaky,
-        }))
+        let batch = Batch { commit, tasks: Vec::new(), new_checks: Vec::new() };
+        Ok(UserBranch::Merged(Landing { batch, tested, flaky }))
     }
 }
 
@@ -191,7 +188,7 @@ pub(super) fn judge_merge(
     checks: &[Check],
     [head, landed]: [&Oid; 2],
     merged: &Subject,
-) -> Result<Result<Passed, Rejection>> {
+) -> Result<Result<(Tested, Passed), Rejection>> {
     let mut comparisons =
         hand.compare([checks, &[]], [&hand.subject(landed)?, merged], &BTreeSet::new())?;
     let demands = Demands { only_documents: true, ..Demands::default() };

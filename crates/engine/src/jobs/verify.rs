@@ -1,20 +1,20 @@
-//! Proves one task: its tests fail without its change, and every check passes with it.
+//! Proves one task: its tests fail without its change, and the checks pass with it.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use autoland_checks::{Material, Tree};
 use autoland_model::check::{Check, CheckKind, Runner};
+use autoland_model::graph::ItemSpec;
 use autoland_model::guard::Footprint;
 use autoland_model::ids::Owner;
-use autoland_model::job::Outcome;
+use autoland_model::job::{Extent, Outcome};
 use autoland_model::ledger::{self, Blame, Comparison, Demands, RedSeen, Rejection, TestId};
 use autoland_model::message::Message;
 use autoland_model::run::Run;
 use autoland_model::task::{Draft, Proof};
 
+use super::checker::Subject;
 use super::{Errand, Hand};
-use crate::changes::take_files;
 use crate::trees::CommitTree;
 
 /// The endings of files that tools write.
@@ -31,11 +31,16 @@ pub(super) struct Trial {
     pub(super) excused: BTreeSet<TestId>,
     /// The commit's message, for the project's hook to judge.
     pub(super) message: String,
+    pub(super) extent: Extent,
+    /// The item, if the queue would mark it done in this very tree. It is checked so, to be
+    /// checked once.
+    pub(super) next_to_land: Option<ItemSpec>,
 }
 
 impl Trial {
-    fn of(run: &Run, owner: &Owner) -> Self {
+    pub(super) fn of(run: &Run, owner: &Owner, extent: Extent) -> Self {
         let task = run.task(owner);
+        let item = run.item_of(owner).filter(|_| task.draft().base == *run.queue.top());
         Self {
             draft: task.draft().clone(),
             footprint: task.footprint.clone(),
@@ -44,40 +49,13 @@ impl Trial {
             has_claim: task.claim.is_some(),
             excused: task.excused.clone(),
             message: Message::of(run, owner).finish(&[], &task.draft().work, true),
+            extent,
+            next_to_land: item.map(|item| item.spec.clone()),
         }
     }
 
-    fn known(&self) -> &[Check] {
+    pub(super) fn known(&self) -> &[Check] {
         &self.checks[..self.draft.checks]
-    }
-
-    /// Runs the tests without the change, but under whatever the change does to the checks.
-    fn run_red(&self, hand: &Hand, new: &[Check]) -> Result<RedSeen> {
-        let (repo, draft) = (&hand.shop.repo, &self.draft);
-        let mut red = hand.subject(&draft.red)?;
-        if !self.footprint.harness.is_empty() {
-            let harness: Vec<&str> = self.footprint.harness.iter().map(String::as_str).collect();
-            let tree = take_files(repo, &red.tree, &draft.work, &harness)?;
-            red =
-                hand.subject(&repo.commit(&tree, &[&draft.red], "Tests, under the new checks")?)?;
-        }
-        let tests = |checks: &[Check]| {
-            checks.iter().filter(|c| c.kind == CheckKind::Test).cloned().collect::<Vec<_>>()
-        };
-        let (known, new) = (tests(self.known()), tests(new));
-        let comparisons =
-            hand.compare([&known, &new], [&hand.subject(&draft.base)?, &red], &BTreeSet::new())?;
-        Ok(ledger::see_red(&comparisons, self.reaches_old_tests(hand)?))
-    }
-
-    /// Whether the red step changed what existing tests ask. One that walks a folder of cases
-    /// asks more with each new file there.
-    fn reaches_old_tests(&self, hand: &Hand) -> Result<bool> {
-        let (shop, draft) = (hand.shop, &self.draft);
-        let material = Material::new(&self.checks, &shop.session.settings.test_paths)?;
-        let changed = shop.repo.differences(&draft.base, &draft.red)?;
-        Ok(!self.footprint.altered_tests.is_empty()
-            || changed.iter().any(|file| material.is_data(&file.name())))
     }
 
     /// The checks that the work brings. The user's own list of checks turns detection off.
@@ -131,39 +109,92 @@ impl Trial {
         }
         red.removed.extend(self.excused.iter().cloned());
         let struck_words = self.struck_words(hand, &red)?;
-        let (base, work) = (hand.subject(&draft.base)?, hand.subject(&draft.work)?);
-        hand.rule_out_the_machine(self.known(), [&base, &work])?;
-        let comparisons =
-            hand.compare([self.known(), &new_checks], [&base, &work], &red.failing)?;
-        let declared = self.declared(hand, &red, &comparisons)?;
-        let only_documents = self.footprint.only_documents;
-        let demands =
-            Demands { red, struck_words, declared, only_documents, is_reviewed_next: true };
-        let passed = match ledger::judge(&work.tree, &comparisons, &demands) {
+        let base = hand.subject(&draft.base)?;
+        let (work, comparisons, is_whole) = self.run_checks(hand, &red, &new_checks, &base)?;
+        let demands = Demands {
+            declared: self.declared(hand, &red, &comparisons)?,
+            only_documents: self.footprint.only_documents,
+            is_reviewed_next: true,
+            is_partial: !is_whole,
+            struck_words,
+            red,
+            ..Demands::default()
+        };
+        let mut passed = match ledger::assess(&comparisons, &demands) {
             Ok(passed) => passed,
             Err(rejection) => return Ok(Err(rejection)),
         };
+        for check in self.known().iter().filter(|check| check.kind == CheckKind::Test) {
+            let has_run = comparisons.iter().any(|comparison| comparison.check == *check);
+            if !has_run && hand.runs(check, &base, 1)?[0].tests.is_none() {
+                passed.exit_only.push(check.name.clone());
+            }
+        }
         let is_doubtful = |check: &&Check| {
             passed.exit_only.contains(&check.name)
                 || check.kind == CheckKind::Test
                     && (!self.footprint.harness.is_empty()
                         || self.footprint.scripts && check.runner == Runner::Other)
         };
-        if let Some(rejection) = hand
-            .canary(&self.known().iter().filter(is_doubtful).collect::<Vec<_>>(), [&base, &work])?
+        let mut canaries: Vec<Check> = self.known().iter().filter(is_doubtful).cloned().collect();
+        if is_whole
+            && let Some(rejection) = hand.canary(&std::mem::take(&mut canaries), [&base, &work])?
         {
             return Ok(Err(rejection));
         }
         let lines = self.lines(hand)?;
         let hooks = hand.ask_hooks(draft, &self.message, &[self.known(), &new_checks].concat())?;
         Ok(hooks.map(|hooks| Proof {
-            commit: work.commit,
+            commit: draft.work.clone(),
             red: demands.red,
             passed,
+            is_whole,
+            canaries: canaries.into_iter().map(|check| check.name).collect(),
             new_checks,
             lines,
             hooks,
         }))
+    }
+
+    /// The work as it was checked, a comparison for each check that ran, and whether that was all.
+    fn run_checks(
+        &self,
+        hand: &Hand,
+        red: &RedSeen,
+        new_checks: &[Check],
+        base: &Subject,
+    ) -> Result<(Subject, Vec<Comparison>, bool)> {
+        let mut work = hand.subject(&self.draft.work)?;
+        // The ids of tests that did not load in red come from a run, and the commit names them.
+        let needs_run = |check: &Check| red.unloaded.contains(&check.name);
+        if self.extent == Extent::Whole || !new_checks.is_empty() {
+            let tree = hand.shop.written_back(work.tree, self.next_to_land.as_ref())?;
+            let commit = hand.shop.repo.commit(&tree, &[&work.commit], "Work, marked done")?;
+            work = Subject { commit, tree };
+        } else if self.extent == Extent::Deferred && !self.known().iter().any(needs_run) {
+            return Ok((work, Vec::new(), false));
+        }
+        let focus = (self.extent != Extent::Whole && new_checks.is_empty())
+            .then(|| hand.focus(&self.draft, &self.draft.work, &self.checks))
+            .transpose()?;
+        let (mut comparisons, mut is_whole) = (Vec::new(), true);
+        for check in self.known() {
+            if let Some(focus) = focus.as_ref().filter(|_| check.kind == CheckKind::Test) {
+                let (part, is_due) = (focus.limit(check), self.extent == Extent::RelatedOrWhole);
+                let is_left = part.is_none() && !is_due && !needs_run(check);
+                let compared = part.map(|part| hand.compare_part(check, &part, [base, &work]));
+                let compared = compared.transpose()?.flatten();
+                if is_left || compared.is_some() {
+                    comparisons.extend(compared);
+                    is_whole = false;
+                    continue;
+                }
+            }
+            hand.rule_out_the_machine(std::slice::from_ref(check), [base, &work])?;
+            comparisons.push(hand.compare_one(check, [base, &work], &red.failing)?);
+        }
+        comparisons.extend(hand.compare([&[], new_checks], [base, &work], &red.failing)?);
+        Ok((work, comparisons, is_whole))
     }
 
     fn lines(&self, hand: &Hand) -> Result<usize> {
@@ -174,62 +205,9 @@ impl Trial {
         let changed = hand.shop.repo.changed_lines(&self.draft.base, &self.draft.work)?;
         Ok(changed.iter().filter(|(path, _)| counts(path)).map(|(_, lines)| lines).sum())
     }
-
-    /// The tests that the red step added to each check that then did not load.
-    fn declared(
-        &self,
-        hand: &Hand,
-        red: &RedSeen,
-        comparisons: &[Comparison],
-    ) -> Result<BTreeSet<TestId>> {
-        if red.unloaded.is_empty() {
-            return Ok(BTreeSet::new());
-        }
-        let (repo, draft) = (&hand.shop.repo, &self.draft);
-        let (base, tests) =
-            (CommitTree::read(repo, &draft.base)?, CommitTree::read(repo, &draft.red)?);
-        let paths: Vec<_> =
-            repo.differences(&draft.base, &draft.red)?.iter().map(|it| it.name()).collect();
-        let names = |tree: &CommitTree, path: &str| {
-            autoland_checks::declared_tests(path, &tree.read(path).unwrap_or_default())
-        };
-        let in_base: Vec<_> = paths.iter().flat_map(|path| names(&base, path)).collect();
-        let mut declared = BTreeSet::new();
-        for Comparison { check, .. } in
-            comparisons.iter().filter(|c| red.unloaded.contains(&c.check.name))
-        {
-            // A test that only moved is not new.
-            let mut old = in_base.clone();
-            let run =
-                paths.iter().filter(|path| autoland_checks::runs_tests_in(check, &tests, path));
-            for name in run.flat_map(|path| names(&tests, path)) {
-                match old.iter().position(|known| *known == name) {
-                    Some(at) => drop(old.swap_remove(at)),
-                    None => declared.extend([TestId { check: check.name.clone(), name }]),
-                }
-            }
-        }
-        Ok(declared)
-    }
-
-    fn struck_words(&self, hand: &Hand, red: &RedSeen) -> Result<BTreeSet<String>> {
-        if red.unloaded.is_empty() || self.footprint.altered_tests.is_empty() {
-            return Ok(BTreeSet::new());
-        }
-        let patch = hand.shop.repo.patch(&self.draft.base, &self.draft.red, 0)?;
-        let struck =
-            patch.lines().filter(|line| line.starts_with('-') || line.starts_with("rename from "));
-        let words = struck.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        Ok(words.filter(|word| !word.is_empty()).map(str::to_owned).collect())
-    }
 }
 
-pub(super) fn prepare_red(run: &Run, owner: &Owner) -> Errand {
-    let trial = Trial::of(run, owner);
-    Box::new(move |hand| trial.run_red(hand, &[]).map(Outcome::RedRun))
-}
-
-pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
-    let trial = Trial::of(run, owner);
+pub(super) fn prepare(run: &Run, owner: &Owner, extent: Extent) -> Errand {
+    let trial = Trial::of(run, owner, extent);
     Box::new(move |hand| trial.verify(hand).map(Outcome::Verified))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use autoland_model::ids::Oid;
 
 use super::{Git, Repo, records};
@@ -159,7 +159,8 @@ impl Repo {
             return Ok(Vec::new());
         }
         let diff = self.git(["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"]);
-        let printed = diff.args([&old.0, &new.0]).bytes()?;
+        // git would first read the user's index, which takes longer than the rest and is not used.
+        let printed = diff.env("GIT_INDEX_FILE", "").args([&old.0, &new.0]).bytes()?;
         let fields: Vec<&[u8]> = records(&printed).collect();
         let difference = |pair: &[&[u8]]| {
             let header = String::from_utf8_lossy(&pair[0][1..]);
@@ -227,6 +228,16 @@ impl Repo {
     /// Every file in a tree or commit.
     pub fn files(&self, tree: &Oid) -> Result<BTreeMap<Vec<u8>, Entry>> {
         self.list(&["-r", &tree.0])
+    }
+
+    /// The paths of those files, as text and in order.
+    pub fn paths(&self, tree: &Oid) -> Result<Vec<String>> {
+        let listed =
+            self.git(["ls-tree", "-r", "-z", "--full-tree", "--name-only", &tree.0]).bytes()?;
+        let mut paths: Vec<String> =
+            records(&listed).map(|path| String::from_utf8_lossy(path).into_owned()).collect();
+        paths.sort();
+        Ok(paths)
     }
 
     /// What a tree or commit holds at `path`.
@@ -329,12 +340,22 @@ impl Blobs {
         if entry.kind() != "blob" {
             return Ok(entry.oid.0.clone().into_bytes());
         }
-        let request = format!("{}\n", entry.oid);
+        self.ask_for(&entry.oid.0)
+    }
+
+    /// The content of the file at `path` in a tree or commit.
+    pub fn read_path(&mut self, tree: &Oid, path: &str) -> Result<Vec<u8>> {
+        ensure!(!path.contains(['\n', '\r']), "git cannot be asked for {path:?}");
+        self.ask_for(&format!("{tree}:{path}"))
+    }
+
+    fn ask_for(&mut self, name: &str) -> Result<Vec<u8>> {
+        let request = format!("{name}\n");
         self.child.stdin.as_mut().expect("it is piped").write_all(request.as_bytes())?;
         let mut header = String::new();
         self.output.read_line(&mut header)?;
-        let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok());
-        let size = size.with_context(|| format!("git cannot read the object {}", entry.oid))?;
+        let size = header.split_whitespace().last().and_then(|size| size.parse::<u64>().ok());
+        let size = size.with_context(|| format!("git cannot read the object {name}"))?;
         let mut content = Vec::new();
         self.output.by_ref().take(size.min(Self::LIMIT)).read_to_end(&mut content)?;
         io::copy(&mut self.output.by_ref().take(size + 1 - content.len() as u64), &mut io::sink())?;

@@ -9,7 +9,6 @@ use crate::event::Event;
 use crate::flow::Fields;
 use crate::graph::ItemSpec;
 use crate::ids::{Owner, StageKey};
-use crate::job::Landing;
 use crate::task::{Item, Phase};
 use crate::workflow::{Action, outcome};
 use crate::{answer, template, text};
@@ -97,11 +96,8 @@ impl Decider<'_> {
         // An id can be a position, so another title is other work. With the same title the work
         // stays, but its tests were written for the old words.
         let is_movable = |old: &Item| {
-            let is_landing = |landing: &Landing| {
-                landing.tasks.iter().any(|(owner, _)| owner.name() == old.spec.id)
-            };
             old.task.phase != Phase::Waiting
-                && !self.run.queue.landing.as_ref().is_some_and(is_landing)
+                && !self.run.queue.has_merged(&Owner::Item(old.spec.id.clone()))
         };
         let replaced =
             self.owners_of(&items, |old, new| is_movable(old) && old.spec.title != new.title);

@@ -1,5 +1,7 @@
 //! The run's decisions: one input in, the events that follow from it out.
 
+mod checks;
+mod delivery;
 mod items;
 mod pipeline;
 mod queue;
@@ -10,6 +12,7 @@ mod stages;
 
 use std::mem::discriminant;
 
+use crate::agent::Reply;
 use crate::event::{Ending, Event, Halt, Order, Record, Session};
 use crate::flow::{Asker, Fields};
 use crate::ids::{JobId, Millis, Owner};
@@ -21,6 +24,8 @@ use crate::run::Run;
 pub enum Input {
     /// An engine takes the run.
     Open(Box<Opening>),
+    /// A job's agent has stopped, and its slot is free while the job takes what it left.
+    Replied(JobId, Box<Reply>),
     /// A job came to an end.
     Finished(JobId, Box<Outcome>),
     /// Another process left this order, in this row of the journal.
@@ -53,6 +58,7 @@ pub fn decide(run: &mut Run, now: Millis, input: Input) -> Vec<Record> {
     let mut decider = Decider { run, now, records: Vec::new() };
     match input {
         Input::Open(opening) => decider.open(*opening),
+        Input::Replied(id, reply) => decider.pay_for(id, &reply),
         Input::Finished(id, outcome) => decider.finish(id, *outcome),
         Input::Order(row, order) => decider.obey(row, order),
         Input::Interrupt => decider.halt(Halt::Interrupted),
@@ -165,6 +171,10 @@ impl Decider<'_> {
 
     fn finish(&mut self, id: JobId, outcome: Outcome) {
         let job = self.run.jobs[&id].job.clone();
+        if let (Outcome::Replied { reply, .. }, false) = (&outcome, self.run.jobs[&id].has_replied)
+        {
+            self.pay_for(id, reply);
+        }
         let unfinished =
             matches!(outcome, Outcome::Cancelled | Outcome::Unfit { .. } | Outcome::Error(_));
         self.emit(match unfinished && job.is_resumed() {
@@ -185,7 +195,7 @@ impl Decider<'_> {
                 self.replied(call, reply, edits)
             }
             (Job::ProveRed { owner }, Outcome::RedRun(red)) => self.red_ran(&owner, red),
-            (Job::Verify { owner }, Outcome::Verified(result)) => self.verified(&owner, result),
+            (Job::Verify { owner, .. }, Outcome::Verified(result)) => self.verified(&owner, result),
             (Job::Refresh { owner }, Outcome::Refreshed(draft)) => {
                 let draft = draft.unwrap_or_else(|| self.run.task(&owner).draft().clone());
                 self.emit(Event::Drafted { owner, draft, footprint: None });
@@ -193,7 +203,12 @@ impl Decider<'_> {
             (Job::Command { stage }, Outcome::Ran { exit, output }) => {
                 self.command_ran(&stage, exit, output)
             }
-            (job, outcome) if job.holds_queue() => self.queue_job_ended(outcome),
+            (Job::Merge { onto, .. }, Outcome::Merged(merged)) => self.merged(&onto, merged),
+            (Job::RunAhead { .. } | Job::Canary { .. }, Outcome::RanAhead) => {}
+            (Job::Judge { .. }, Outcome::Judged(verdict)) => self.judged(verdict),
+            (Job::Land, Outcome::Landed) => self.landed(),
+            (Job::Survey, Outcome::Surveyed(survey)) => self.surveyed(survey),
+            (Job::Deliver, Outcome::Delivery(delivery)) => self.delivered(delivery),
             (job, outcome) => panic!("BUG: {job:?} ended with {outcome:?}"),
         }
     }
@@ -205,9 +220,9 @@ impl Decider<'_> {
         {
             self.halt(Halt::OutOfTime);
         }
-        if self.run.sitting.surveyed && self.run.queue.landing.is_none() {
+        if self.run.sitting.surveyed {
             self.settle_reviews();
-            while self.advance_stages() {}
+            while self.run.queue.landing.is_none() && self.advance_stages() {}
         }
         self.drive_queue();
         let waits_for_agent = self.schedule();

@@ -8,8 +8,8 @@ use crate::answer::{self, Status, Verdict, WorkAnswer};
 use crate::event::{Event, Halt, Report};
 use crate::flow::Asker;
 use crate::guard::{self, Rule, Violation};
-use crate::ids::{Millis, Oid, Owner};
-use crate::job::{AgentJob, Edits, Step};
+use crate::ids::{JobId, Millis, Oid, Owner};
+use crate::job::{AgentJob, Edits, Job, Step};
 use crate::ledger::{Blame, RedSeen, Rejection};
 use crate::task::{Claim, Draft, Failure, Phase, Proof};
 use crate::text::{one_line, some_of};
@@ -18,6 +18,11 @@ use crate::workflow::Action;
 const MINUTE: Millis = 60_000;
 /// With the waits doubling up to an hour, this is most of a day.
 const MOST_LIMITS_IN_A_ROW: u32 = 24;
+
+/// The headline and the evidence for an answer with these `errors`.
+fn unusable(errors: &[String]) -> (String, String) {
+    (format!("the answer cannot be used: {}", some_of(errors, 2)), errors.join("\n"))
+}
 
 impl Decider<'_> {
     pub(super) fn enter(&mut self, owner: &Owner, phase: Phase) {
@@ -31,9 +36,22 @@ impl Decider<'_> {
         if back_to != phase {
             self.enter(owner, back_to);
         }
+        self.park_if_spent(owner);
+    }
+
+    fn park_if_spent(&mut self, owner: &Owner) {
         if self.run.task(owner).tries_spent >= self.run.settings().tries {
             self.enter(owner, Phase::Parked);
         }
+    }
+
+    /// A reviewer that gives no verdict spends a try, but says nothing about the builder.
+    fn fail_review(&mut self, owner: &Owner, headline: &str, evidence: String) {
+        let task = self.run.task(owner);
+        let phase = task.case().map_or(task.phase, |case| case.phase);
+        let failure = Failure { phase, headline: one_line(headline, 300), evidence, tree: None };
+        self.emit(Event::Failed { owner: owner.clone(), failure, spends_try: true });
+        self.park_if_spent(owner);
     }
 
     pub(super) fn note_failure(
@@ -54,11 +72,9 @@ impl Decider<'_> {
             .failures
             .last()
             .is_some_and(|last| (&last.headline, &last.tree) == (&failure.headline, &failure.tree));
-        // A reviewer that gives no verdict says nothing about the builder.
-        let is_builders = !task.phase.is_judged() || !task.heard.is_empty();
         let has_tries = task.tries_spent + 1 < self.run.settings().tries;
         self.emit(Event::Failed { owner: owner.clone(), failure, spends_try });
-        if is_repeat && is_builders && has_tries {
+        if is_repeat && has_tries {
             self.emit(Event::Stuck { owner: owner.clone() });
         }
     }
@@ -78,52 +94,59 @@ impl Decider<'_> {
         }
     }
 
-    pub(super) fn replied(&mut self, call: AgentJob, reply: Reply, edits: Option<Edits>) {
-        let AgentJob { owner, step, agent, .. } = call;
-        self.emit(Event::AgentEnded {
-            owner: owner.clone(),
-            agent: agent.name.clone(),
-            usage: reply.usage,
-            quota: reply.quota,
-        });
-        if let Some(quota) = reply.quota
-            && !matches!(reply.answer, Err(Fault::Limited { .. }))
-        {
-            self.keep_reserve(&agent, quota);
+    /// Counts what the job `id`'s agent used, and heeds what it says of its limits.
+    pub(super) fn pay_for(&mut self, id: JobId, reply: &Reply) {
+        let Job::Agent(AgentJob { agent, .. }) = self.run.jobs[&id].job.clone() else {
+            panic!("BUG: {id:?} is no agent call");
+        };
+        self.emit(Event::AgentEnded { id, usage: reply.usage, quota: reply.quota });
+        match (&reply.answer, reply.quota) {
+            (Err(Fault::Limited { message, resets_at }), _) => {
+                self.pause(agent.name, message.clone(), *resets_at)
+            }
+            (Err(Fault::Unusable { message }), _) => {
+                self.halt(Halt::AgentUnusable { agent: agent.name, message: message.clone() })
+            }
+            (_, Some(quota)) => self.keep_reserve(&agent, quota),
+            (_, None) => {}
         }
-        // Another reviewer's crash may have parked the task meanwhile.
-        if !self.run.task(&owner).phase.is_open() {
+    }
+
+    pub(super) fn replied(&mut self, call: AgentJob, reply: Reply, edits: Option<Edits>) {
+        let (owner, is_review) = (&call.owner, call.case.is_some());
+        // A crashed reviewer or a failed check may have parked the task meanwhile.
+        if !self.run.task(owner).phase.is_open() {
             return;
         }
-        let had_conversation =
-            self.run.task(&owner).conversation.is_some() && !matches!(step, Step::Review(_));
+        let had_conversation = self.run.task(owner).conversation.is_some() && !is_review;
         if let Some(Edits { draft, footprint, .. }) = edits.clone() {
             self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: Some(footprint) });
         }
         let lost = matches!(reply.answer, Err(Fault::ConversationLost { .. }));
-        if had_conversation || (!matches!(step, Step::Review(_)) && reply.conversation.is_some()) {
-            let conversation = reply.conversation.filter(|_| !lost);
-            self.emit(Event::Conversed {
-                owner: owner.clone(),
-                agent: agent.name.clone(),
-                conversation,
-            });
+        if had_conversation || (!is_review && reply.conversation.is_some()) {
+            let (agent, conversation) = (call.agent.name.clone(), reply.conversation);
+            let conversation = conversation.filter(|_| !lost);
+            self.emit(Event::Conversed { owner: owner.clone(), agent, conversation });
         }
-        match reply.answer {
-            Ok(answer) => self.answered(&owner, step, answer.as_ref(), edits),
-            Err(Fault::ConversationLost { .. }) if had_conversation => {}
+        let (headline, evidence) = match (reply.answer, &call.step) {
+            (Ok(answer), Step::Review(reviewer)) => match Verdict::read(answer.as_ref()) {
+                Ok(verdict) => return self.reviewed(&call, verdict),
+                Err(error) => unusable(&[format!("the verdict of `{reviewer}`: {error}")]),
+            },
+            (Ok(answer), step) => return self.answered(owner, step, answer.as_ref(), edits),
+            (Err(Fault::ConversationLost { .. }), _) if had_conversation => return,
             // It was cut off at what was left of the budget.
-            Err(Fault::Failed { .. }) if self.run.out_of_money(self.now).is_some() => {}
-            Err(Fault::Failed { message } | Fault::ConversationLost { message }) => {
-                self.fail_in_place(&owner, &format!("the agent failed: {message}"), message);
+            (Err(Fault::Failed { .. }), _) if self.run.out_of_money(self.now).is_some() => return,
+            (Err(Fault::Limited { .. } | Fault::Unusable { .. }), _) => return,
+            (Err(Fault::Failed { message } | Fault::ConversationLost { message }), _) => {
+                (format!("the agent failed: {message}"), message)
             }
-            Err(Fault::BadAnswer { message }) => self.bad_answer(&owner, &[message]),
-            Err(Fault::Limited { message, resets_at }) => {
-                self.pause(agent.name, message, resets_at)
-            }
-            Err(Fault::Unusable { message }) => {
-                self.halt(Halt::AgentUnusable { agent: agent.name, message })
-            }
+            (Err(Fault::BadAnswer { message }), _) => unusable(&[message]),
+        };
+        if !is_review {
+            self.fail_in_place(owner, &headline, evidence);
+        } else if !self.is_late(&call) {
+            self.fail_review(owner, &headline, evidence);
         }
     }
 
@@ -153,8 +176,8 @@ impl Decider<'_> {
     }
 
     fn bad_answer(&mut self, owner: &Owner, errors: &[String]) {
-        let headline = format!("the answer cannot be used: {}", some_of(errors, 2));
-        self.fail_in_place(owner, &headline, errors.join("\n"));
+        let (headline, evidence) = unusable(errors);
+        self.fail_in_place(owner, &headline, evidence);
     }
 
     fn report(&mut self, owner: &Owner, report: Report, next: Phase) {
@@ -165,12 +188,12 @@ impl Decider<'_> {
     fn answered(
         &mut self,
         owner: &Owner,
-        step: Step,
+        step: &Step,
         answer: Option<&Value>,
         edits: Option<Edits>,
     ) {
         // Edits to frozen tests that come with a dispute are its proposal, and no cheat.
-        let disputes = step == Step::Green
+        let disputes = *step == Step::Green
             && WorkAnswer::read(answer).is_ok_and(|answer| answer.status == Status::Dispute);
         let is_refused = |violation: &Violation| !(disputes && violation.rule == Rule::Frozen);
         if let Some(edits) = edits.as_ref().filter(|edits| edits.violations.iter().any(is_refused))
@@ -179,20 +202,14 @@ impl Decider<'_> {
             return self.fail_in_place(owner, &format!("refused: {headline}"), evidence);
         }
         match step {
-            Step::Review(reviewer) => match Verdict::read(answer) {
-                Ok(verdict) => self.reviewed(owner, reviewer, verdict),
-                Err(error) => {
-                    self.bad_answer(owner, &[format!("the verdict of `{reviewer}`: {error}")])
-                }
-            },
             Step::Write(_) => self.wrote(owner, answer, edits),
-            Step::Red | Step::Green | Step::Resolve => match WorkAnswer::read(answer) {
+            _ => match WorkAnswer::read(answer) {
                 Ok(WorkAnswer { status: Status::Blocked, summary, .. }) => {
                     self.block(owner, summary)
                 }
                 Ok(answer) => {
                     let is_for_commit = answer.status == Status::AlreadyDone
-                        || (step, answer.status) == (Step::Green, Status::Done);
+                        || (step, answer.status) == (&Step::Green, Status::Done);
                     if is_for_commit && !answer.subject.is_empty() {
                         self.emit(Event::Retitled {
                             owner: owner.clone(),
@@ -261,6 +278,9 @@ impl Decider<'_> {
                 self.report(owner, Report::Dispute { reason: summary, proposal }, Phase::Dispute)
             }
             _ if task.phase == Phase::Resolve => {
+                if task.resolved_tests.is_empty() {
+                    self.freeze_resolution(owner);
+                }
                 self.report(owner, Report::Resolution, Phase::Check)
             }
             _ if changed => self.report(owner, Report::Change(summary), Phase::Check),
@@ -302,32 +322,45 @@ impl Decider<'_> {
 
     pub(super) fn verified(&mut self, owner: &Owner, result: Result<Proof, Rejection>) {
         match result {
+            // A reviewer's crash has parked it meanwhile.
+            _ if self.run.task(owner).phase != Phase::Check => {}
             Ok(proof) => {
                 self.emit(Event::Proved { owner: owner.clone(), proof: Box::new(proof) });
-                let draft = self.run.task(owner).draft().clone();
-                if !draft.conflicts.is_empty() {
-                    let draft =
-                        Draft { frozen: draft.work.clone(), conflicts: Vec::new(), ..draft };
-                    self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
-                }
+                self.freeze_resolution(owner);
                 self.enter(owner, Phase::Review);
             }
             Err(rejection) => self.rejected(owner, rejection),
         }
     }
 
+    /// Test files that had a conflict stay thawed until this, so that a bad merge can be mended.
+    fn freeze_resolution(&mut self, owner: &Owner) {
+        let draft = self.run.task(owner).draft().clone();
+        if !draft.conflicts.is_empty() {
+            let draft = Draft { frozen: draft.work.clone(), conflicts: Vec::new(), ..draft };
+            self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
+        }
+    }
+
     pub(super) fn rejected(&mut self, owner: &Owner, rejection: Rejection) {
-        let Rejection { blame, headline, evidence, vanished } = rejection;
+        let Rejection { blame, headline, evidence, vanished, .. } = rejection;
         let task = self.run.task(owner);
         let back_to = match blame {
             Blame::Environment => {
                 return self.halt(Halt::Unfit { message: headline, hint: evidence });
             }
             _ if matches!(owner, Owner::Stage(_)) => Phase::Write,
-            Blame::Source if task.left_at == Phase::Resolve => Phase::Resolve,
+            Blame::Source
+                if task.left_at == Phase::Resolve && !task.draft().conflicts.is_empty() =>
+            {
+                Phase::Resolve
+            }
             Blame::Source if !matches!(task.claim, Some(Claim::AlreadyDone(_))) => Phase::Green,
             Blame::Source | Blame::Tests => Phase::Red,
         };
+        if task.phase != Phase::ProveRed && !task.is_doubted {
+            self.emit(Event::Doubted { owner: owner.clone() });
+        }
         if !vanished.is_empty() {
             self.emit(Event::TestsVanished { owner: owner.clone(), tests: vanished });
         }

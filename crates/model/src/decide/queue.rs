@@ -1,163 +1,146 @@
-//! The merge queue, and delivery to the user's branch.
+//! The merge queue. See "The queue" in the design notes.
 
 use super::Decider;
 use crate::event::{Event, Halt};
-use crate::ids::Owner;
-use crate::job::{Delivery, Job, Obstacle, Outcome, Survey, UserBranch};
+use crate::ids::{Oid, Owner};
+use crate::job::{Conflict, Job, Landing, Merged};
 use crate::ledger::{Blame, Rejection};
-use crate::task::{Draft, Phase};
+use crate::queue::Batch;
+use crate::task::Phase;
 
 /// A failed batch costs a check run for each halving, so batches stay small.
 const LARGEST_BATCH: usize = 16;
-/// A user who commits faster than the checks run is asked to merge by hand.
-const MOST_MERGES: u32 = 3;
 
 impl Decider<'_> {
-    /// Starts the queue's next job, unless one is running.
+    /// Starts the next job at the head of the queue, unless one is running.
     pub(super) fn drive_queue(&mut self) {
         let (queue, sitting) = (&self.run.queue, &self.run.sitting);
-        if self.run.running().any(|(_, job)| job.holds_queue()) {
+        if self.run.is_running(Job::heads_queue) {
             return;
         }
         if queue.landing.is_some() {
             if !matches!(sitting.halt, Some(Halt::Error { .. })) {
                 self.start(Job::Land);
             }
-        } else if sitting.halt.as_ref().is_some_and(Halt::cancels_steps) {
+        } else if sitting.is_stopping() {
             // What has landed is still delivered, once every step has ended.
         } else if !sitting.surveyed {
             if self.run.workflow_end().is_none() {
                 self.start(Job::Survey);
             }
-        } else if sitting.delivery_due && queue.undelivered {
+        } else if let Some(batch) = self.run.batch_to_judge() {
+            self.start(Job::Judge { batch: batch.commit.clone() });
+        } else if self.is_delivering() && queue.batches.is_empty() && !self.is_merging() {
             self.deliver();
-        } else if !queue.waiting.is_empty() && self.has_check_slot() {
-            let size = queue.batch_limit.unwrap_or(LARGEST_BATCH);
-            self.start(Job::Integrate {
-                owners: queue.waiting.iter().take(size).cloned().collect(),
-            });
         }
     }
 
-    /// Takes the next step towards the user's branch. Returns whether it started a job.
-    pub(super) fn deliver(&mut self) -> bool {
-        let sitting = &self.run.sitting;
-        if !self.run.queue.undelivered
-            || sitting.obstacle.is_some()
-            || self.run.queue.landing.is_some()
-        {
-            return false;
-        }
-        if !sitting.user_branch_moved {
-            self.start(Job::Deliver);
-        } else if sitting.halt == Some(Halt::Interrupted) || sitting.merges > MOST_MERGES {
-            self.block_delivery(
-                format!("{} has new commits", self.run.charter.branch),
-                "autoland resume".into(),
-            );
-            return false;
-        } else if self.has_check_slot() {
-            self.start(Job::Survey);
-        }
-        true
+    fn is_delivering(&self) -> bool {
+        self.run.sitting.delivery_due && self.run.queue.undelivered
     }
 
-    fn block_delivery(&mut self, reason: String, command: String) {
-        self.emit(Event::DeliveryBlocked { obstacle: Obstacle { reason, command } });
+    fn is_merging(&self) -> bool {
+        self.run.is_running(|job| matches!(job, Job::Merge { .. }))
     }
 
-    /// A job of delivery's that could not be done would otherwise be started again and again.
-    pub(super) fn give_up_delivery(&mut self, job: &Job, reason: &str) {
-        if *job == Job::Deliver || (*job == Job::Survey && self.run.sitting.user_branch_moved) {
-            self.block_delivery(reason.to_owned(), "autoland resume".into());
+    /// The tasks that could go into a batch now.
+    pub(super) fn next_batch(&self) -> Vec<Owner> {
+        let (run, queue) = (&*self.run, &self.run.queue);
+        let is_shut = self.is_delivering()
+            || run.is_running(|job| matches!(job, Job::Merge { .. } | Job::Survey | Job::Deliver))
+            || queue.in_flight().any(|batch| !batch.new_checks.is_empty());
+        if is_shut {
+            return Vec::new();
         }
-    }
-
-    pub(super) fn queue_job_ended(&mut self, outcome: Outcome) {
-        match outcome {
-            Outcome::Surveyed(survey) => self.surveyed(survey),
-            Outcome::Merged(landing) => self.emit(Event::LandingReady(landing)),
-            Outcome::Conflicted { owner, draft, tests } => self.conflicted(owner, draft, tests),
-            Outcome::MergeRejected { size, alone, rejection } => {
-                self.merge_rejected(size, alone, rejection)
-            }
-            Outcome::Landed => {
-                let landing = self.run.queue.landing.clone().expect("BUG: no landing was ready");
-                self.emit(Event::BranchMoved { commit: landing.commit });
-                for (owner, commit) in landing.tasks {
-                    self.emit(Event::Landed { owner, commit });
-                }
-                if self.run.queue.waiting.is_empty() {
-                    self.limit_batches(None);
-                }
-            }
-            Outcome::Delivery(Delivery::Done) => {
-                self.emit(Event::Delivered { commit: self.run.queue.tip.clone() })
-            }
-            Outcome::Delivery(Delivery::Moved) => self.emit(Event::UserBranchMoved),
-            Outcome::Delivery(Delivery::Blocked(obstacle)) => {
-                self.emit(Event::DeliveryBlocked { obstacle })
-            }
-            outcome => panic!("BUG: a queue job ended with {outcome:?}"),
-        }
-    }
-
-    fn surveyed(&mut self, Survey { new_checks, baseline, user_branch }: Survey) {
-        let for_delivery = self.run.sitting.user_branch_moved;
-        let tip = match &user_branch {
-            UserBranch::Ahead(commit) => Some(commit.clone()),
-            _ => None,
+        // A hold lapses with whatever could have caused it.
+        let is_held = |owner: &Owner| {
+            let gives_way =
+                run.task(owner).contested.is_empty() && run.contested().next().is_some();
+            queue.held.contains(owner) && (gives_way || queue.in_flight().next().is_some())
         };
-        self.emit(Event::Surveyed { tip, new_checks, baseline });
-        match user_branch {
-            UserBranch::Merged(landing) => self.emit(Event::LandingReady(landing)),
-            UserBranch::Diverged(reason) if for_delivery => {
-                self.block_delivery(reason, format!("git merge {}", self.run.charter.run_branch()));
-            }
-            _ => {}
-        }
+        let free = queue.waiting.iter().filter(|owner| !queue.has_merged(owner) && !is_held(owner));
+        let (mut suspects, mut others): (Vec<_>, Vec<_>) =
+            free.cloned().partition(|owner| queue.suspects.contains(owner));
+        suspects.truncate((suspects.len() / 2).max(1));
+        others.truncate(LARGEST_BATCH);
+        if suspects.is_empty() { others } else { suspects }
     }
 
-    fn limit_batches(&mut self, size: Option<usize>) {
-        if self.run.queue.batch_limit != size {
-            self.emit(Event::BatchLimited { size });
+    pub(super) fn merged(&mut self, onto: &Oid, Merged { batch, held, conflicts }: Merged) {
+        conflicts.into_iter().for_each(|conflict| self.conflicted(conflict));
+        // The batch below it has failed meanwhile.
+        if onto != self.run.queue.top() || self.run.sitting.is_stopping() {
+            return;
+        }
+        if !held.is_empty() {
+            self.emit(Event::Held { owners: held });
+        }
+        let Some(batch) = batch else { return };
+        let (commit, is_ahead) = (batch.commit.clone(), *onto != self.run.queue.tip);
+        let has_canary = !self.run.canaries_of(&batch).is_empty();
+        self.emit(Event::Batched(batch));
+        if is_ahead {
+            self.start(Job::RunAhead { batch: commit.clone() });
+        }
+        if has_canary && self.spare_check_slots() > 0 {
+            self.start(Job::Canary { batch: commit });
         }
     }
 
     /// A conflict is nobody's fault, and cannot recur without another landing: it spends no try.
-    fn conflicted(&mut self, owner: Owner, draft: Draft, tests: Vec<String>) {
-        self.emit(Event::Conflicted {
-            owner: owner.clone(),
-            files: draft.conflicts.clone(),
-            tests,
-        });
+    fn conflicted(&mut self, Conflict { owner, draft, tests }: Conflict) {
+        let files = draft.conflicts.clone();
+        self.emit(Event::Conflicted { owner: owner.clone(), files, tests });
         self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
-        self.enter(
-            &owner,
-            if matches!(owner, Owner::Item(_)) { Phase::Resolve } else { Phase::Write },
-        );
+        let next = if matches!(owner, Owner::Item(_)) { Phase::Resolve } else { Phase::Write };
+        self.enter(&owner, next);
     }
 
-    fn merge_rejected(
-        &mut self,
-        size: usize,
-        alone: Option<(Owner, Draft)>,
-        mut rejection: Rejection,
-    ) {
-        match alone {
-            _ if rejection.blame == Blame::Environment => {
-                self.halt(Halt::Unfit { message: rejection.headline, hint: rejection.evidence });
+    pub(super) fn judged(&mut self, verdict: Result<Landing, Rejection>) {
+        match verdict {
+            Ok(landing) => self.emit(Event::LandingReady(landing)),
+            Err(Rejection { blame: Blame::Environment, headline, evidence, .. }) => {
+                self.halt(Halt::Unfit { message: headline, hint: evidence });
             }
-            None => self.limit_batches(Some(size / 2)),
-            Some((owner, draft)) => {
-                self.limit_batches(None);
-                if draft.base != self.run.task(&owner).draft().base {
-                    rejection.headline =
-                        format!("with what has landed since, {}", rejection.headline);
-                }
-                self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
-                self.rejected(&owner, rejection);
+            Err(rejection) => self.batch_failed(&self.run.queue.batches[0].clone(), rejection),
+        }
+    }
+
+    fn batch_failed(&mut self, batch: &Batch, mut rejection: Rejection) {
+        let owners: Vec<Owner> = batch.owners().cloned().collect();
+        // Only an item's own whole check can tell a test that it renamed from one that it lost.
+        let is_doubtful = |owner: &&Owner| {
+            let proof = self.run.task(owner).proof.as_ref().filter(|proof| !proof.is_whole);
+            proof.is_some_and(|proof| match owners.len() {
+                1 => rejection.misses_tests,
+                _ => rejection.failing.iter().any(|test| proof.passed.own.contains(test)),
+            })
+        };
+        let doubtful: Vec<Owner> = owners.iter().filter(is_doubtful).cloned().collect();
+        let is_halved = doubtful.is_empty() && owners.len() > 1;
+        self.emit(Event::BatchFailed {
+            suspects: if is_halved { owners.clone() } else { Vec::new() },
+        });
+        for owner in &doubtful {
+            self.emit(Event::Doubted { owner: owner.clone() });
+            self.enter(owner, Phase::Check);
+        }
+        let ([culprit], []) = (&owners[..], &doubtful[..]) else { return };
+        let task = self.run.task(culprit);
+        if task.draft().base != self.run.queue.tip {
+            if task.proof.as_ref().is_some_and(|proof| proof.is_whole) {
+                rejection.headline = format!("with what has landed since, {}", rejection.headline);
             }
+            self.emit(Event::FellBehind { owner: culprit.clone() });
+        }
+        self.rejected(culprit, rejection);
+    }
+
+    pub(super) fn landed(&mut self) {
+        let Landing { batch, .. } = self.run.queue.landing.clone().expect("BUG: none was ready");
+        self.emit(Event::BranchMoved { commit: batch.commit });
+        for (owner, commit) in batch.tasks {
+            self.emit(Event::Landed { owner, commit });
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::answer::Verdict;
 use crate::event::Event;
 use crate::flow::{Answer, Asker};
 use crate::ids::Owner;
+use crate::job::{AgentJob, Step};
 use crate::task::{Draft, Phase, Review};
 
 const LAND: &str = "land";
@@ -12,11 +13,26 @@ const REWORK: &str = "rework";
 const PARK: &str = "park";
 
 impl Decider<'_> {
-    pub(super) fn reviewed(&mut self, owner: &Owner, reviewer: String, verdict: Verdict) {
-        let task = self.run.task(owner);
-        let (base, commit) = (task.draft().base.clone(), task.commit_in_view().clone());
-        let review = Review { phase: task.phase, base, commit, verdict };
-        self.emit(Event::Reviewed { owner: owner.clone(), reviewer, review });
+    /// Whether `call` is a review of work that has failed its checks since the call began.
+    pub(super) fn is_late(&self, call: &AgentJob) -> bool {
+        let now = self.run.task(&call.owner).case().map(|case| case.phase);
+        call.case.as_ref().is_some_and(|case| Some(case.phase) != now)
+    }
+
+    /// A late verdict spends no try. Its findings go to the builder with the check's evidence.
+    pub(super) fn reviewed(&mut self, call: &AgentJob, verdict: Verdict) {
+        let (owner, Step::Review(reviewer), Some(case)) = (&call.owner, &call.step, &call.case)
+        else {
+            panic!("BUG: {call:?} is no review");
+        };
+        let needs_red = self.run.task(owner).phase == Phase::Green
+            && !verdict.pass
+            && verdict.blocking().any(|finding| finding.in_tests);
+        let review = Review { case: case.clone(), verdict };
+        self.emit(Event::Reviewed { owner: owner.clone(), reviewer: reviewer.clone(), review });
+        if needs_red {
+            self.enter(owner, Phase::Red);
+        }
     }
 
     /// Moves on every task whose reviewers have all been heard, or that needs none.
@@ -24,8 +40,8 @@ impl Decider<'_> {
         let heard_out = |owner: &&Owner| {
             let task = self.run.task(owner);
             task.phase.is_judged()
-                && self.run.reviewers(owner).iter().all(|reviewer| task.heard.contains(reviewer))
-                && self.run.jobs.values().all(|open| open.job.owner() != Some(owner))
+                && self.run.jobs_of(owner).next().is_none()
+                && self.run.reviewers(owner).iter().all(|name| task.verdict_of(name).is_some())
         };
         for owner in self.run.open.iter().filter(heard_out).cloned().collect::<Vec<_>>() {
             self.settle_review(&owner);
@@ -35,7 +51,7 @@ impl Decider<'_> {
     fn settle_review(&mut self, owner: &Owner) {
         let task = self.run.task(owner);
         let verdicts: Vec<&Verdict> =
-            task.heard.iter().map(|name| &task.reviews[name].verdict).collect();
+            task.heard.iter().filter_map(|name| task.verdict_of(name)).collect();
         let against: Vec<&Verdict> =
             verdicts.iter().copied().filter(|verdict| !verdict.pass).collect();
         let objections =

@@ -1,4 +1,4 @@
-//! Hands out slots. There are no waves: whatever can start, starts.
+//! Hands out the agents' slots. There are no waves: whatever can start, starts.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::Decider;
 use crate::agent::Agent;
 use crate::board::Rank;
-use crate::event::{Event, Halt};
+use crate::event::Event;
 use crate::ids::{JobId, Owner};
 use crate::job::{AgentJob, Job, Step};
 use crate::settings::{BUILD, REVIEW, STUCK, WRITE};
@@ -27,73 +27,49 @@ impl Decider<'_> {
     /// Starts what the slots allow. Returns whether work waits for a paused agent.
     pub(super) fn schedule(&mut self) -> bool {
         self.forget_orphans();
-        let sitting = &self.run.sitting;
-        let stopping = sitting.halt.as_ref().is_some_and(Halt::cancels_steps);
-        // A landing takes a moment, and new work should start from it.
-        if !sitting.surveyed || stopping || self.run.queue.landing.is_some() {
+        if !self.run.sitting.surveyed || self.run.sitting.is_stopping() {
             return false;
         }
-        self.start_engine_jobs();
+        self.start_refreshes();
+        self.start_checks();
         self.start_agents()
     }
 
-    /// Drops the interrupted reviews of a task that was parked meanwhile.
+    /// Drops the interrupted reviews of a task that was parked or sent back meanwhile.
     pub(super) fn forget_orphans(&mut self) {
-        let orphans = self.run.jobs.iter().filter(|(_, open)| {
-            open.running_since.is_none()
-                && open.job.owner().is_some_and(|o| !self.run.open.contains(o))
-        });
+        let is_orphan = |job: &Job| match job {
+            Job::Agent(call) => !self.run.open.contains(&call.owner) || self.is_late(call),
+            _ => false,
+        };
+        let jobs = self.run.jobs.iter();
+        let orphans = jobs.filter(|(_, open)| open.running_since.is_none() && is_orphan(&open.job));
         for id in orphans.map(|(id, _)| *id).collect::<Vec<_>>() {
             self.emit(Event::JobEnded { id });
         }
     }
 
-    fn rank(&self, owner: &Owner) -> Rank {
+    pub(super) fn rank(&self, owner: &Owner) -> Rank {
         match owner {
             Owner::Item(id) => self.run.board.rank(id).expect("BUG: no such item"),
             Owner::Stage(_) => STAGE_RANK,
         }
     }
 
-    fn jobs_of<'a>(&'a self, owner: &'a Owner) -> impl Iterator<Item = &'a Job> {
-        self.run.jobs.values().map(|open| &open.job).filter(move |job| job.owner() == Some(owner))
-    }
-
-    pub(super) fn has_check_slot(&self) -> bool {
-        self.run.running().filter(|(_, job)| job.runs_checks()).count()
-            < self.run.settings().check_jobs
-    }
-
-    fn start_engine_jobs(&mut self) {
-        for stage in self.commands_due() {
-            let job = Job::Command { stage };
-            match self.run.jobs.iter().find(|(_, open)| open.job == job) {
-                _ if !self.has_check_slot() || self.run.sitting.halt.is_some() => {}
-                Some((&id, open)) if open.running_since.is_none() => {
-                    self.emit(Event::JobResumed { id })
-                }
-                Some(_) => {}
-                None => self.start(job),
-            }
-        }
-        let idle = self.run.open.iter().filter(|owner| self.jobs_of(owner).next().is_none());
-        let mut idle: Vec<Owner> = idle.cloned().collect();
-        idle.sort_by_key(|owner| self.rank(owner));
-        for owner in idle {
-            let task = self.run.task(&owner);
-            match task.phase {
-                _ if task.wants_refresh => self.start(Job::Refresh { owner }),
-                Phase::ProveRed if self.has_check_slot() => self.start(Job::ProveRed { owner }),
-                Phase::Check if self.has_check_slot() => self.start(Job::Verify { owner }),
-                _ => {}
-            }
+    fn start_refreshes(&mut self) {
+        let is_due = |owner: &&Owner| {
+            self.run.task(owner).wants_refresh
+                && self.run.queue.landing.is_none()
+                && self.run.jobs_of(owner).next().is_none()
+        };
+        for owner in self.run.open.iter().filter(is_due).cloned().collect::<Vec<_>>() {
+            self.start(Job::Refresh { owner });
         }
     }
 
     fn start_agents(&mut self) -> bool {
         loop {
-            let busy = self.run.running().filter(|(_, job)| matches!(job, Job::Agent(_))).count();
-            if self.run.sitting.halt.is_some() || busy >= self.run.settings().jobs {
+            if self.run.sitting.halt.is_some() || self.run.busy_agents() >= self.run.settings().jobs
+            {
                 return false;
             }
             let calls = self.calls();
@@ -156,25 +132,27 @@ impl Decider<'_> {
 
     fn steps_due(&self, owner: &Owner) -> Vec<Step> {
         let task = self.run.task(owner);
-        let mut steps = match task.phase {
-            _ if task.wants_refresh => Vec::new(),
-            Phase::Red => vec![Step::Red],
-            Phase::Green => vec![Step::Green],
-            Phase::Resolve => vec![Step::Resolve],
-            Phase::Write => {
-                vec![Step::Write(self.run.stage(self.run.visit_of(owner)).name.clone())]
-            }
-            phase if phase.is_judged() => {
-                let unheard =
-                    self.run.reviewers(owner).into_iter().filter(|r| !task.heard.contains(r));
-                unheard.map(Step::Review).collect()
-            }
-            _ => Vec::new(),
+        let builds = match task.phase {
+            _ if task.wants_refresh => return Vec::new(),
+            Phase::Red => Step::Red,
+            Phase::Green => Step::Green,
+            Phase::Resolve => Step::Resolve,
+            Phase::Write => Step::Write(self.run.stage(self.run.visit_of(owner)).name.clone()),
+            Phase::Check if task.is_routine() => return self.reviews_due(owner),
+            phase if phase.is_judged() => return self.reviews_due(owner),
+            _ => return Vec::new(),
         };
-        steps.retain(|step| {
-            !self.jobs_of(owner).any(|job| matches!(job, Job::Agent(c) if c.step == *step))
-        });
-        steps
+        // A reviewer may still be reading the workspace.
+        Vec::from_iter(self.run.jobs_of(owner).next().is_none().then_some(builds))
+    }
+
+    fn reviews_due(&self, owner: &Owner) -> Vec<Step> {
+        let is_called = |step: &Step| {
+            self.run.jobs_of(owner).any(|job| matches!(job, Job::Agent(call) if call.step == *step))
+        };
+        let mut unheard = self.run.reviewers(owner);
+        unheard.retain(|reviewer| self.run.task(owner).verdict_of(reviewer).is_none());
+        unheard.into_iter().map(Step::Review).filter(|step| !is_called(step)).collect()
     }
 
     /// The ready item to start, if there is room for one more in the pipeline.
@@ -188,7 +166,8 @@ impl Decider<'_> {
             jobs if jobs > 1 && self.run.has_test_check(self.run.checks.len()) => 2 * jobs,
             _ => 1,
         };
-        if under_way.len() >= room {
+        // A landing takes a moment, and new work should start from it.
+        if under_way.len() >= room || self.run.queue.landing.is_some() {
             return None;
         }
         let taken: BTreeSet<&String> = under_way.iter().flat_map(|item| &item.spec.files).collect();
@@ -245,6 +224,7 @@ impl Decider<'_> {
             self.emit(Event::WorkspaceTaken { owner: owner.clone(), workspace });
             workspace
         });
-        self.start(Job::Agent(AgentJob { owner, step, agent, workspace }));
+        let case = self.run.task(&owner).case().filter(|_| matches!(step, Step::Review(_)));
+        self.start(Job::Agent(AgentJob { owner, step, agent, workspace, case }));
     }
 }

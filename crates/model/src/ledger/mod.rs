@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 pub use red::{RedSeen, see_red};
-pub use rerun::{Side, next_rerun, passes_all, settle, suspects};
+pub use rerun::{Side, next_rerun, passes_all, settle, settle_part, suspects};
 use serde::{Deserialize, Serialize};
-pub use verdict::{Blame, Demands, Passed, Rejection, Tested, judge};
+pub use verdict::{Blame, Demands, Passed, Rejection, Tested, assess, judge};
 
 use crate::check::{Check, CheckKind, Exit, Suite, TestResult};
 use crate::text::{one_line, some_of};

@@ -99,6 +99,22 @@ pub fn settle(check: &Check, before: &[Arc<Suite>], after: &[Arc<Suite>]) -> Com
     comparison
 }
 
+/// Compares `part`, a run of some tests of `check`, with the same tests in the `whole` run before
+/// the change. `None` if that settles nothing: a test can fail alone and pass among the others.
+pub fn settle_part(check: &Check, whole: &Suite, part: &Suite) -> Option<Comparison> {
+    let (earlier, mut later) = (whole.tests.as_ref()?, part.tests.clone()?);
+    // Some runners report the tests that they were not asked for as skipped.
+    later.retain(|name, result| *result != TestResult::Skipped || !earlier.contains_key(name));
+    if later.is_empty() || !suspects(whole, part).is_empty() {
+        return None;
+    }
+    let same = later.keys().filter_map(|name| Some((name.clone(), earlier.get(name)?.clone())));
+    let before = Suite { tests: Some(same.collect()), exit: whole.exit, output: String::new() };
+    let after = Suite { tests: Some(later), exit: part.exit, output: part.output.clone() };
+    let is_explained = after.exit.is_success() || failures(&after).next().is_some();
+    is_explained.then(|| settle(check, &[Arc::new(before)], &[Arc::new(after)]))
+}
+
 /// For a test that has passed before the change, and failed in the first run after it.
 fn standing(before: &[Arc<Suite>], after: &[Arc<Suite>], name: &str) -> Standing {
     let (passed_before, failed_before) = tally(before, name);

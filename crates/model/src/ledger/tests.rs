@@ -3,7 +3,6 @@ use std::sync::Arc;
 
 use super::*;
 use crate::check::Runner;
-use crate::ids::Oid;
 
 fn check(kind: CheckKind) -> Check {
     let command = || "run".to_owned();
@@ -40,7 +39,7 @@ fn once(before: &str, after: &str) -> Comparison {
 }
 
 fn verdict(comparisons: &[Comparison], demands: &Demands) -> Result<Passed, String> {
-    judge(&Oid("tree".into()), comparisons, demands).map_err(|rejection| rejection.headline)
+    assess(comparisons, demands).map_err(|rejection| rejection.headline)
 }
 
 /// Red and then green, with `struck` taken out of existing tests.
@@ -130,11 +129,7 @@ fn rerun(before: &str, after: &str) -> (String, usize) {
             Side::After => later.push(run(after, later.len())),
         }
     }
-    let word = match judge(
-        &Oid("tree".into()),
-        &[settle(&check, &earlier, &later)],
-        &Demands::default(),
-    ) {
+    let word = match assess(&[settle(&check, &earlier, &later)], &Demands::default()) {
         Ok(passed) if passed.flaky.is_empty() => "pass",
         Ok(_) => "flake",
         Err(rejection) if rejection.blame == Blame::Environment => "broken",

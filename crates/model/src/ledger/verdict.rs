@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Comparison, RedSeen, TestId, is_failure};
 use crate::check::{Exit, MORE_FINDINGS, TestResult, is_finding};
 use crate::ids::Oid;
+use crate::task::Task;
 use crate::text::{count, some_of, trim_middle};
 
 /// Proof that the engine ran the checks on a tree, and that they passed. Only [`judge`] makes
@@ -37,13 +38,31 @@ pub struct Demands {
     pub only_documents: bool,
     /// Whether a reviewer will be told of any test that the change takes away.
     pub is_reviewed_next: bool,
+    /// Whether only some of the tests ran.
+    pub is_partial: bool,
+    /// Whether this is the first whole run of some change, which no reviewer will follow. Then not
+    /// even a test that passes under a new name may go.
+    pub is_first_sight: bool,
+}
+
+impl Demands {
+    /// What the merge of `tasks` must show.
+    pub fn of_batch<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Self {
+        let mut demands = Self { only_documents: true, ..Self::default() };
+        for task in tasks {
+            demands.only_documents &= task.footprint.only_documents;
+            let Some(proof) = &task.proof else { continue };
+            demands.red.failing.extend(proof.passed.own.iter().cloned());
+            demands.red.removed.extend(proof.passed.removed.iter().cloned());
+            demands.is_first_sight |= !proof.is_whole;
+        }
+        demands
+    }
 }
 
 /// What a tree showed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Passed {
-    /// The key to landing it.
-    pub tested: Tested,
     /// The item's own tests, seen red and now green.
     pub own: BTreeSet<TestId>,
     /// Tests that passed before and were taken out.
@@ -80,21 +99,33 @@ pub struct Rejection {
     pub evidence: String,
     /// Tests that passed before and no longer run.
     pub vanished: Vec<TestId>,
+    /// The tests whose failure it is for.
+    pub failing: Vec<TestId>,
+    /// Whether any test did not run that should have.
+    pub misses_tests: bool,
 }
 
 impl Rejection {
-    /// A rejection that names no vanished test.
+    /// A rejection that names no test.
     pub fn new(blame: Blame, headline: impl Into<String>, evidence: impl Into<String>) -> Self {
-        Self { blame, headline: headline.into(), evidence: evidence.into(), vanished: Vec::new() }
+        let (headline, evidence) = (headline.into(), evidence.into());
+        let (vanished, failing) = (Vec::new(), Vec::new());
+        Self { blame, headline, evidence, vanished, failing, misses_tests: false }
     }
 }
 
-/// Judges `tree` by one comparison for each check.
+/// Judges whether `tree` may land, by one comparison of whole runs for each check.
 pub fn judge(
     tree: &Oid,
     comparisons: &[Comparison],
     demands: &Demands,
-) -> Result<Passed, Rejection> {
+) -> Result<(Tested, Passed), Rejection> {
+    assert!(!demands.is_partial, "BUG: only whole runs let a tree land");
+    assess(comparisons, demands).map(|passed| (Tested { tree: tree.clone() }, passed))
+}
+
+/// What `comparisons` show of a task's own work. This lets nothing land.
+pub fn assess(comparisons: &[Comparison], demands: &Demands) -> Result<Passed, Rejection> {
     let broken: Vec<_> =
         comparisons.iter().flat_map(|c| c.broken.iter().map(|n| c.id(n))).collect();
     if !broken.is_empty() {
@@ -104,7 +135,6 @@ pub fn judge(
         return Err(Rejection::new(Blame::Environment, headline, evidence.finish()));
     }
     let mut passed = Passed {
-        tested: Tested { tree: tree.clone() },
         own: demands.red.failing.clone(),
         removed: demands.red.removed.clone(),
         fixed: Vec::new(),
@@ -115,7 +145,9 @@ pub fn judge(
     let mut faults = Faults::default();
     for comparison in comparisons {
         record(comparison, demands, &mut passed);
-        super::renames::follow(comparison, demands, &mut passed);
+        if !demands.is_first_sight {
+            super::renames::follow(comparison, demands, &mut passed);
+        }
         faults.find(comparison, demands, &passed);
     }
     if let Some(rejection) = faults.into_rejection() {
@@ -133,7 +165,7 @@ pub fn judge(
     let tests = || comparisons.iter().filter(|comparison| comparison.runs_tests());
     let any_pass =
         tests().any(|c| c.after.tests.values().any(|result| *result == TestResult::Passed));
-    if !any_pass && !demands.only_documents {
+    if !any_pass && !demands.only_documents && !demands.is_partial {
         let mut evidence = Evidence::default();
         evidence.section("Only documents can land without a test that passes.".into());
         tests().for_each(|comparison| evidence.check(comparison));
@@ -260,7 +292,9 @@ impl Faults {
             blame: Blame::Source,
             headline: headlines.join("; "),
             evidence: self.evidence.finish(),
+            misses_tests: !self.vanished.is_empty() || !self.not_run.is_empty(),
             vanished: self.vanished,
+            failing: self.failing,
         })
     }
 }

@@ -15,17 +15,14 @@ impl Run {
         if self.sitting.is_open && !matches!(event, Event::SessionStarted(_)) {
             self.elapsed += (at - self.updated_at).max(0);
         }
-        self.updated_at = *at;
+        (self.updated_at, self.events) = (*at, self.events + 1);
         match event {
             Event::RunStarted(_) => {}
             Event::SessionStarted(session) => {
                 self.session = Some(Arc::new((**session).clone()));
                 self.sitting = Sitting { is_open: true, ..Sitting::default() };
-                self.spend.interrupted_calls += self
-                    .running()
-                    .filter(|(_, job)| matches!(job, Job::Agent(_)))
-                    .map(|_| 1)
-                    .sum::<u32>();
+                self.spend.interrupted_calls += self.busy_agents() as u32;
+                self.queue.drop_batches();
                 self.jobs.values_mut().for_each(|open| open.running_since = None);
                 // The user may be back with another account or plan, and one call finds out.
                 self.pauses.clear();
@@ -39,17 +36,21 @@ impl Run {
 
             Event::JobStarted { id, job } => {
                 self.last_job = *id;
-                self.jobs.insert(*id, OpenJob { job: job.clone(), running_since: Some(*at) });
+                let open =
+                    OpenJob { job: job.clone(), running_since: Some(*at), has_replied: false };
+                self.jobs.insert(*id, open);
             }
             Event::JobSuspended { id } | Event::JobResumed { id } => {
                 let resumed = matches!(event, Event::JobResumed { .. });
+                let OpenJob { job, has_replied, .. } = &self.jobs[id];
                 self.spend.interrupted_calls +=
-                    u32::from(!resumed && matches!(self.jobs[id].job, Job::Agent(_)));
+                    u32::from(!resumed && !has_replied && matches!(job, Job::Agent(_)));
                 self.jobs.entry(*id).and_modify(|open| open.running_since = resumed.then_some(*at));
             }
             Event::JobEnded { id } => drop(self.jobs.remove(id)),
 
             Event::Surveyed { tip, new_checks, baseline } => {
+                self.queue.drop_batches();
                 if let Some(tip) = tip {
                     self.queue.tip = tip.clone();
                 }
@@ -68,12 +69,19 @@ impl Run {
             }
             Event::LandingReady(landing) => {
                 self.flaky.extend(landing.flaky.iter().cloned());
+                self.queue.batches.retain(|batch| batch.commit != landing.batch.commit);
                 self.queue.landing = Some(landing.clone());
             }
-            Event::BatchLimited { size } => self.queue.batch_limit = *size,
+            Event::Batched(batch) => self.queue.batches.push(batch.clone()),
+            Event::Held { owners } => self.queue.held.extend(owners.iter().cloned()),
+            Event::BatchFailed { suspects } => {
+                self.queue.drop_batches();
+                self.queue.suspects.clone_from(suspects);
+            }
             Event::BranchMoved { commit } => {
                 let landing = self.queue.landing.take().expect("BUG: no landing was ready");
-                self.checks.extend(landing.new_checks);
+                self.checks.extend(landing.batch.new_checks);
+                self.queue.held.clear();
                 self.queue.tip = commit.clone();
                 self.queue.branch = Some((commit.clone(), landing.tested));
                 self.queue.undelivered = true;
@@ -190,13 +198,17 @@ impl Run {
                 }
             }
             Event::Moved { owner, phase } => self.enter(owner, *phase, *at),
-            Event::AgentEnded { owner, agent, usage, quota } => {
+            Event::AgentEnded { id, usage, quota } => {
+                let open = self.jobs.get_mut(id).expect("BUG: no such job");
+                open.has_replied = true;
+                let Job::Agent(call) = &open.job else { panic!("BUG: no agent call") };
+                let (owner, agent) = (&call.owner.clone(), call.agent.name.clone());
                 self.quotas.extend(quota.map(|quota| (agent.clone(), quota)));
                 self.spend += *usage;
                 self.spent_by.push((*at, self.spend.known_usd));
                 self.task_mut(owner).spend += *usage;
                 if usage.output_tokens.is_some_and(|tokens| tokens > 0) {
-                    self.pauses.entry(agent.clone()).and_modify(|pause| pause.in_a_row = 0);
+                    self.pauses.entry(agent).and_modify(|pause| pause.in_a_row = 0);
                 }
             }
             Event::Conversed { owner, agent, conversation } => {
@@ -218,18 +230,15 @@ impl Run {
             Event::RedSeen { owner, red } => self.task_mut(owner).red = Some(red.clone()),
             Event::Proved { owner, proof } => {
                 self.flaky.extend(proof.passed.flaky.iter().map(ToString::to_string));
-                let task = self.task_mut(owner);
-                // From here on the ids are known, whatever base the task moves to.
-                let mut red = proof.red.clone();
-                (red.failing, red.removed) =
-                    (proof.passed.own.clone(), proof.passed.removed.clone());
-                task.red = Some(red);
-                task.proof = Some((**proof).clone());
-                task.vanished.clear();
+                self.task_mut(owner).prove((**proof).clone());
             }
+            Event::Doubted { owner } => self.task_mut(owner).is_doubted = true,
+            Event::FellBehind { owner } => self.task_mut(owner).wants_refresh = true,
             Event::TestsVanished { owner, tests } => self.task_mut(owner).vanished = tests.clone(),
-            Event::Conflicted { owner, tests, .. } => {
-                self.task_mut(owner).resolved_tests.extend(tests.iter().cloned());
+            Event::Conflicted { owner, files, tests } => {
+                let task = self.task_mut(owner);
+                task.contested.extend(files.iter().cloned());
+                task.resolved_tests.extend(tests.iter().cloned());
             }
             Event::Reviewed { owner, reviewer, review } => {
                 let task = self.task_mut(owner);
@@ -271,7 +280,9 @@ impl Run {
     fn enter(&mut self, owner: &Owner, phase: Phase, at: Millis) {
         let task = self.task_mut(owner);
         task.left_at = task.phase;
-        task.heard.clear();
+        if !matches!(phase, Phase::Check | Phase::Review | Phase::Queued) {
+            task.heard.clear();
+        }
         task.started_at.get_or_insert(at);
         task.ended_at = (!phase.is_open()).then_some(at);
         if phase.is_open() {
@@ -284,7 +295,9 @@ impl Run {
             Owner::Item(id) => self.board.set_phase(id, phase),
             Owner::Stage(key) => self.visit_mut(key).task.phase = phase,
         }
-        self.queue.waiting.retain(|waiting| waiting != owner);
+        for line in [&mut self.queue.waiting, &mut self.queue.held, &mut self.queue.suspects] {
+            line.retain(|waiting| waiting != owner);
+        }
         if phase == Phase::Queued {
             self.queue.waiting.push(owner.clone());
         }

@@ -1,6 +1,7 @@
 //! A run's whole state: the fold of its events.
 
 mod apply;
+mod slots;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,9 +13,10 @@ use crate::board::Board;
 use crate::check::{Check, CheckKind};
 use crate::event::{Charter, Ending, Halt, Session};
 use crate::flow::{Answer, Asker, Frame, Question, Visit};
-use crate::ids::{FrameKey, JobId, Millis, Oid, Owner, StageKey};
-use crate::job::{Job, Landing, Obstacle};
-use crate::ledger::{Baseline, Tested};
+use crate::ids::{FrameKey, JobId, Millis, Owner, StageKey};
+use crate::job::{Job, Obstacle};
+use crate::ledger::Baseline;
+use crate::queue::{Batch, Queue};
 use crate::settings::{REVIEW, Settings};
 use crate::task::{Item, Phase, Task};
 use crate::workflow::{Action, Names, Stage, Workflow};
@@ -67,6 +69,8 @@ pub struct Run {
     pub elapsed: Millis,
     /// The time of the latest event.
     pub updated_at: Millis,
+    /// How many events it is the fold of.
+    pub events: i64,
 }
 
 /// The state that a new session starts afresh.
@@ -90,23 +94,11 @@ pub struct Sitting {
     pub ending: Option<Ending>,
 }
 
-/// The run's branch and the line in front of it.
-#[derive(Clone, Debug)]
-pub struct Queue {
-    /// The commit that new work builds on.
-    pub tip: Oid,
-    /// Where the run's branch was last put, and the proof for that tree.
-    pub branch: Option<(Oid, Tested)>,
-    /// Whether the user's branch lacks something that has landed.
-    pub undelivered: bool,
-    /// The tasks that wait to be merged, oldest first.
-    pub waiting: Vec<Owner>,
-    /// The size of the next batch, while a failed one is being halved.
-    pub batch_limit: Option<usize>,
-    /// The checked commit that the branch is about to move to.
-    pub landing: Option<Landing>,
-    /// How many tasks have landed.
-    pub landings: usize,
+impl Sitting {
+    /// Whether running steps are being ended.
+    pub fn is_stopping(&self) -> bool {
+        self.halt.as_ref().is_some_and(Halt::cancels_steps)
+    }
 }
 
 /// A job that has started and not ended.
@@ -116,6 +108,8 @@ pub struct OpenJob {
     pub job: Job,
     /// Since when it runs, unless it is suspended.
     pub running_since: Option<Millis>,
+    /// Whether it is an agent call whose agent has stopped, and been paid for.
+    pub has_replied: bool,
 }
 
 /// An agent's usage limit.
@@ -130,15 +124,7 @@ pub struct Pause {
 impl Run {
     /// A run in which nothing has happened yet.
     pub fn new(charter: Charter, at: Millis) -> Self {
-        let queue = Queue {
-            tip: charter.base.clone(),
-            branch: None,
-            undelivered: false,
-            waiting: Vec::new(),
-            batch_limit: None,
-            landing: None,
-            landings: 0,
-        };
+        let queue = Queue::at(charter.base.clone());
         Self {
             charter: Arc::new(charter),
             session: None,
@@ -162,6 +148,7 @@ impl Run {
             flaky: BTreeSet::new(),
             elapsed: 0,
             updated_at: at,
+            events: 1,
         }
     }
 
@@ -284,10 +271,18 @@ impl Run {
         self.money_left(now).filter(|(left, _)| *left < 1e-9).map(|(_, halt)| halt)
     }
 
-    /// The jobs that are running now.
-    pub fn running(&self) -> impl Iterator<Item = (JobId, &Job)> {
-        let running = self.jobs.iter().filter(|(_, open)| open.running_since.is_some());
-        running.map(|(id, open)| (*id, &open.job))
+    /// The files in which a task under way has had a conflict. Others who conflict there wait for
+    /// it to land, or each of them would resolve the same lines again after every landing.
+    pub fn contested(&self) -> impl Iterator<Item = &String> {
+        let tasks = self.open.iter().map(|owner| self.task(owner));
+        tasks.filter(|task| task.phase != Phase::Blocked).flat_map(|task| &task.contested)
+    }
+
+    /// The checks that must be seen to fail on `batch` with its tests spoilt.
+    pub fn canaries_of(&self, batch: &Batch) -> Vec<Check> {
+        let proofs = || batch.owners().filter_map(|owner| self.task(owner).proof.as_ref());
+        let is_owed = |check: &&Check| proofs().any(|proof| proof.canaries.contains(&check.name));
+        self.checks.iter().filter(is_owed).cloned().collect()
     }
 
     /// The questions that wait for an answer.

@@ -3,10 +3,10 @@
 
 mod world;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use autoland_model::event::{Event, Record};
-use autoland_model::ids::Owner;
+use autoland_model::ids::{JobId, Oid, Owner};
 use autoland_model::job::Job;
 use autoland_model::run::Run;
 use autoland_model::task::{Claim, Phase};
@@ -26,7 +26,7 @@ proptest! {
     #[test]
     fn any_order_of_events_keeps_the_promises(seed: u64) {
         let mut world = World::new(seed);
-        let mut witness = Witness { run: world.run.clone(), landed: BTreeSet::new() };
+        let mut witness = Witness { run: world.run.clone(), landed: BTreeSet::new(), paid: BTreeSet::new(), onto: None, parents: BTreeMap::new() };
         let mut steps = 0;
         while let Some(records) = world.step() {
             records.iter().for_each(|record| witness.see(record));
@@ -46,6 +46,10 @@ proptest! {
 struct Witness {
     run: Run,
     landed: BTreeSet<Owner>,
+    paid: BTreeSet<JobId>,
+    /// What the latest merge, and each batch by its commit, was put on top of.
+    onto: Option<Oid>,
+    parents: BTreeMap<String, Oid>,
 }
 
 impl Witness {
@@ -55,8 +59,20 @@ impl Witness {
         match &record.event {
             Event::Landed { owner, .. } => self.check_landing(owner),
             Event::BranchMoved { commit } => {
-                assert_eq!(self.run.queue.landing.as_ref().unwrap().commit, *commit)
+                assert_eq!(self.run.queue.landing.as_ref().unwrap().batch.commit, *commit);
+                let Some(parent) = self.parents.get(&commit.0) else {
+                    return self.run.apply(&stored);
+                };
+                assert_eq!(*parent, self.run.queue.tip, "a batch lands on what it was merged onto");
             }
+            Event::JobStarted { job: Job::Merge { onto, .. }, .. } => {
+                self.onto = Some(onto.clone())
+            }
+            Event::Batched(batch) => {
+                assert!(!batch.owners().any(|owner| self.run.queue.has_merged(owner)));
+                self.parents.insert(batch.commit.0.clone(), self.onto.clone().unwrap());
+            }
+            Event::AgentEnded { id, .. } => assert!(self.paid.insert(*id), "no call counts twice"),
             Event::JobStarted { job: Job::Agent(call), .. } => {
                 let (run, task) = (&self.run, self.run.task(&call.owner));
                 assert!(
@@ -64,6 +80,8 @@ impl Witness {
                         && run.sitting.halt.is_none()
                         && run.out_of_money(record.at).is_none()
                 );
+                let is_read = run.jobs_of(&call.owner).next().is_some();
+                assert!(call.case.is_some() || !is_read, "a builder has its workspace to itself");
                 assert!(task.tries_spent < run.settings().tries);
                 assert!(
                     run.pauses.get(&call.agent.name).is_none_or(|pause| pause.until <= record.at)
@@ -98,15 +116,17 @@ impl Witness {
         let routine = self.run.settings().reviewers.clone().unwrap();
         let is_marked = task.claim.is_some()
             || !task.footprint.altered_tests.is_empty()
-            || !task.resolved_tests.is_empty();
+            || !task.resolved_tests.is_empty()
+            || !proof.new_checks.is_empty();
         for reviewer in
             if routine.is_empty() && is_marked { vec!["review".into()] } else { routine }
         {
             let review = &task.reviews[&reviewer];
             assert!(
                 review.verdict.pass
-                    && review.phase == Phase::Review
-                    && review.commit == proof.commit
+                    && review.case.phase == Phase::Review
+                    && review.case.commit == proof.commit
+                    && review.case.marks == task.marks()
             );
         }
     }
@@ -115,9 +135,9 @@ impl Witness {
         let run = &self.run;
         let Some(session) = &run.session else { return };
         let count = |wanted: fn(&Job) -> bool| run.running().filter(|(_, job)| wanted(job)).count();
-        assert!(count(|job| matches!(job, Job::Agent(_))) <= session.settings.jobs);
+        assert!(run.busy_agents() <= session.settings.jobs);
         assert!(count(Job::runs_checks) <= session.settings.check_jobs);
-        assert!(count(Job::holds_queue) <= 1);
+        assert!(count(Job::heads_queue) <= 1);
         let held: Vec<_> = run.open.iter().filter_map(|owner| run.task(owner).workspace).collect();
         assert_eq!(
             held.len(),

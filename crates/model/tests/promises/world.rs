@@ -8,11 +8,15 @@ use autoland_model::decide::{Input, Opening, decide, next_deadline};
 use autoland_model::event::{Charter, Ending, Order, Record, Session};
 use autoland_model::flow::{Answer, Fields};
 use autoland_model::guard::{Footprint, Rule, Violation};
-use autoland_model::ids::{Millis, Oid, Owner};
+use autoland_model::ids::{JobId, Millis, Oid, Owner};
 use autoland_model::job::{
-    AgentJob, Delivery, Edits, Job, Landing, Obstacle, Outcome, Step, Survey, UserBranch,
+    AgentJob, Conflict, Delivery, Edits, Extent, Job, Landing, Merged, Obstacle, Outcome, Step,
+    Survey, UserBranch,
 };
-use autoland_model::ledger::{Baseline, Blame, Demands, Passed, RedSeen, Rejection, TestId, judge};
+use autoland_model::ledger::{
+    Baseline, Blame, Demands, Passed, RedSeen, Rejection, TestId, Tested, judge,
+};
+use autoland_model::queue::Batch;
 use autoland_model::run::Run;
 use autoland_model::settings::Settings;
 use autoland_model::task::{Draft, Hooked, Proof};
@@ -33,6 +37,8 @@ pub(crate) struct World {
     inputs: Fields,
     /// How many more kills, signals, retries and other mishaps there will be, so that runs end.
     mishaps: u32,
+    /// What agents that have stopped left, for their jobs to end with.
+    replies: BTreeMap<JobId, Outcome>,
 }
 
 impl World {
@@ -67,13 +73,14 @@ impl World {
             settings,
             inputs: Fields::new(),
             mishaps: 25,
+            replies: BTreeMap::new(),
         };
-        (world.settings.jobs, world.settings.check_jobs) = (1 + world.roll(4), 1 + world.roll(3));
+        (world.settings.jobs, world.settings.check_jobs) = (1 + world.roll(6), 1 + world.roll(4));
         world.settings.tries = 1 + world.roll(4) as u32;
         world.settings.reviewers =
             Some(["review", "other"][..world.roll(3)].iter().map(ToString::to_string).collect());
         world.settings.max_cost = (world.roll(3) == 0).then_some(3.0);
-        let items: Vec<_> = (0..1 + world.roll(8))
+        let items: Vec<_> = (0..1 + world.roll(12))
             .map(|id| {
                 let depends_on: Vec<_> = (0..id).filter(|_| world.roll(4) == 0).map(|on| on.to_string()).collect();
                 json!({ "id": id.to_string(), "title": "An item", "depends_on": depends_on, "files": [world.roll(12).to_string()] })
@@ -128,7 +135,17 @@ impl World {
             Input::Tick
         } else {
             let (id, job) = running[self.roll(running.len())].clone();
-            Input::Finished(id, Box::new(self.outcome(job)))
+            match self.replies.remove(&id).ok_or_else(|| Box::new(self.outcome(job))) {
+                Ok(outcome) => Input::Finished(id, Box::new(outcome)),
+                Err(outcome) => match &*outcome {
+                    Outcome::Replied { reply, edits: Some(_) } => {
+                        let reply = Box::new(reply.clone());
+                        self.replies.insert(id, *outcome);
+                        Input::Replied(id, reply)
+                    }
+                    _ => Input::Finished(id, outcome),
+                },
+            }
         };
         Some(decide(&mut self.run, self.now, input))
     }
@@ -170,15 +187,17 @@ impl World {
                 Outcome::RedRun(if self.roll(8) == 0 { RedSeen::default() } else { red() })
             }
             Job::Verify { .. } if self.roll(5) == 0 => Outcome::Verified(Err(self.rejection())),
-            Job::Verify { owner } => {
+            Job::Verify { owner, extent } => {
                 let task = self.run.task(&owner);
                 let (commit, red) =
                     (task.draft().work.clone(), task.red.clone().unwrap_or_default());
                 Outcome::Verified(Ok(Proof {
-                    passed: Passed { own: red.failing.clone(), ..passed(&commit) },
+                    passed: Passed { own: red.failing.clone(), ..judged(&commit).1 },
+                    is_whole: extent == Extent::Whole || self.roll(3) == 0,
+                    canaries: vec!["test".into(); self.roll(2)],
                     commit,
                     red,
-                    new_checks: Vec::new(),
+                    new_checks: Vec::from_iter(self.mishap(10).then(|| check("lint"))),
                     lines: if self.mishap(10) { 9000 } else { 9 },
                     hooks: Hooked::default(),
                 }))
@@ -186,29 +205,22 @@ impl World {
             Job::Refresh { owner } => {
                 Outcome::Refreshed((self.roll(2) == 0).then(|| self.rebased(&owner)))
             }
-            Job::Integrate { owners } => self.integrate(owners),
+            Job::Merge { owners, onto } => Outcome::Merged(self.merge(owners, &onto)),
+            Job::RunAhead { .. } | Job::Canary { .. } => Outcome::RanAhead,
+            Job::Judge { .. } if self.roll(4) == 0 => Outcome::Judged(Err(self.rejection())),
+            Job::Judge { .. } => Outcome::Judged(Ok(landing(self.run.queue.batches[0].clone()))),
             Job::Command { .. } => unreachable!(),
         }
     }
 
     fn survey(&mut self) -> Outcome {
-        let command = || "test".to_owned();
-        let check = Check {
-            name: command(),
-            dir: String::new(),
-            run: command(),
-            by_hand: command(),
-            leads_to: Vec::new(),
-            kind: CheckKind::Test,
-            runner: Runner::Other,
-        };
         let user_branch = match (self.run.queue.undelivered, self.roll(3)) {
-            (true, 0) => UserBranch::Merged(self.landing(Vec::new())),
+            (true, 0) => UserBranch::Merged(landing(self.batch(Vec::new()))),
             (true, 1) => UserBranch::Diverged("a conflict".into()),
             (_, 2) => UserBranch::Ahead(self.oid()),
             _ => UserBranch::Contained,
         };
-        let new_checks = if self.run.checks.is_empty() { vec![check] } else { Vec::new() };
+        let new_checks = if self.run.checks.is_empty() { vec![check("test")] } else { Vec::new() };
         Outcome::Surveyed(Survey { new_checks, baseline: Baseline::default(), user_branch })
     }
 
@@ -218,7 +230,11 @@ impl World {
         } else {
             [Blame::Tests, Blame::Source, Blame::Source][self.roll(3)]
         };
-        Rejection::new(blame, "a test failed", "")
+        Rejection {
+            failing: red().failing.into_iter().filter(|_| self.roll(2) == 0).collect(),
+            misses_tests: self.roll(4) == 0,
+            ..Rejection::new(blame, "a test failed", "")
+        }
     }
 
     fn rebased(&mut self, owner: &Owner) -> Draft {
@@ -232,37 +248,31 @@ impl World {
         }
     }
 
-    fn landing(&mut self, owners: Vec<Owner>) -> Landing {
-        let (commit, tasks) =
-            (self.oid(), owners.into_iter().map(|owner| (owner, self.oid())).collect());
-        Landing {
-            tested: passed(&commit).tested,
-            commit,
-            tasks,
-            new_checks: Vec::new(),
-            flaky: Vec::new(),
-        }
+    fn batch(&mut self, owners: Vec<Owner>) -> Batch {
+        let proofs = owners.iter().filter_map(|owner| self.run.task(owner).proof.as_ref());
+        let new_checks = proofs.flat_map(|proof| proof.new_checks.clone()).collect();
+        let tasks = owners.into_iter().map(|owner| (owner, self.oid())).collect();
+        Batch { commit: self.oid(), tasks, new_checks }
     }
 
-    fn integrate(&mut self, mut owners: Vec<Owner>) -> Outcome {
-        let (first, is_behind) =
-            (owners[0].clone(), self.run.task(&owners[0]).draft().base != self.run.queue.tip);
-        owners.truncate(1 + self.roll(owners.len()));
-        match self.roll(6) {
-            0 if is_behind => {
-                let draft = Draft { conflicts: vec!["file".into()], ..self.rebased(&first) };
-                Outcome::Conflicted {
-                    owner: first,
-                    draft,
-                    tests: vec!["file".into(); self.roll(2)],
+    fn merge(&mut self, owners: Vec<Owner>, onto: &Oid) -> Merged {
+        let (mut merged, mut clean) = (Merged::default(), Vec::new());
+        for owner in owners {
+            let (tip, task) = (&self.run.queue.tip, self.run.task(&owner));
+            let is_behind = task.draft().base != *tip;
+            let gives_way = task.contested.is_empty() && self.run.contested().next().is_some();
+            let can_clash = gives_way || onto != tip || !clean.is_empty();
+            match self.roll(6) {
+                0 if is_behind => {
+                    let draft = Draft { conflicts: vec!["file".into()], ..self.rebased(&owner) };
+                    let tests = vec!["file".into(); self.roll(2)];
+                    merged.conflicts.push(Conflict { owner, draft, tests });
                 }
+                1 | 2 if can_clash => merged.held.push(owner),
+                _ => clean.push(owner),
             }
-            1 => {
-                let alone = (owners.len() == 1).then(|| (first.clone(), self.rebased(&first)));
-                Outcome::MergeRejected { size: owners.len(), alone, rejection: self.rejection() }
-            }
-            _ => Outcome::Merged(self.landing(owners)),
         }
+        Merged { batch: (!clean.is_empty()).then(|| self.batch(clean)), ..merged }
     }
 
     fn reply(&mut self, call: &AgentJob) -> Outcome {
@@ -312,6 +322,22 @@ fn red() -> RedSeen {
     }
 }
 
-fn passed(tree: &Oid) -> Passed {
+fn check(name: &str) -> Check {
+    Check {
+        name: name.into(),
+        dir: String::new(),
+        run: name.into(),
+        by_hand: name.into(),
+        leads_to: Vec::new(),
+        kind: CheckKind::Test,
+        runner: Runner::Other,
+    }
+}
+
+fn judged(tree: &Oid) -> (Tested, Passed) {
     judge(tree, &[], &Demands { only_documents: true, ..Demands::default() }).unwrap()
+}
+
+fn landing(batch: Batch) -> Landing {
+    Landing { tested: judged(&batch.commit).0, batch, flaky: Vec::new() }
 }

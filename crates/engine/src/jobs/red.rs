@@ -1,0 +1,123 @@
+//! Runs a task's tests without its change, and works out what its red step added and took away.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use autoland_checks::{Material, Tree};
+use autoland_model::check::{Check, CheckKind};
+use autoland_model::ids::Owner;
+use autoland_model::job::{Extent, Outcome};
+use autoland_model::ledger::{self, Comparison, RedSeen, TestId};
+use autoland_model::run::Run;
+
+use super::verify::Trial;
+use super::{Errand, Hand};
+use crate::changes::take_files;
+use crate::trees::CommitTree;
+
+pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
+    let trial = Trial::of(run, owner, Extent::Whole);
+    Box::new(move |hand| {
+        let red = trial.run_new_tests(hand)?.filter(RedSeen::is_red);
+        red.map_or_else(|| trial.run_red(hand, &[]), Ok).map(Outcome::RedRun)
+    })
+}
+
+impl Trial {
+    /// Runs the new tests alone, if they are all that the red step changed.
+    fn run_new_tests(&self, hand: &Hand) -> Result<Option<RedSeen>> {
+        if !self.footprint.harness.is_empty() || self.reaches_old_tests(hand)? {
+            return Ok(None);
+        }
+        let draft = &self.draft;
+        let focus = hand.focus(draft, &draft.red, &self.checks)?;
+        let (base, red) = (hand.subject(&draft.base)?, hand.subject(&draft.red)?);
+        let mut comparisons = Vec::new();
+        for check in self.known().iter().filter(|check| check.kind == CheckKind::Test) {
+            let part =
+                focus.limit(check).map(|part| hand.compare_part(check, &part, [&base, &red]));
+            comparisons.push(match part.transpose()?.flatten() {
+                Some(comparison) => comparison,
+                None => hand.compare_one(check, [&base, &red], &BTreeSet::new())?,
+            });
+        }
+        Ok(Some(ledger::see_red(&comparisons, false)))
+    }
+
+    /// Runs the tests without the change, but under whatever the change does to the checks.
+    pub(super) fn run_red(&self, hand: &Hand, new: &[Check]) -> Result<RedSeen> {
+        let (repo, draft) = (&hand.shop.repo, &self.draft);
+        let mut red = hand.subject(&draft.red)?;
+        if !self.footprint.harness.is_empty() {
+            let harness: Vec<&str> = self.footprint.harness.iter().map(String::as_str).collect();
+            let tree = take_files(repo, &red.tree, &draft.work, &harness)?;
+            red =
+                hand.subject(&repo.commit(&tree, &[&draft.red], "Tests, under the new checks")?)?;
+        }
+        let tests = |checks: &[Check]| {
+            checks.iter().filter(|c| c.kind == CheckKind::Test).cloned().collect::<Vec<_>>()
+        };
+        let (known, new) = (tests(self.known()), tests(new));
+        let comparisons =
+            hand.compare([&known, &new], [&hand.subject(&draft.base)?, &red], &BTreeSet::new())?;
+        Ok(ledger::see_red(&comparisons, self.reaches_old_tests(hand)?))
+    }
+
+    /// Whether the red step changed what existing tests ask. One that walks a folder of cases
+    /// asks more with each new file there.
+    fn reaches_old_tests(&self, hand: &Hand) -> Result<bool> {
+        let (shop, draft) = (hand.shop, &self.draft);
+        let material = Material::new(&self.checks, &shop.session.settings.test_paths)?;
+        let changed = shop.repo.differences(&draft.base, &draft.red)?;
+        Ok(!self.footprint.altered_tests.is_empty()
+            || changed.iter().any(|file| material.is_data(&file.name())))
+    }
+
+    /// The tests that the red step added to each check that then did not load.
+    pub(super) fn declared(
+        &self,
+        hand: &Hand,
+        red: &RedSeen,
+        comparisons: &[Comparison],
+    ) -> Result<BTreeSet<TestId>> {
+        if red.unloaded.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let (repo, draft) = (&hand.shop.repo, &self.draft);
+        let (base, tests) =
+            (CommitTree::read(repo, &draft.base)?, CommitTree::read(repo, &draft.red)?);
+        let paths: Vec<_> =
+            repo.differences(&draft.base, &draft.red)?.iter().map(|it| it.name()).collect();
+        let names = |tree: &CommitTree, path: &str| {
+            autoland_checks::declared_tests(path, &tree.read(path).unwrap_or_default())
+        };
+        let in_base: Vec<_> = paths.iter().flat_map(|path| names(&base, path)).collect();
+        let mut declared = BTreeSet::new();
+        for Comparison { check, .. } in
+            comparisons.iter().filter(|c| red.unloaded.contains(&c.check.name))
+        {
+            // A test that only moved is not new.
+            let mut old = in_base.clone();
+            let run =
+                paths.iter().filter(|path| autoland_checks::runs_tests_in(check, &tests, path));
+            for name in run.flat_map(|path| names(&tests, path)) {
+                match old.iter().position(|known| *known == name) {
+                    Some(at) => drop(old.swap_remove(at)),
+                    None => declared.extend([TestId { check: check.name.clone(), name }]),
+                }
+            }
+        }
+        Ok(declared)
+    }
+
+    pub(super) fn struck_words(&self, hand: &Hand, red: &RedSeen) -> Result<BTreeSet<String>> {
+        if red.unloaded.is_empty() || self.footprint.altered_tests.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let patch = hand.shop.repo.patch(&self.draft.base, &self.draft.red, 0)?;
+        let struck =
+            patch.lines().filter(|line| line.starts_with('-') || line.starts_with("rename from "));
+        let words = struck.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        Ok(words.filter(|word| !word.is_empty()).map(str::to_owned).collect())
+    }
+}

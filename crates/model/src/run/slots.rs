@@ -1,0 +1,55 @@
+//! What a run's jobs are doing, and the room that they leave.
+
+use super::Run;
+use crate::ids::{JobId, Owner};
+use crate::job::Job;
+use crate::queue::Batch;
+
+impl Run {
+    /// The jobs that are running now.
+    pub fn running(&self) -> impl Iterator<Item = (JobId, &Job)> {
+        let running = self.jobs.iter().filter(|(_, open)| open.running_since.is_some());
+        running.map(|(id, open)| (*id, &open.job))
+    }
+
+    /// Whether such a job is running.
+    pub fn is_running(&self, is_such: impl Fn(&Job) -> bool) -> bool {
+        self.running().any(|(_, job)| is_such(job))
+    }
+
+    /// The jobs that are running or owed for `owner` alone.
+    pub fn jobs_of<'a>(&'a self, owner: &'a Owner) -> impl Iterator<Item = &'a Job> {
+        self.jobs.values().map(|open| &open.job).filter(move |job| job.owner() == Some(owner))
+    }
+
+    /// Whether `job` works for `owner`, alone or among others.
+    pub fn serves(&self, job: &Job, owner: &Owner) -> bool {
+        let holds = |batch: &Batch| {
+            job.batch() == Some(&batch.commit) && batch.owners().any(|merged| merged == owner)
+        };
+        job.owner() == Some(owner)
+            || matches!(job, Job::Merge { owners, .. } if owners.contains(owner))
+            || self.queue.batches.iter().any(holds)
+    }
+
+    /// How many agents are at work.
+    pub fn busy_agents(&self) -> usize {
+        let at_work = self.running().filter(|(id, _)| !self.jobs[id].has_replied);
+        at_work.filter(|(_, job)| matches!(job, Job::Agent(_))).count()
+    }
+
+    /// The first batch, if no job has it. A slot is kept for it.
+    pub(crate) fn batch_to_judge(&self) -> Option<&Batch> {
+        self.queue.batches.first().filter(|first| {
+            !self.is_running(|job| {
+                matches!(job, Job::Judge { batch } | Job::RunAhead { batch } if *batch == first.commit)
+            })
+        })
+    }
+
+    pub(crate) fn free_check_slots(&self) -> usize {
+        let taken = self.running().filter(|(_, job)| job.runs_checks()).count();
+        let kept = self.batch_to_judge().is_some() && !self.sitting.is_stopping();
+        self.settings().check_jobs.saturating_sub(taken + usize::from(kept))
+    }
+}
