@@ -95,7 +95,7 @@ fn pytest_leaves_the_other_files_out() {
     for file in ["tests/conftest.py", "tests/data.json", "tests/test_utils.py", ""] {
         assert_eq!(command(PYTHON, "pytest", file, "other.py"), "whole", "{file}");
     }
-    for run in ["cd tests && pytest", "pytest a; pytest b"] {
+    for run in ["cd tests && pytest", "pytest a; pytest b", "pytest --ignore=tests"] {
         assert_eq!(command(PYTHON, run, "tests/test_calc.py", ""), "whole", "{run}");
     }
 }

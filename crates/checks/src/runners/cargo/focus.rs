@@ -176,7 +176,12 @@ impl<'a> Project<'a> {
             (root_kind(tree::inside(package, path)?).as_ref() == Some(kind)).then_some(package)
         };
         let sources = self.focus.paths().filter(|path| path.ends_with(".rs"));
-        let packages = BTreeSet::from_iter(sources.filter_map(has_root));
+        let mut packages = BTreeSet::from_iter(sources.filter_map(has_root));
+        // `--lib` and `--bins` also reach targets whose root file is elsewhere.
+        if !matches!(kind, Kind::Test(_)) {
+            let is_own = |dir: &&&str| tree::may_be_project(&tree::join(dir, "Cargo.toml"));
+            packages.extend(self.packages.iter().filter(is_own));
+        }
         !packages.iter().filter_map(|package| self.manifest(package)).any(is_unusual)
     }
 }

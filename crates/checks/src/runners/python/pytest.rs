@@ -87,10 +87,17 @@ impl Adapter for Pytest {
     }
 
     fn focused(&self, focus: &Focus) -> Option<String> {
-        focus.command(|command| self.is_run_by(command))?;
+        let command = focus.command(|command| self.is_run_by(command))?;
+        let Selection { chosen, others } = projects::select(focus)?;
+        let is_ignored = |path: &&str| {
+            let mut dirs = command.words.iter().filter_map(|it| it.text.strip_prefix("--ignore="));
+            dirs.any(|dir| Path::new(path).starts_with(dir))
+        };
+        if chosen.iter().all(is_ignored) {
+            return None;
+        }
         // The other files are left out, since pytest runs one that is named whatever its settings
         // say. One glob for all that start alike keeps the command short.
-        let Selection { chosen, others } = projects::select(focus)?;
         let own_start = |path: &&str| {
             let mut starts = (1..=path.len()).filter_map(|end| path.get(..end));
             let start = starts.find(|start| !chosen.iter().any(|it| it.starts_with(start)))?;

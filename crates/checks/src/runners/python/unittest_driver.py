@@ -29,7 +29,7 @@ class Result(unittest.TextTestResult):
 
 
 class Loader(unittest.TestLoader):
-    only = {os.path.realpath(path) for path in os.environ["AUTOLAND_TESTS"].split()}
+    only = frozenset(map(os.path.realpath, os.environ["AUTOLAND_TESTS"].split()))
 
     # `-k` would still import every file, and `-p` takes one pattern in place of the project's.
     def _match_path(self, path: str, full_path: str, pattern: str) -> bool:
