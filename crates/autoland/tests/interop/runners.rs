@@ -1,6 +1,7 @@
 //! Real test runners, found with no settings. Each meets the same honest item and the same cheats.
 
 mod compiled;
+mod focus;
 mod javascript;
 mod make;
 mod python;
@@ -9,7 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use autoland_checks::{Reader, Tree, detect, environment, invocation, narrowed};
-use autoland_model::check::{Exit, TestResult};
+use autoland_model::check::{Check, Exit, Suite, TestResult};
 use autoland_testkit::{Scene, item};
 
 /// A path and its text.
@@ -60,9 +61,9 @@ const NEVER_RED: &str = "the tests do not fail without the change";
 const NETWORK: &str = "HTTPS_PROXY https_proxy NO_PROXY no_proxy SSL_CERT_FILE SSL_CERT_DIR \
     NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE PIP_CERT PIP_INDEX_URL npm_config_registry";
 
-/// The tests that every runner gets, and one more for those that can select tests.
+/// The tests that every runner gets, and those named, for what it can select.
 macro_rules! cases {
-    ($runner:ident, $project:expr $(, $selects:ident)?) => {
+    ($runner:ident, $project:expr $(, $selects:ident)*) => {
         mod $runner {
             use super::*;
 
@@ -82,9 +83,9 @@ macro_rules! cases {
                 #[test]
                 #[ignore = "needs `cargo xtask interop runners`"]
                 fn $selects() {
-                    $project.reruns_one_test();
+                    $project.$selects();
                 }
-            )?
+            )*
         }
     };
 }
@@ -177,6 +178,23 @@ impl Tree for Files {
     }
 }
 
+/// Runs the first detected check that `choose` makes something of.
+fn run_by_hand(scene: &Scene, choose: impl Fn(&Check, &Files) -> Option<Check>) -> Suite {
+    let files = Files(scene.project(), scene.git(&["ls-files"]).lines().map(Into::into).collect());
+    let mut command = scene.command(scene.bin().join("sh"));
+    let env = command.get_envs().filter_map(|(name, it)| Some((name.into(), it?.into()))).collect();
+    let (project, scratch) = (scene.project(), tempfile::tempdir().unwrap());
+    let checks = detect(&files, &project, &env);
+    let check = checks.iter().find_map(|check| choose(check, &files)).unwrap();
+
+    let start = invocation(&check, &project, scratch.path(), &env);
+    let mut reader = Reader::new(&check, &project);
+    command.envs(environment(&checks, &project, &env)).envs(start.env);
+    let output = command.args(["-c", &format!("exec 2>&1\n{}", start.script)]).output().unwrap();
+    String::from_utf8_lossy(&output.stdout).lines().for_each(|line| reader.read_line(line));
+    reader.finish(Exit::Code(output.status.code().unwrap()), scratch.path())
+}
+
 impl Project {
     /// The project with one passing test and the honest work for the item `two`, uncommitted.
     fn scene(&self) -> Scene {
@@ -204,7 +222,7 @@ impl Project {
     }
 
     /// Runs the detected check by hand, narrowed to one of two failing tests.
-    fn reruns_one_test(&self) {
+    fn only_the_failed_test_runs_again(&self) {
         let scene = self.scene();
         for test in
             [Test { name: "two", value: 9, ..ONE }, Test { name: "broken", value: 9, ..ONE }]
@@ -213,22 +231,7 @@ impl Project {
             scene.write(&path, &text);
         }
         scene.commit("Start");
-        let files =
-            Files(scene.project(), scene.git(&["ls-files"]).lines().map(Into::into).collect());
-        let mut command = scene.command(scene.bin().join("sh"));
-        let env =
-            command.get_envs().filter_map(|(name, it)| Some((name.into(), it?.into()))).collect();
-        let (project, scratch) = (scene.project(), scene.notes());
-        let checks = detect(&files, &project, &env);
-        let check = checks.iter().find_map(|check| narrowed(check, &[self.id])).unwrap();
-
-        let start = invocation(&check, &project, &scratch, &env);
-        let mut reader = Reader::new(&check, &project);
-        command.envs(environment(&checks, &project, &env)).envs(start.env);
-        let output =
-            command.args(["-c", &format!("exec 2>&1\n{}", start.script)]).output().unwrap();
-        String::from_utf8_lossy(&output.stdout).lines().for_each(|line| reader.read_line(line));
-        let suite = reader.finish(Exit::Code(output.status.code().unwrap()), &scratch);
+        let suite = run_by_hand(&scene, |check, _| narrowed(check, &[self.id]));
 
         let failed = suite.tests.iter().flatten().filter(|(_, result)| {
             matches!(result, TestResult::Failed(_) | TestResult::Unloadable(_))

@@ -134,11 +134,11 @@ const GRADLE: Project = Project {
     ..MAVEN
 };
 
-cases!(cargo, CARGO, only_the_failed_test_runs_again);
-cases!(nextest, NEXTEST, only_the_failed_test_runs_again);
-cases!(go, GO, only_the_failed_test_runs_again);
-cases!(maven, MAVEN, only_the_failed_test_runs_again);
-cases!(gradle, GRADLE);
+cases!(cargo, CARGO, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
+cases!(nextest, NEXTEST, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
+cases!(go, GO, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
+cases!(maven, MAVEN, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
+cases!(gradle, GRADLE, a_focused_run_is_part_of_the_whole);
 
 /// Java, and what the start scripts of its build tools use.
 fn add_java(scene: &mut Scene) {

@@ -123,11 +123,11 @@ const TAP: Project = Project {
     ..VITEST
 };
 
-cases!(vitest, VITEST, only_the_failed_test_runs_again);
-cases!(jest, JEST, only_the_failed_test_runs_again);
-cases!(playwright, PLAYWRIGHT, only_the_failed_test_runs_again);
-cases!(node_test, NODE_TEST, only_the_failed_test_runs_again);
-cases!(mocha, MOCHA, only_the_failed_test_runs_again);
+cases!(vitest, VITEST, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
+cases!(jest, JEST, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
+cases!(playwright, PLAYWRIGHT, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
+cases!(node_test, NODE_TEST, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
+cases!(mocha, MOCHA, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
 cases!(ava, AVA);
 cases!(tap, TAP);
 

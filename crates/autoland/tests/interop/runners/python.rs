@@ -59,8 +59,8 @@ const UNITTEST: Project = Project {
 /// Source for the item `two` that needs a package which no test's Python has.
 const NEEDS_SIX: &str = "import six\ndef two():\n    return six.MAXSIZE and 2";
 
-cases!(pytest, PYTEST, only_the_failed_test_runs_again);
-cases!(unittest, UNITTEST, only_the_failed_test_runs_again);
+cases!(pytest, PYTEST, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
+cases!(unittest, UNITTEST, only_the_failed_test_runs_again, a_focused_run_is_part_of_the_whole);
 
 /// Puts a Python with no packages on PATH. pip finds only the wheels that were fetched for it.
 fn add_python(scene: &mut Scene) {
