@@ -147,7 +147,7 @@ impl Dispatcher {
             self.running.remove(id);
         }
         let records = decide(&mut self.run, now(), input);
-        self.journal.append(&self.lock, &records)?;
+        self.journal.append(&self.lock, &self.run, &records)?;
         crew.observer.events(&self.run, &records);
         for record in &records {
             match &record.event {

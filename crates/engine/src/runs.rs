@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use autoland_host::git::Repo;
 use autoland_journal::{Journal, RunFolder, Store};
 use autoland_model::decide::foresee;
@@ -10,6 +10,8 @@ use autoland_model::event::{Order, Record};
 use autoland_model::ids::JobId;
 use autoland_model::problem::suggestion;
 use autoland_model::run::Run;
+use autoland_model::status::Status;
+use autoland_model::timesheet::Timesheet;
 use autoland_steps::Spool;
 
 use crate::project::find_repo;
@@ -76,10 +78,34 @@ impl StoredRun {
 
     /// Its state, as if the orders that wait for an engine had been obeyed.
     pub fn state(&self) -> Result<Run> {
-        let mut run = self.journal.replay()?;
+        self.with_orders(self.journal.replay()?)
+    }
+
+    fn with_orders(&self, mut run: Run) -> Result<Run> {
         let orders = self.journal.orders(run.last_order)?;
         foresee(&mut run, orders);
         Ok(run)
+    }
+
+    /// The same in brief, which takes no replay unless orders wait.
+    pub fn status(&self) -> Result<Status> {
+        match self.journal.status()? {
+            Some(status) if self.journal.orders(status.run.last_order)?.is_empty() => Ok(status),
+            _ => Ok(Status::of(&self.state()?)),
+        }
+    }
+
+    /// Its state, and where its time went.
+    pub fn timesheet(&self) -> Result<(Run, Timesheet)> {
+        let (mut run, mut sheet) = (None, Timesheet::default());
+        self.journal.read(0, |record| {
+            match &mut run {
+                Some(run) => sheet.apply(run, &record),
+                None => drop(autoland_journal::fold(&mut run, record)?),
+            }
+            Ok(())
+        })?;
+        Ok((self.with_orders(run.context("the journal is empty")?)?, sheet))
     }
 
     /// The process id of its engine, if one is at work.

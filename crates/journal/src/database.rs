@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use autoland_model::event::{Event, Order, Record};
 use autoland_model::run::Run;
+use autoland_model::status::Status;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::{EngineLock, RunFolder};
+use crate::{EngineLock, RunFolder, status};
 
 /// The version of the tables and of the JSON in them, kept as SQLite's `user_version`.
 const FORMAT: u32 = 1;
@@ -27,7 +28,7 @@ pub struct Journal {
 
 impl RunFolder {
     /// Makes the journal, whole or not at all, with its first event.
-    pub fn create(&self, lock: &EngineLock, first: &Record) -> Result<Journal> {
+    pub fn create(&self, _: &EngineLock, first: &Record) -> Result<Journal> {
         let draft = self.folder.join("journal.new");
         // An earlier start that came to nothing may have left any of these.
         for name in [
@@ -41,10 +42,10 @@ impl RunFolder {
                 fs_err::remove_file(self.folder.join(name))?;
             }
         }
-        let mut journal = Journal::connect(&draft, OpenFlags::SQLITE_OPEN_CREATE)?;
-        journal.connection.execute_batch(TABLES)?;
+        let journal = Journal::connect(&draft, OpenFlags::SQLITE_OPEN_CREATE)?;
+        journal.connection.execute_batch(&[TABLES, status::TABLES].concat())?;
         journal.connection.pragma_update(None, "user_version", FORMAT)?;
-        journal.append(lock, std::slice::from_ref(first))?;
+        insert(&journal.connection, first)?;
         journal.connection.pragma_update(None, "journal_mode", "WAL")?;
         drop(journal);
         fs_err::rename(draft, self.journal_path())?;
@@ -75,15 +76,12 @@ impl Journal {
         Ok(Self { connection, path: path.to_owned() })
     }
 
-    /// Stores the events of one decision, all or none.
-    pub fn append(&mut self, _: &EngineLock, records: &[Record]) -> Result<()> {
+    /// Stores the events of one decision, all or none. `run` is the state after them.
+    pub fn append(&mut self, _: &EngineLock, run: &Run, records: &[Record]) -> Result<()> {
         let mut store = || -> Result<()> {
             let transaction = self.connection.transaction()?;
-            for Record { at, event } in records {
-                let mut insert =
-                    transaction.prepare_cached("INSERT INTO events (at, event) VALUES (?, ?)")?;
-                insert.execute((at, serde_json::to_string(event)?))?;
-            }
+            records.iter().try_for_each(|record| insert(&transaction, record))?;
+            status::update(&transaction, run, records)?;
             Ok(transaction.commit()?)
         };
         store().with_context(|| format!("cannot write the journal {}", self.path.display()))
@@ -108,9 +106,20 @@ impl Journal {
 
     /// The run as its events leave it.
     pub fn replay(&self) -> Result<Run> {
-        let mut run = None;
-        self.read(0, |record| fold(&mut run, record).map(drop))?;
+        self.catch_up(None)
+    }
+
+    /// The same, going on from `run` if that is an earlier replay.
+    pub fn catch_up(&self, mut run: Option<Run>) -> Result<Run> {
+        let after = run.as_ref().map_or(0, |run| run.events);
+        self.read(after, |record| fold(&mut run, record).map(drop))?;
         run.with_context(|| format!("the journal {} is empty", self.path.display()))
+    }
+
+    /// Where the run stands, with no replay. `None` if no engine has had it.
+    pub fn status(&self) -> Result<Option<Status>> {
+        status::read(&self.connection)
+            .with_context(|| format!("cannot read the journal {}", self.path.display()))
     }
 
     /// Leaves an order for the run's engine, or for the next one.
@@ -131,6 +140,11 @@ impl Journal {
         })
         .collect()
     }
+}
+
+fn insert(connection: &Connection, Record { at, event }: &Record) -> Result<()> {
+    let mut insert = connection.prepare_cached("INSERT INTO events (at, event) VALUES (?, ?)")?;
+    Ok(insert.execute((at, serde_json::to_string(event)?)).map(drop)?)
 }
 
 /// Applies `record` to `run`, which the first event brings into being.

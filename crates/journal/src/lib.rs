@@ -3,6 +3,7 @@
 
 mod database;
 mod lock;
+mod status;
 
 use std::path::{Path, PathBuf};
 

@@ -6,6 +6,7 @@ use autoland_engine::{Controls, Machine, Project, Refusal};
 use autoland_model::problem::nearest;
 use autoland_model::run::Run;
 use autoland_model::settings::Flags;
+use autoland_model::status::Status;
 use clap::CommandFactory;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGURG};
 use signal_hook::iterator::Signals;
@@ -85,13 +86,14 @@ fn drive(ui: &Ui, project: &Project, plan: &Plan) -> Result<Exit> {
 }
 
 fn conclude(ui: &Ui, run: &Run) -> Exit {
+    let status = Status::of(run);
     if ui.is_json() {
-        let mut summary = view::json::run(run, None, false);
-        summary["event"] = "summary".into();
-        summary["at"] = run.updated_at.into();
+        let mut summary = view::json::status(&status, None);
+        summary.more.insert("event".into(), "summary".into());
+        summary.more.insert("at".into(), run.updated_at.into());
         ui.json(&summary);
     }
-    ui.say(&view::summary::text(run, None));
+    ui.say(&view::summary::text(&status, None));
     Exit::of_run(run)
 }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use autoland_engine::Machine;
 use autoland_engine::runs::StoredRun;
+use autoland_model::status::Status;
 use autoland_model::text::one_line;
 use console::style;
 use serde_json::json;
@@ -14,23 +15,23 @@ use crate::view::{self, summary};
 
 pub(super) fn status(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit> {
     let stored = StoredRun::open(machine, which.run.as_deref())?;
-    let (engine, run) = (stored.engine(), stored.state()?);
+    let (engine, status) = (stored.engine(), stored.status()?);
     if ui.is_json() {
-        ui.json(&view::json::run(&run, engine, false));
+        ui.json(&view::json::status(&status, engine));
         return Ok(Exit::Done);
     }
-    let charter = &run.charter;
-    let subject = charter.goal.as_ref().or(charter.work_file.as_ref()).map_or("", String::as_str);
-    let heading = one_line(&format!("{} {subject}", charter.workflow), 80);
-    let state = format!("run {}, {}", charter.id, summary::state(&run, engine.is_some()));
+    let run = &status.run;
+    let subject = run.goal.as_ref().or(run.work_file.as_ref()).map_or("", String::as_str);
+    let heading = one_line(&format!("{} {subject}", run.workflow), 80);
+    let state = format!("run {}, {}", run.id, summary::state(run, engine.is_some()));
     ui.say(&format!(
         "{}  {}\n\n{}",
         style(heading).bold(),
         style(state).dim(),
-        summary::text(&run, engine)
+        summary::text(&status, engine)
     ));
     let others: Vec<String> =
-        StoredRun::names(machine)?.into_iter().filter(|id| *id != charter.id).collect();
+        StoredRun::names(machine)?.into_iter().filter(|id| *id != run.id).collect();
     if !others.is_empty() {
         ui.say(&format!("\nOther runs, for `--run`: {}", autoland_model::text::some_of(others, 5)));
     }
@@ -38,8 +39,8 @@ pub(super) fn status(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exi
 }
 
 pub(super) fn inbox(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit> {
-    let run = StoredRun::open(machine, which.run.as_deref())?.state()?;
-    ui.json(&json!({ "run": run.charter.id, "questions": run.inbox().map(view::json::question).collect::<Vec<_>>() }));
+    let run = StoredRun::open(machine, which.run.as_deref())?.status()?.run;
+    ui.json(&json!({ "run": run.id, "questions": run.inbox.iter().map(view::json::question).collect::<Vec<_>>() }));
     let show = |question| {
         format!(
             "{}\n\n  {}",
@@ -47,7 +48,7 @@ pub(super) fn inbox(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit
             style(summary::answer_command(question)).cyan()
         )
     };
-    match run.inbox().map(show).collect::<Vec<_>>() {
+    match run.inbox.iter().map(show).collect::<Vec<_>>() {
         none if none.is_empty() => ui.say("No question waits for you."),
         questions => ui.say(&questions.join("\n\n")),
     };
@@ -56,10 +57,10 @@ pub(super) fn inbox(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit
 
 pub(super) fn report(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit> {
     let stored = StoredRun::open(machine, which.run.as_deref())?;
-    let (engine, run) = (stored.engine(), stored.state()?);
+    let (engine, (run, sheet)) = (stored.engine(), stored.timesheet()?);
     match ui.is_json() {
-        true => ui.json(&view::json::run(&run, engine, true)),
-        false => ui.say(&view::report::text(&run, engine.is_some())),
+        true => ui.json(&view::json::status(&Status::of(&run), engine).with_evidence(&run, &sheet)),
+        false => ui.say(&view::report::text(&run, &sheet, engine.is_some())),
     };
     Ok(Exit::Done)
 }

@@ -1,15 +1,21 @@
 //! A run as `status --json` and `report --json` print it. `docs/guide.md` describes the fields.
 
-use autoland_model::agent::Spend;
+use std::collections::{BTreeMap, BTreeSet};
+
+use autoland_model::agent::{Quota, Spend};
 use autoland_model::flow::Question;
-use autoland_model::ids::Owner;
+use autoland_model::ids::Oid;
 use autoland_model::run::Run;
-use autoland_model::task::{Item, Phase, Task};
+use autoland_model::status::{Row, Status};
+use autoland_model::task::Item;
+use autoland_model::timesheet::Timesheet;
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::summary;
+use super::summary::{self, Unlanded};
+use super::time;
 
-fn spend(spend: &Spend) -> Value {
+pub(super) fn spend(spend: &Spend) -> Value {
     json!({
         "agent_calls": spend.calls,
         "interrupted_calls": spend.interrupted_calls,
@@ -25,21 +31,43 @@ pub(crate) fn question(question: &Question) -> Value {
     json!({ "id": id, "from": asker.name(), "question": text, "choices": choices, "blocking": blocking })
 }
 
-fn item(run: &Run, item: &Item) -> Value {
-    let is_parked = item.task.phase == Phase::Parked;
-    json!({
-        "id": item.spec.id,
-        "title": item.spec.title,
-        "state": item.task.phase.label(),
-        "depends_on": item.spec.depends_on,
-        "tries_spent": item.task.tries_spent,
-        "commit": item.task.landed,
-        "reason": summary::reason(run, item),
-        "ref": is_parked.then(|| run.work_ref(&Owner::Item(item.spec.id.clone()))),
-    })
+#[derive(Serialize)]
+struct ItemJson<'a> {
+    id: &'a str,
+    title: &'a str,
+    state: &'static str,
+    depends_on: &'a [String],
+    tries_spent: u32,
+    commit: Option<&'a Oid>,
+    reason: Option<String>,
+    r#ref: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<Box<Value>>,
 }
 
-fn evidence(task: &Task) -> Value {
+/// A run of 20,000 items is printed straight from this, with no tree of values in between.
+#[derive(Serialize)]
+pub(crate) struct RunJson<'a> {
+    run: &'a str,
+    workflow: &'a str,
+    goal: Option<&'a str>,
+    work_file: Option<&'a str>,
+    branch: &'a str,
+    state: &'static str,
+    pid: Option<u32>,
+    delivered: bool,
+    seconds: f64,
+    usage: Value,
+    quotas: &'a BTreeMap<String, Quota>,
+    items: Vec<ItemJson<'a>>,
+    questions: Vec<Value>,
+    flaky: &'a BTreeSet<String>,
+    /// What only a report or the end of a run has.
+    #[serde(flatten)]
+    pub(crate) more: serde_json::Map<String, Value>,
+}
+
+fn evidence(item @ Item { task, .. }: &Item, sheet: &Timesheet) -> Value {
     let own =
         task.full_proof().into_iter().flat_map(|proof| &proof.passed.own).map(ToString::to_string);
     let reviews = task.reviews.iter().map(|(reviewer, review)| {
@@ -53,32 +81,49 @@ fn evidence(task: &Task) -> Value {
         "reviews": reviews.collect::<Vec<_>>(),
         "failures": task.failures,
         "usage": spend(&task.spend),
+        "seconds": time::json_of(sheet.of([item])),
     })
 }
 
-/// `with_evidence` adds what the report has to each item.
-pub(crate) fn run(run: &Run, engine: Option<u32>, with_evidence: bool) -> Value {
-    let describe = |one: &Item| {
-        let mut value = item(run, one);
-        if with_evidence {
-            value["evidence"] = evidence(&one.task);
-        }
-        value
+pub(crate) fn status<'a>(Status { run, items }: &'a Status, engine: Option<u32>) -> RunJson<'a> {
+    let unlanded = Unlanded::among(items);
+    let describe = |item: &'a Row| ItemJson {
+        id: &item.id,
+        title: &item.title,
+        state: item.phase().label(),
+        depends_on: &item.depends_on,
+        tries_spent: item.progress.as_ref().map_or(0, |progress| progress.tries_spent),
+        commit: item.progress.as_ref().and_then(|progress| progress.commit.as_ref()),
+        reason: unlanded.reason(item),
+        r#ref: item.parked().map(|parked| &*parked.work_ref),
+        evidence: None,
     };
-    json!({
-        "run": run.charter.id,
-        "workflow": run.charter.workflow,
-        "goal": run.charter.goal,
-        "work_file": run.charter.work_file,
-        "branch": run.charter.branch,
-        "state": summary::state(run, engine.is_some()),
-        "pid": engine,
-        "delivered": !run.queue.undelivered,
-        "seconds": run.elapsed as f64 / 1000.0,
-        "usage": spend(&run.spend),
-        "quotas": run.quotas,
-        "items": run.board.items().iter().map(describe).collect::<Vec<_>>(),
-        "questions": run.inbox().map(question).collect::<Vec<_>>(),
-        "flaky": run.flaky,
-    })
+    RunJson {
+        run: &run.id,
+        workflow: &run.workflow,
+        goal: run.goal.as_deref(),
+        work_file: run.work_file.as_deref(),
+        branch: &run.branch,
+        state: summary::state(run, engine.is_some()),
+        pid: engine,
+        delivered: run.undelivered.is_none(),
+        seconds: run.elapsed as f64 / 1000.0,
+        usage: spend(&run.spend),
+        quotas: &run.quotas,
+        items: items.iter().map(describe).collect(),
+        questions: run.inbox.iter().map(question).collect(),
+        flaky: &run.flaky,
+        more: serde_json::Map::new(),
+    }
+}
+
+impl RunJson<'_> {
+    /// Adds what the report has, from the `run` whose status this is.
+    pub(crate) fn with_evidence(mut self, run: &Run, sheet: &Timesheet) -> Self {
+        for (described, item) in self.items.iter_mut().zip(run.board.items()) {
+            described.evidence = Some(Box::new(evidence(item, sheet)));
+        }
+        self.more.insert("time".into(), time::json(run, sheet));
+        self
+    }
 }

@@ -161,7 +161,7 @@ impl Board {
         self.total.set_message(if run.spend.calls == 0 {
             String::new()
         } else {
-            [vec![format!("{}{budget}", cost(&run.spend))], quotas(run)].concat().join(", ")
+            [vec![format!("{}{budget}", cost(&run.spend))], quotas(&run.quotas)].concat().join(", ")
         });
     }
 }

@@ -6,11 +6,13 @@ pub(crate) mod live;
 pub(crate) mod plan;
 pub(crate) mod report;
 pub(crate) mod summary;
+mod time;
 
-use autoland_model::agent::Spend;
+use std::collections::BTreeMap;
+
+use autoland_model::agent::{Quota, Spend};
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Millis;
-use autoland_model::run::Run;
 use autoland_model::text::{count, one_line, printable, some_of};
 
 /// "4s", "2m 05s", "1h 30m".
@@ -66,9 +68,9 @@ pub(crate) fn usage(spend: &Spend) -> String {
 }
 
 /// How much of its subscription each agent had used, unless that has reset since.
-pub(crate) fn quotas(run: &Run) -> Vec<String> {
+pub(crate) fn quotas(quotas: &BTreeMap<String, Quota>) -> Vec<String> {
     let now = jiff::Timestamp::now().as_second();
-    let current = run.quotas.iter().filter(|(_, quota)| quota.resets_at.is_none_or(|at| at > now));
+    let current = quotas.iter().filter(|(_, quota)| quota.resets_at.is_none_or(|at| at > now));
     let lines = current.map(|(agent, quota)| {
         let reset = quota.resets_at.map(|at| clock(at.saturating_mul(1000), " (resets %a %H:%M)"));
         let percent = quota.used * 100.0;

@@ -2,13 +2,15 @@
 
 use autoland_model::ids::Owner;
 use autoland_model::run::Run;
+use autoland_model::status::Overview;
 use autoland_model::task::{Claim, Item, Phase};
 use autoland_model::text::{count, one_line, some_of};
+use autoland_model::timesheet::Timesheet;
 
-use super::{cost, span, summary, usage};
+use super::{cost, span, summary, time, usage};
 
 /// Outside text as one line in which nothing is markup.
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     let chars: Vec<char> = one_line(text, 2000).chars().collect();
     let is_in_word = |at: usize| {
         at > 0
@@ -24,19 +26,19 @@ fn plain(text: &str) -> String {
     chars.iter().enumerate().map(escape).collect()
 }
 
-pub(crate) fn text(run: &Run, is_running: bool) -> String {
+pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
     let charter = &run.charter;
     let subject = charter.goal.as_ref().or(charter.work_file.as_ref()).map_or("", String::as_str);
-    let place = if run.queue.undelivered { charter.run_branch() } else { charter.branch.clone() };
+    let overview = Overview::of(run);
     let mut lines = vec![
         format!("# {} {}", plain(&charter.workflow), plain(&one_line(subject, 100))),
         String::new(),
-        format!("- Run: {}, {}", charter.id, summary::state(run, is_running)),
+        format!("- Run: {}, {}", charter.id, summary::state(&overview, is_running)),
         format!(
             "- Landed: {} of {} on {}",
             run.board.landed(),
             count(run.board.items().len(), "item"),
-            plain(&place)
+            plain(overview.place())
         ),
         format!("- Used: {}, {}", span(run.elapsed), usage(&run.spend)),
         format!("- Checks: {}", plain(&some_of(run.checks.iter().map(|check| &check.by_hand), 20))),
@@ -84,6 +86,7 @@ pub(crate) fn text(run: &Run, is_running: bool) -> String {
         );
         lines.extend(run.board.items().iter().map(|item| row(run, item)));
     }
+    lines.extend(time::markdown(run, sheet));
     for item in run.board.items().iter().filter(|item| item.task.phase != Phase::Waiting) {
         lines.extend([
             String::new(),

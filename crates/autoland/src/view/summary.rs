@@ -1,10 +1,11 @@
 //! Where a run stands: what landed, what did not and why, and what to type next.
 
+use std::collections::HashSet;
+
 use autoland_model::event::{Ending, Halt};
 use autoland_model::flow::Question;
-use autoland_model::ids::Owner;
-use autoland_model::run::Run;
-use autoland_model::task::{Item, Phase, sandbox_note};
+use autoland_model::status::{Overview, Row, Status};
+use autoland_model::task::Phase;
 use autoland_model::text::{count, one_line, printable, shell_word, some_of};
 use console::style;
 
@@ -15,62 +16,69 @@ use super::{column, indented, padded, quotas, span, usage};
 const LISTED: usize = 30;
 
 /// One word for the whole run.
-pub(crate) fn state(run: &Run, is_running: bool) -> &'static str {
-    match &run.sitting.ending {
+pub(crate) fn state(run: &Overview, is_running: bool) -> &'static str {
+    match &run.ending {
         _ if is_running => "running",
-        _ if run.is_complete() => "done",
-        Some(Ending::Waiting) if run.inbox().any(|question| question.blocking) => "waiting",
-        Some(Ending::Incomplete) if run.workflow_end().is_some() => "incomplete",
+        _ if run.is_complete => "done",
+        Some(Ending::Waiting) if run.inbox.iter().any(|question| question.blocking) => "waiting",
+        Some(Ending::Incomplete) if run.workflow_end.is_some() => "incomplete",
         None | Some(Ending::Halted(Halt::Interrupted)) => "interrupted",
         Some(_) => "stopped",
     }
 }
 
-/// Why `item` has not landed, where its phase does not say it all.
-pub(crate) fn reason(run: &Run, item: &Item) -> Option<String> {
-    match item.task.phase {
-        Phase::Parked => item.task.failures.last().map(|failure| failure.headline.clone()),
-        Phase::Blocked => Some("waits for your answer".into()),
-        Phase::Waiting => {
-            let unmet = some_of(run.board.unmet(item).map(|dependency| &dependency.spec.id), 4);
-            (!unmet.is_empty()).then(|| format!("waits for {unmet}"))
+/// The ids of the items that have not landed.
+pub(super) struct Unlanded<'a>(HashSet<&'a str>);
+
+impl<'a> Unlanded<'a> {
+    pub(super) fn among(items: &'a [Row]) -> Self {
+        Self(items.iter().filter(|item| item.phase() != Phase::Landed).map(|it| &*it.id).collect())
+    }
+
+    /// Why `item` has not landed, where its phase does not say it all.
+    pub(super) fn reason(&self, item: &Row) -> Option<String> {
+        match item.phase() {
+            Phase::Blocked => Some("waits for your answer".into()),
+            Phase::Waiting => {
+                let unmet = some_of(item.depends_on.iter().filter(|id| self.0.contains(&***id)), 4);
+                (!unmet.is_empty()).then(|| format!("waits for {unmet}"))
+            }
+            _ => item.parked()?.reason.clone(),
         }
-        _ => None,
     }
 }
 
 /// `engine` is the process at work on the run, if it is not this one.
-pub(crate) fn text(run: &Run, engine: Option<u32>) -> String {
-    let (landed, all) = (run.board.landed(), run.board.items().len());
-    let place =
-        if run.queue.undelivered { run.charter.run_branch() } else { run.charter.branch.clone() };
+pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option<u32>) -> String {
+    let landed = rows.iter().filter(|item| item.phase() == Phase::Landed).count();
+    let (all, place) = (rows.len(), run.place());
     let outcome = match (landed, all) {
-        (_, 0) if run.is_complete() && run.charter.work_file.is_some() => {
+        (_, 0) if run.is_complete && run.work_file.is_some() => {
             "Nothing to build: every item is done already".into()
         }
-        (_, 0) if run.is_complete() => "Done".to_owned(),
-        (0, 0) if run.queue.landings > 0 => {
-            format!("Landed {} on {place}", count(run.queue.landings, "commit"))
+        (_, 0) if run.is_complete => "Done".to_owned(),
+        (0, 0) if run.landings > 0 => {
+            format!("Landed {} on {place}", count(run.landings, "commit"))
         }
         (0, 0) => "Nothing landed".to_owned(),
         _ if landed == all => format!("Landed {} on {place}", count(all, "item")),
         _ => format!("Landed {landed} of {} on {place}", count(all, "item")),
     };
     let outcome =
-        if run.is_complete() { style(outcome).green().bold() } else { style(outcome).bold() };
+        if run.is_complete { style(outcome).green().bold() } else { style(outcome).bold() };
     let mut parts = vec![format!(
         "{outcome}  {}",
         style(format!("{}, {}", span(run.elapsed), usage(&run.spend))).dim()
     )];
-    parts.push(items(run));
-    parts.push(quotas(run).join("\n"));
+    parts.push(items(rows));
+    parts.push(quotas(&run.quotas).join("\n"));
     parts.extend(
         (!run.flaky.is_empty())
             .then(|| one_line(&format!("Flaky tests: {}", some_of(&run.flaky, 5)), 400)),
     );
-    parts.push(trouble(run, engine));
-    parts.extend(run.inbox().map(question));
-    let next = next_steps(run, engine);
+    parts.push(trouble(status, engine));
+    parts.extend(run.inbox.iter().map(question));
+    let next = next_steps(status, engine);
     let width = next
         .iter()
         .map(|(command, _)| console::measure_text_width(command))
@@ -85,47 +93,28 @@ pub(crate) fn text(run: &Run, engine: Option<u32>) -> String {
     parts.join("\n\n")
 }
 
-fn items(run: &Run) -> String {
-    let (landed, mut rest): (Vec<&Item>, Vec<&Item>) =
-        run.board.items().iter().partition(|i| i.task.phase == Phase::Landed);
-    rest.sort_by_key(|item| item.task.phase == Phase::Waiting);
-    let ids = column(
-        landed
-            .iter()
-            .take(LISTED)
-            .chain(rest.iter().take(LISTED))
-            .map(|item| item.spec.id.as_str()),
-    );
+fn items(items: &[Row]) -> String {
+    let (landed, mut rest): (Vec<&Row>, Vec<&Row>) =
+        items.iter().partition(|item| item.phase() == Phase::Landed);
+    rest.sort_by_key(|item| item.phase() == Phase::Waiting);
+    let listed = landed.iter().take(LISTED).chain(rest.iter().take(LISTED));
+    let (ids, unlanded) = (column(listed.map(|item| item.id.as_str())), Unlanded::among(items));
     let mut rows = Vec::new();
     for group in [landed, rest] {
         for item in group.iter().take(LISTED) {
-            let (mark, state) = match (&item.task.landed, item.task.phase) {
+            let progress = item.progress.as_deref().cloned().unwrap_or_default();
+            let (mark, state) = match (&progress.commit, progress.phase) {
                 (Some(commit), _) => (style("✓").green(), commit.short()),
                 (_, Phase::Parked) => (style("✗").red(), "parked"),
                 (_, Phase::Blocked) => (style("?").yellow(), "blocked"),
                 (_, phase) => (style("·").dim(), phase.label()),
             };
-            let (id, title) =
-                (padded(&one_line(&item.spec.id, 200), ids), one_line(&item.spec.title, 70));
+            let (id, title) = (padded(&one_line(&item.id, 200), ids), one_line(&item.title, 70));
             rows.push(format!("  {mark} {id}  {}  {title}", style(padded(state, 8)).dim()));
-            let mut notes =
-                if item.task.phase == Phase::Landed { item.task.marks() } else { Vec::new() };
-            notes.iter_mut().for_each(|mark| mark.insert_str(0, "reviewed: "));
-            notes.extend(reason(run, item));
-            let denial =
-                item.task.failures.last().and_then(|failure| sandbox_note(&failure.evidence));
-            notes.extend(denial.filter(|_| item.task.phase != Phase::Landed).map(str::to_owned));
-            if item.task.phase == Phase::Parked {
-                notes.push(format!(
-                    "its work is kept on {}",
-                    run.work_ref(&Owner::Item(item.spec.id.clone()))
-                ));
+            let kept = item.parked().map(|it| format!("its work is kept on {}", it.work_ref));
+            for note in unlanded.reason(item).into_iter().chain(progress.notes).chain(kept) {
+                rows.push(format!("    {:ids$}  {}", "", style(one_line(&note, 240)).dim()));
             }
-            rows.extend(
-                notes
-                    .iter()
-                    .map(|note| format!("    {:ids$}  {}", "", style(one_line(note, 240)).dim())),
-            );
         }
         rows.extend(
             (group.len() > LISTED).then(|| format!("    and {} more", group.len() - LISTED)),
@@ -134,11 +123,11 @@ fn items(run: &Run) -> String {
     rows.join("\n")
 }
 
-fn trouble(run: &Run, engine: Option<u32>) -> String {
+fn trouble(Status { run, items }: &Status, engine: Option<u32>) -> String {
     let mut lines = Vec::new();
-    match (engine, &run.sitting.ending) {
+    match (engine, &run.ending) {
         (Some(pid), _) => lines.push(format!("It is running, as process {pid}.")),
-        (None, None) if !run.is_complete() => {
+        (None, None) if !run.is_complete => {
             lines.push("Its engine was killed. Nothing is lost.".into())
         }
         (None, Some(Ending::Halted(halt))) => {
@@ -153,16 +142,16 @@ fn trouble(run: &Run, engine: Option<u32>) -> String {
         }
         _ => {}
     }
-    let has_parked = run.board.items().iter().any(|item| item.task.phase == Phase::Parked);
-    if let Some(Err(failure)) = run.workflow_end().filter(|_| !has_parked) {
+    let has_parked = items.iter().any(|item| item.parked().is_some());
+    if let Some(Err(failure)) = run.workflow_end.as_ref().filter(|_| !has_parked) {
         lines.push(format!(
             "{}\n{}",
             style("The workflow stopped:").red().bold(),
             indented(failure, 2)
         ));
     }
-    if let Some(obstacle) = run.sitting.obstacle.as_ref().filter(|_| run.queue.undelivered) {
-        let heading = style(format!("Not delivered to {}:", run.charter.branch)).red().bold();
+    if let Some(obstacle) = &run.obstacle {
+        let heading = style(format!("Not delivered to {}:", run.branch)).red().bold();
         lines.push(format!("{heading} {}", one_line(&obstacle.reason, 600)));
     }
     lines.join("\n")
@@ -185,29 +174,29 @@ pub(crate) fn answer_command(question: &Question) -> String {
     }
 }
 
-fn next_steps(run: &Run, engine: Option<u32>) -> Vec<(String, &'static str)> {
+fn next_steps(Status { run, items }: &Status, engine: Option<u32>) -> Vec<(String, &'static str)> {
     let mut steps: Vec<_> =
-        run.inbox().take(3).map(|question| (answer_command(question), "answer it")).collect();
+        run.inbox.iter().take(3).map(|question| (answer_command(question), "answer it")).collect();
     if engine.is_some() {
         steps.push(("autoland log --follow".into(), "watch it"));
         steps.push(("autoland stop".into(), "end it; nothing is lost"));
         return steps;
     }
-    if let Some(obstacle) = run.sitting.obstacle.as_ref().filter(|_| run.queue.undelivered) {
+    if let Some(obstacle) = &run.obstacle {
         steps.push((printable(&obstacle.command), "finish the job"));
     }
-    if let Some(item) = run.board.items().iter().find(|item| item.task.phase == Phase::Parked) {
-        let id = shell_word(&item.spec.id);
+    if let Some((item, parked)) = items.iter().find_map(|item| Some((item, item.parked()?))) {
+        let id = shell_word(&item.id);
         steps.push((format!("autoland log {id}"), "see what went wrong"));
-        if run.cannot_retry(&item.spec.id).is_none() {
+        if run.stages.contains(&parked.stage) {
             steps.push((format!("autoland retry {id} --hint \"...\""), "give it fresh tries"));
         }
-    } else if let Some(Err(_)) = run.workflow_end() {
+    } else if let Some(Err(_)) = run.workflow_end {
         steps.push(("autoland log".into(), "see what went wrong"));
         steps.push(("the same command with --fresh".into(), "start again"));
     }
-    if run.workflow_end().is_none() {
-        steps.push(match &run.sitting.ending {
+    if run.workflow_end.is_none() {
+        steps.push(match &run.ending {
             Some(Ending::Halted(Halt::OutOfMoney)) => {
                 ("autoland resume --max-cost USD".into(), "carry on with a larger budget")
             }

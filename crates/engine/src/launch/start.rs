@@ -40,8 +40,10 @@ impl Project {
         let folder = Store::new(repo.git_dir()).run(&plan.id);
         let lock = folder.lock()?.map_err(|pid| already_running(&plan.id, pid))?;
         autoland_steps::end_leftovers(&folder.steps())?;
-        let is_begun = folder.exists() && !folder.open()?.replay()?.visits.is_empty();
-        let journal = if is_begun {
+        // Another engine may have had the run since the plan was made.
+        let so_far = folder.exists().then(|| folder.open()?.catch_up(plan.so_far.clone()));
+        let so_far = so_far.transpose()?.filter(|run| !run.visits.is_empty());
+        let journal = if so_far.is_some() {
             folder.open()?
         } else {
             remove(&folder.steps())?;
@@ -65,7 +67,7 @@ impl Project {
         };
         folder.make_latest()?;
         repo.unlock_refs_of(&plan.id)?;
-        let run = journal.replay()?;
+        let run = journal.catch_up(so_far)?;
         let is_committed = |path: &String| work_file::is_committed(&repo, &base, path);
         let midnight = jiff::ZonedDateTime::now().start_of_day()?.timestamp().as_millisecond();
         let session = Session {

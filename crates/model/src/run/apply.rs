@@ -10,11 +10,15 @@ use crate::job::Job;
 use crate::task::{Claim, Phase, Task};
 
 impl Run {
+    /// How long an engine worked between the latest event and `next`.
+    pub(crate) fn time_until(&self, next: &Record) -> Millis {
+        let was_at_work = self.sitting.is_open && !matches!(next.event, Event::SessionStarted(_));
+        if was_at_work { (next.at - self.updated_at).max(0) } else { 0 }
+    }
+
     /// Applies the next event.
-    pub fn apply(&mut self, Record { at, event }: &Record) {
-        if self.sitting.is_open && !matches!(event, Event::SessionStarted(_)) {
-            self.elapsed += (at - self.updated_at).max(0);
-        }
+    pub fn apply(&mut self, record @ Record { at, event }: &Record) {
+        self.elapsed += self.time_until(record);
         (self.updated_at, self.events) = (*at, self.events + 1);
         match event {
             Event::RunStarted(_) => {}

@@ -9,6 +9,7 @@ use autoland_model::event::{Event, Record};
 use autoland_model::ids::{JobId, Oid, Owner};
 use autoland_model::job::Job;
 use autoland_model::run::Run;
+use autoland_model::status::{Row, Status, changed_rows};
 use autoland_model::task::{Claim, Phase};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -27,9 +28,13 @@ proptest! {
     fn any_order_of_events_keeps_the_promises(seed: u64) {
         let mut world = World::new(seed);
         let mut witness = Witness { run: world.run.clone(), landed: BTreeSet::new(), paid: BTreeSet::new(), onto: None, parents: BTreeMap::new() };
-        let mut steps = 0;
+        let (mut steps, mut rows) = (0, BTreeMap::new());
         while let Some(records) = world.step() {
             records.iter().for_each(|record| witness.see(record));
+            let run = &world.run;
+            let changed = changed_rows(run, &records).into_iter();
+            rows.extend(changed.map(|at| (at, Row::of(run, &run.board.items()[at]))));
+            assert!(rows.values().eq(&Status::of(run).items), "the stored status keeps up");
             steps += 1;
             assert!(steps < 5000, "every loop ends");
         }

@@ -1,0 +1,178 @@
+//! Where a run's time and money went, worked out from its events.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::AddAssign;
+
+use crate::agent::Spend;
+use crate::event::{Event, Record};
+use crate::ids::{Millis, Owner};
+use crate::job::{Job, Step};
+use crate::run::Run;
+use crate::task::{Item, Phase};
+
+/// A gain of less than this share of the time is within the estimate's error.
+const WORTHWHILE: f64 = 0.15;
+
+/// What items spent their time on. Two things at once count as the earlier of these.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Times {
+    /// An agent was at work.
+    pub agents: Millis,
+    /// A check ran, or the engine's own work.
+    pub checks: Millis,
+    /// The next step had no agent's slot, or its agent was paused.
+    pub waiting_for_agents: Millis,
+    /// It had no check's slot, or waited for its turn in the queue.
+    pub waiting_for_checks: Millis,
+    /// A question was open.
+    pub waiting_for_you: Millis,
+}
+
+impl AddAssign for Times {
+    fn add_assign(&mut self, more: Self) {
+        self.agents += more.agents;
+        self.checks += more.checks;
+        self.waiting_for_agents += more.waiting_for_agents;
+        self.waiting_for_checks += more.waiting_for_checks;
+        self.waiting_for_you += more.waiting_for_you;
+    }
+}
+
+impl Times {
+    /// What would be left of it with a slot for every agent.
+    fn with_any_jobs(self) -> Millis {
+        self.agents + self.checks + self.waiting_for_checks + self.waiting_for_you
+    }
+}
+
+/// The agent calls of one kind.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Calls {
+    /// Their time.
+    pub time: Millis,
+    /// Their number, tokens and cost.
+    pub spend: Spend,
+}
+
+/// What would have made a run shorter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// This many `--jobs`, by about this much.
+    Jobs { jobs: usize, saving: Millis },
+    /// More `check_jobs`, or quicker checks.
+    CheckJobs,
+    /// Neither: the items had to follow one another.
+    Nothing,
+}
+
+/// The sums.
+#[derive(Clone, Debug, Default)]
+pub struct Timesheet {
+    /// By step: `red`, `green`, `resolve`, `review` or `write`.
+    pub calls: BTreeMap<&'static str, Calls>,
+    /// How long check slots were taken, added up.
+    pub checks: Millis,
+    /// How long any item was under way.
+    pub building: Millis,
+    items: HashMap<String, Times>,
+}
+
+impl Timesheet {
+    /// Applies `record` to `run`, and books the time since the event before it.
+    pub fn apply(&mut self, run: &mut Run, record: &Record) {
+        let gap = run.time_until(record);
+        if gap > 0 {
+            self.book(run, gap);
+        }
+        if let Event::AgentEnded { id, usage, .. } = &record.event
+            && let Job::Agent(call) = &run.jobs[id].job
+        {
+            self.calls.entry(kind(&call.step)).or_default().spend += *usage;
+        }
+        run.apply(record);
+    }
+
+    fn book(&mut self, run: &Run, gap: Millis) {
+        let mut called = Vec::new();
+        for (id, job) in run.running() {
+            match job {
+                Job::Agent(call) if !run.jobs[&id].has_replied => {
+                    self.calls.entry(kind(&call.step)).or_default().time += gap;
+                    called.push(&call.owner);
+                }
+                job if job.runs_checks() => self.checks += gap,
+                _ => {}
+            }
+        }
+        let mut is_building = false;
+        for owner in run.open.iter().filter(|owner| matches!(owner, Owner::Item(_))) {
+            is_building = true;
+            let times = self.items.entry(owner.name().to_owned()).or_default();
+            *match run.task(owner).phase {
+                _ if called.contains(&owner) => &mut times.agents,
+                _ if run.is_running(|job| run.serves(job, owner)) => &mut times.checks,
+                Phase::Blocked => &mut times.waiting_for_you,
+                Phase::ProveRed | Phase::Check | Phase::Queued => &mut times.waiting_for_checks,
+                _ => &mut times.waiting_for_agents,
+            } += gap;
+        }
+        self.building += gap * Millis::from(is_building);
+    }
+
+    /// The time of `items` from their start, added up.
+    pub fn of<'a>(&self, items: impl IntoIterator<Item = &'a Item>) -> Times {
+        let mut sum = Times::default();
+        items.into_iter().filter_map(|it| self.items.get(&it.spec.id)).for_each(|it| sum += *it);
+        sum
+    }
+
+    /// The chain of dependencies that took longest, which no number of agents would shorten.
+    pub fn critical_path<'a>(&self, run: &'a Run) -> Vec<&'a Item> {
+        let begun = run.board.items().iter().filter(|item| item.task.started_at.is_some());
+        let mut begun: Vec<&Item> = begun.collect();
+        // An item lands after its dependencies, and one that has not landed has no dependents here.
+        begun.sort_by_key(|item| (item.task.landed.is_none(), item.task.landing));
+        let mut chains = HashMap::<&str, (Millis, Option<&str>)>::new();
+        for item in &begun {
+            let before =
+                item.spec.depends_on.iter().filter_map(|id| Some((chains.get(&**id)?.0, &**id)));
+            let before = before.max();
+            let length = before.map_or(0, |(length, _)| length) + self.of([*item]).with_any_jobs();
+            chains.insert(&item.spec.id, (length, before.map(|(_, id)| id)));
+        }
+        let last = begun.iter().map(|item| &*item.spec.id).max_by_key(|id| chains[id].0);
+        let ids = std::iter::successors(last, |id| chains[id].1);
+        let mut path: Vec<&Item> = ids.filter_map(|id| run.board.get(id)).collect();
+        path.reverse();
+        path
+    }
+
+    /// Whether more slots of either kind would have helped, by the times that were seen.
+    pub fn remedy(&self, run: &Run) -> Remedy {
+        let Some(settings) = run.session.as_ref().map(|session| &session.settings) else {
+            return Remedy::Nothing;
+        };
+        let (path, all) = (self.of(self.critical_path(run)), self.of(run.board.items()));
+        let is_worthwhile = |time: Millis| time as f64 > WORTHWHILE * self.building as f64;
+        let least = path.with_any_jobs().max(self.checks / settings.check_jobs as Millis).max(1);
+        let saving = self.building - least;
+        if is_worthwhile(saving) {
+            let enough = (all.agents as f64 / least as f64).ceil() as usize;
+            Remedy::Jobs { jobs: enough.max(settings.jobs + 1), saving }
+        } else if is_worthwhile(least - path.with_any_jobs() + path.waiting_for_checks) {
+            Remedy::CheckJobs
+        } else {
+            Remedy::Nothing
+        }
+    }
+}
+
+fn kind(step: &Step) -> &'static str {
+    match step {
+        Step::Red => "red",
+        Step::Green => "green",
+        Step::Resolve => "resolve",
+        Step::Review(_) => "review",
+        Step::Write(_) => "write",
+    }
+}
