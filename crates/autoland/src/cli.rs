@@ -7,6 +7,7 @@ use std::time::Duration;
 use autoland_engine::SUPERVISOR_COMMAND;
 use autoland_model::config::{MAX_JOBS, is_budget, parse_duration};
 use autoland_model::settings::Flags;
+use autoland_model::work_list::Choice;
 use clap::{Args, Parser, Subcommand};
 
 use crate::ui::Ui;
@@ -68,8 +69,21 @@ fn refuse(error: &clap::Error) -> ! {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
-    /// Build a goal or a feature list, as one tested and reviewed commit for each item
+    /// Build a goal or a work file, as one tested and reviewed commit for each item
     Build(WorkflowArgs),
+    /// Check a work file, and show its batches and its critical path. It needs no git and no agent
+    Graph {
+        #[command(flatten)]
+        file: WorkFileArgs,
+        /// Print the graph for Graphviz
+        #[arg(long, conflicts_with_all = ["mermaid", "json"])]
+        dot: bool,
+        /// Print the graph as a Mermaid flowchart
+        #[arg(long, conflicts_with = "json")]
+        mermaid: bool,
+    },
+    /// List a work file's ready items, in the order that they would start
+    Next(WorkFileArgs),
     /// Show where a run stands
     Status(WhichRun),
     /// Carry a run on, with the flags that it had
@@ -140,10 +154,10 @@ pub(crate) enum Command {
 #[derive(Debug, Default, Args)]
 pub(crate) struct WorkflowArgs {
     /// What to build, in your own words
+    #[arg(conflicts_with_all = ["from", "only", "tag"])]
     pub(crate) goal: Vec<String>,
-    /// Build the unfinished items of this feature list, and mark each as it lands
-    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
-    pub(crate) from: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) file: WorkFileArgs,
     #[command(flatten)]
     pub(crate) flags: FlagArgs,
     /// Deliver to this branch, and leave the current one alone
@@ -164,6 +178,25 @@ pub(crate) struct WorkflowArgs {
 }
 
 #[derive(Debug, Default, Args)]
+pub(crate) struct WorkFileArgs {
+    /// The work file, or a folder of Gherkin files [default: the one that the project has]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) from: Option<PathBuf>,
+    /// Take only these ids, phases or milestones, with what they depend on
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    only: Vec<String>,
+    /// The tag to read in Taskmaster's file [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    tag: Option<String>,
+}
+
+impl WorkFileArgs {
+    pub(crate) fn choice(&self) -> Choice {
+        Choice { only: self.only.clone(), tag: self.tag.clone() }
+    }
+}
+
+#[derive(Debug, Default, Args)]
 pub(crate) struct FlagArgs {
     /// Agents at once [default: 4]
     #[arg(long, short, value_name = "N", value_parser = jobs)]
@@ -181,7 +214,7 @@ pub(crate) struct FlagArgs {
 
 impl From<FlagArgs> for Flags {
     fn from(FlagArgs { jobs, agent, max_cost, max_time }: FlagArgs) -> Self {
-        Self { agent, jobs, max_cost, max_time }
+        Self { agent, jobs, max_cost, max_time, ..Self::default() }
     }
 }
 

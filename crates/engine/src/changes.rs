@@ -132,7 +132,7 @@ impl<'a> Inspector<'a> {
     fn is_protected(&self, path: &str) -> bool {
         let top = path.split('/').next().unwrap_or(path);
         [CONFIG_FILE, OWN_FOLDER].iter().any(|name| top.eq_ignore_ascii_case(name))
-            || self.work_file.is_some_and(|file| path.eq_ignore_ascii_case(file))
+            || self.work_file.is_some_and(|file| crate::work_file::includes(file, path))
     }
 }
 

@@ -20,7 +20,7 @@ pub mod runs;
 mod settings;
 mod trees;
 pub mod verification;
-mod work_file;
+pub mod work_file;
 
 pub use autoland_steps::{Cancel, SUPERVISOR_COMMAND, supervise};
 pub use dispatcher::{Controls, Engine, Observer};

@@ -72,7 +72,7 @@ const FILES_IN_A_FOLDER: usize = 4;
 /// What is wrong with reading the dotted name `path`, if it is a field that an item lacks.
 pub(crate) fn unknown_field(path: &str, span: Option<Range<usize>>) -> Option<Problem> {
     let field = path.strip_prefix("item.")?.split('.').next()?;
-    let item = json!(ItemSpec::default());
+    let item = ItemSpec::default().in_full();
     let problem = Problem::new(format!("`item` has no `{field}`"), span)
         .suggest(field, item.as_object()?.keys());
     item.get(field).is_none().then_some(problem)
@@ -294,7 +294,7 @@ fn about_item(run: &Run, owner: &Owner) -> Value {
     let others =
         nearby.filter(|other| other.spec.id != item.spec.id && other.task.phase != Phase::Landed);
     json!({
-        "item": item.spec,
+        "item": item.spec.in_full(),
         "dependencies": dependencies.collect::<Vec<_>>(),
         "others": others.take(8).map(|other| one_line(&other.spec.title, 80)).collect::<Vec<_>>(),
     })

@@ -223,15 +223,18 @@ pub fn conform(kind: &Type, value: &Value) -> Result<Value, Vec<String>> {
         Type::Boolean => value.is_boolean(),
         Type::List => value.as_array().is_some_and(|all| all.iter().all(Value::is_string)),
         Type::Choice(choices) => choices.iter().any(|choice| value == choice),
-        Type::Item => ItemSpec::deserialize(value).is_ok(),
+        Type::Item => match ItemSpec::deserialize(value) {
+            Ok(item) => return Ok(item.in_full()),
+            Err(_) => false,
+        },
         Type::Items | Type::OptionalItems => {
             // Only a work file can call an item done.
-            let undone = |item| ItemSpec { done: false, ..item };
+            let undone = |item| ItemSpec { done: false, ..item }.in_full();
             return match read_items(value)?.into_iter().map(undone).collect::<Vec<_>>() {
                 items if items.is_empty() && *kind == Type::Items => {
                     Err(vec!["it needs at least one item".into()])
                 }
-                items => Ok(json!(items)),
+                items => Ok(Value::Array(items)),
             };
         }
     };

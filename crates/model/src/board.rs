@@ -1,11 +1,12 @@
 //! A run's items, indexed so that finding the next one costs the same however many there are.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::graph::{self, ItemSpec};
+use crate::graph::{self, ItemSpec, Turn};
 use crate::ids::StageKey;
 use crate::task::{Item, Phase, Task};
+use crate::turns::Turns;
 
 /// The order in which items get a slot: the longest remaining chain first, then as listed.
 pub type Rank = (Reverse<usize>, usize);
@@ -18,6 +19,7 @@ pub struct Board {
     dependents: Vec<Vec<usize>>,
     unmet: Vec<usize>,
     chains: Vec<usize>,
+    turns: Turns,
     ready: BTreeSet<Rank>,
     landed: usize,
 }
@@ -38,7 +40,7 @@ impl Board {
         self.landed
     }
 
-    /// The waiting items whose dependencies have landed, in the order that they should start.
+    /// The waiting items whose dependencies have landed and whose turn has come, in the order that they should start.
     pub fn ready(&self) -> impl Iterator<Item = &Item> {
         self.ready.iter().map(|&(_, at)| &self.items[at])
     }
@@ -62,7 +64,6 @@ impl Board {
     pub(crate) fn set_phase(&mut self, id: &str, phase: Phase) {
         let at = self.index[id];
         self.items[at].task.phase = phase;
-        self.update_ready(at);
         if phase == Phase::Landed {
             self.landed += 1;
             for dependent in std::mem::take(&mut self.dependents[at]) {
@@ -70,6 +71,7 @@ impl Board {
                 self.update_ready(dependent);
             }
         }
+        self.update_ready(at);
     }
 
     /// Adds `specs` to `stage`, or rewords the items that have their ids, and removes `dropped`.
@@ -108,16 +110,28 @@ impl Board {
             }
         }
         (self.dependents, self.unmet) = (dependents, unmet);
+        let mut lanes = BTreeMap::new();
+        self.turns = Turns::new(self.items.iter().map(|item| {
+            // Each stage's list has its own order.
+            let (turn, next) = (item.spec.turn?, lanes.len());
+            Some(Turn { lane: *lanes.entry((&item.stage, turn.lane)).or_insert(next), ..turn })
+        }));
         self.ready.clear();
         (0..self.items.len()).for_each(|at| self.update_ready(at));
     }
 
     fn update_ready(&mut self, at: usize) {
-        let rank = (Reverse(self.chains[at]), at);
-        if self.items[at].task.phase == Phase::Waiting && self.unmet[at] == 0 {
-            self.ready.insert(rank);
-        } else {
-            self.ready.remove(&rank);
+        let has_stopped =
+            matches!(self.items[at].task.phase, Phase::Landed | Phase::Parked | Phase::Blocked);
+        let others = self.turns.set_able(at, !has_stopped && self.unmet[at] == 0);
+        for at in others.into_iter().chain([at]) {
+            let rank = (Reverse(self.chains[at]), at);
+            let is_waiting = self.items[at].task.phase == Phase::Waiting;
+            if is_waiting && self.unmet[at] == 0 && self.turns.has_come(at) {
+                self.ready.insert(rank);
+            } else {
+                self.ready.remove(&rank);
+            }
         }
     }
 }

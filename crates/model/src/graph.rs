@@ -1,10 +1,10 @@
 //! The work graph: items and what they depend on.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-/// One piece of work, as a plan or a work file describes it.
+/// One piece of work, as a plan or a work file describes it. Empty fields are not stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ItemSpec {
@@ -13,15 +13,60 @@ pub struct ItemSpec {
     /// One line.
     pub title: String,
     /// Whatever else the builder should know.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub description: String,
     /// What must be true when it is done.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub criteria: Vec<String>,
+    /// Its subtasks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
+    /// What its work file says of the project, and of its phase or milestone.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub context: String,
     /// The ids that must land first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub depends_on: Vec<String>,
+    /// Its place in a list whose order is kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<Turn>,
     /// Files that it is expected to change. Items that share one do not run together.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
+    /// The Taskmaster tag that holds it, or its file within a folder of Gherkin.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub part: String,
     /// Whether its source already calls it done.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub done: bool,
+}
+
+/// An item lets those with a lower `place` in its `lane` go first, as long as they can move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Turn {
+    /// Lanes do not wait for each other.
+    pub lane: usize,
+    /// Items with the same place may run together.
+    pub place: usize,
+}
+
+impl ItemSpec {
+    /// The item with its empty fields too, since a template may not read one that is absent.
+    pub fn in_full(&self) -> Value {
+        let Self { id, title, description, criteria, steps, context, .. } = self;
+        let Self { depends_on, turn, files, part, done, .. } = self;
+        json!({
+            "id": id, "title": title, "description": description, "criteria": criteria,
+            "steps": steps, "context": context, "depends_on": depends_on, "turn": turn,
+            "files": files, "part": part, "done": done,
+        })
+    }
+
+    /// Whether `other` asks for the same work, apart from its title.
+    pub fn has_same_details(&self, other: &Self) -> bool {
+        (&self.description, &self.criteria, &self.steps)
+            == (&other.description, &other.criteria, &other.steps)
+    }
 }
 
 /// A reason why a list of items cannot be built. `item` is a position in that list.
@@ -50,10 +95,12 @@ pub enum GraphFault {
 const MAX_ID: usize = 200;
 
 /// Finds every fault in `items`, in time linear in their size.
-pub fn faults(items: &[ItemSpec]) -> Vec<GraphFault> {
-    let items = &items.iter().collect::<Vec<_>>();
+pub fn faults<'a>(items: impl IntoIterator<Item = &'a ItemSpec>) -> Vec<GraphFault> {
+    let items: Vec<&ItemSpec> = items.into_iter().collect();
+    let index = positions(&items);
+    let graph = Graph::indexed(&items, &index);
+    let has_duplicates = index.len() < items.len();
     let mut found = Vec::new();
-    let index = positions(items);
     for (item, spec) in items.iter().enumerate() {
         let id = || spec.id.clone();
         if spec.id.trim().is_empty()
@@ -61,11 +108,14 @@ pub fn faults(items: &[ItemSpec]) -> Vec<GraphFault> {
             || spec.id.contains(char::is_control)
         {
             found.push(GraphFault::BadId { item });
-        } else if index[spec.id.as_str()] != item {
+        } else if has_duplicates && index[spec.id.as_str()] != item {
             found.push(GraphFault::Duplicate { item, id: id() });
         }
         if !spec.done && spec.title.trim().is_empty() {
             found.push(GraphFault::Empty { item, id: id() });
+        }
+        if graph.dependencies(item).len() == spec.depends_on.len() {
+            continue;
         }
         for dependency in &spec.depends_on {
             if *dependency == spec.id {
@@ -75,65 +125,118 @@ pub fn faults(items: &[ItemSpec]) -> Vec<GraphFault> {
             }
         }
     }
-    found.extend(cycles(items, &edges(items)));
+    found.extend(cycles(&items, &graph));
     found
 }
 
 /// For each item, how many unfinished items lie on the longest chain that starts with it.
 pub fn chain_lengths(items: &[&ItemSpec]) -> Vec<usize> {
-    let edges = edges(items);
-    let mut lengths = vec![1; items.len()];
-    for item in dependencies_first(&edges).into_iter().rev().filter(|&item| !items[item].done) {
-        for &dependency in &edges[item] {
-            lengths[dependency] = lengths[dependency].max(lengths[item] + 1);
-        }
-    }
-    lengths
+    Graph::of(items).chain_lengths(|item| !items[item].done)
 }
 
 /// The position of the first item with each id.
 fn positions<'a>(items: &[&'a ItemSpec]) -> HashMap<&'a str, usize> {
-    items.iter().enumerate().rev().map(|(at, spec)| (spec.id.as_str(), at)).collect()
+    let mut index = HashMap::with_capacity(items.len());
+    index.extend(items.iter().enumerate().rev().map(|(at, spec)| (spec.id.as_str(), at)));
+    index
 }
 
-/// Each item's known dependencies other than itself.
-fn edges(items: &[&ItemSpec]) -> Vec<Vec<usize>> {
-    let index = positions(items);
-    let of = |spec: &&ItemSpec| {
-        let others = spec.depends_on.iter().filter(|id| **id != spec.id);
-        others.filter_map(|id| index.get(id.as_str()).copied()).collect()
-    };
-    items.iter().map(of).collect()
+/// The dependencies among a list of items, by position. Unknown ids and self-references are left out.
+pub struct Graph {
+    dependencies: Lists,
+    dependents: Lists,
 }
 
-/// A topological order. It leaves out whatever is on or behind a cycle.
-fn dependencies_first(edges: &[Vec<usize>]) -> Vec<usize> {
-    let mut unmet: Vec<usize> = edges.iter().map(Vec::len).collect();
-    let mut dependents = vec![Vec::new(); edges.len()];
-    for (item, dependencies) in edges.iter().enumerate() {
-        for &dependency in dependencies {
-            dependents[dependency].push(item);
-        }
+/// A list of positions for each item, end to end, since a large graph has many short ones.
+struct Lists {
+    starts: Vec<usize>,
+    all: Vec<usize>,
+}
+
+impl Lists {
+    fn of(&self, item: usize) -> &[usize] {
+        &self.all[self.starts[item]..self.starts[item + 1]]
     }
-    let mut order: Vec<usize> = (0..edges.len()).filter(|&item| unmet[item] == 0).collect();
-    let mut next = 0;
-    while let Some(&item) = order.get(next) {
-        next += 1;
-        for &dependent in &dependents[item] {
-            unmet[dependent] -= 1;
-            if unmet[dependent] == 0 {
-                order.push(dependent);
+
+    fn reversed(&self) -> Self {
+        let mut starts = vec![0; self.starts.len()];
+        self.all.iter().for_each(|&to| starts[to + 1] += 1);
+        (1..starts.len()).for_each(|item| starts[item] += starts[item - 1]);
+        let (mut free, mut all) = (starts.clone(), vec![0; self.all.len()]);
+        for from in 0..starts.len() - 1 {
+            for &to in self.of(from) {
+                all[free[to]] = from;
+                free[to] += 1;
             }
         }
+        Self { starts, all }
     }
-    order
+}
+
+impl Graph {
+    /// The graph of `items`.
+    pub fn of(items: &[&ItemSpec]) -> Self {
+        Self::indexed(items, &positions(items))
+    }
+
+    fn indexed(items: &[&ItemSpec], index: &HashMap<&str, usize>) -> Self {
+        let mut dependencies = Lists { starts: vec![0], all: Vec::new() };
+        for spec in items {
+            let others = spec.depends_on.iter().filter(|id| **id != spec.id);
+            dependencies.all.extend(others.filter_map(|id| index.get(id.as_str())));
+            dependencies.starts.push(dependencies.all.len());
+        }
+        Self { dependents: dependencies.reversed(), dependencies }
+    }
+
+    fn len(&self) -> usize {
+        self.dependencies.starts.len() - 1
+    }
+
+    /// What `item` depends on.
+    pub fn dependencies(&self, item: usize) -> &[usize] {
+        self.dependencies.of(item)
+    }
+
+    /// What depends on `item`.
+    pub fn dependents(&self, item: usize) -> &[usize] {
+        self.dependents.of(item)
+    }
+
+    /// A topological order. It leaves out whatever is on or behind a cycle.
+    pub(crate) fn dependencies_first(&self) -> Vec<usize> {
+        let mut unmet: Vec<usize> = (0..self.len()).map(|at| self.dependencies(at).len()).collect();
+        let mut order: Vec<usize> = (0..self.len()).filter(|&item| unmet[item] == 0).collect();
+        let mut next = 0;
+        while let Some(&item) = order.get(next) {
+            next += 1;
+            for &dependent in self.dependents(item) {
+                unmet[dependent] -= 1;
+                if unmet[dependent] == 0 {
+                    order.push(dependent);
+                }
+            }
+        }
+        order
+    }
+
+    /// For each item, how many lie on the longest chain of those that `count` which starts with it.
+    pub(crate) fn chain_lengths(&self, count: impl Fn(usize) -> bool) -> Vec<usize> {
+        let mut lengths = vec![1; self.len()];
+        for item in self.dependencies_first().into_iter().rev().filter(|&item| count(item)) {
+            for &dependency in self.dependencies(item) {
+                lengths[dependency] = lengths[dependency].max(lengths[item] + 1);
+            }
+        }
+        lengths
+    }
 }
 
 /// Every item that a topological order leaves out has a dependency that is left out too, so
 /// following those must end in a cycle.
-fn cycles(items: &[&ItemSpec], edges: &[Vec<usize>]) -> Vec<GraphFault> {
+fn cycles(items: &[&ItemSpec], graph: &Graph) -> Vec<GraphFault> {
     let mut stuck = vec![true; items.len()];
-    for item in dependencies_first(edges) {
+    for item in graph.dependencies_first() {
         stuck[item] = false;
     }
     let mut seen = vec![false; items.len()];
@@ -143,7 +246,11 @@ fn cycles(items: &[&ItemSpec], edges: &[Vec<usize>]) -> Vec<GraphFault> {
         let mut item = start;
         while !std::mem::replace(&mut seen[item], true) {
             walk.push(item);
-            item = *edges[item].iter().find(|&&next| stuck[next]).expect("see the doc comment");
+            item = *graph
+                .dependencies(item)
+                .iter()
+                .find(|&&next| stuck[next])
+                .expect("see the doc comment");
         }
         if let Some(first) = walk.iter().position(|&step| step == item) {
             let path = walk[first..].iter().chain([&item]).map(|&at| items[at].id.clone());

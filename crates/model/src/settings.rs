@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
 use crate::check::{Check, CheckKind};
+use crate::work_list::Choice;
 
 /// The standard reviewer's prompt, and the role that every reviewer falls back on.
 pub const REVIEW: &str = "review";
@@ -135,6 +136,8 @@ pub struct Flags {
     pub max_cost: Option<f64>,
     /// `--max-time`.
     pub max_time: Option<Duration>,
+    /// `--only` and `--tag`.
+    pub choice: Option<Choice>,
 }
 
 impl Flags {
@@ -146,6 +149,7 @@ impl Flags {
             jobs: self.jobs.or(earlier.jobs),
             max_cost: self.max_cost.or(earlier.max_cost),
             max_time: self.max_time.or(earlier.max_time),
+            choice: self.choice.or_else(|| earlier.choice.clone()),
         }
     }
 }

@@ -16,6 +16,14 @@ pub fn trim_middle(text: &str, limit: usize) -> String {
 
 /// Makes `text` one line of at most `limit` characters, with no control characters.
 pub fn one_line(text: &str, limit: usize) -> String {
+    // Most text is one plain line already, and a work file has tens of thousands of titles.
+    let is_plain = text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+    if is_plain && !text.contains("  ") {
+        return match text.trim() {
+            line if line.len() <= limit => line.to_owned(),
+            line => [line[..limit.saturating_sub(1)].trim_end(), "…"].concat(),
+        };
+    }
     let text = without_colours(text);
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");

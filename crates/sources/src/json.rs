@@ -1,5 +1,6 @@
 //! JSON values that know where they are in the file.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use autoland_model::problem::Problem;
@@ -8,25 +9,52 @@ use serde_json::value::RawValue;
 
 const MAX_DEPTH: usize = 64;
 
-/// Well-formed JSON, at the same offsets as the text that it came from.
-pub(crate) struct Document(String);
+/// Whether `text` starts as a JSON list or object does, perhaps after a comment or a fence.
+pub(crate) fn is_meant(text: &str) -> bool {
+    let is_preamble = |line: &&str| {
+        line.trim().is_empty()
+            || ["//", "/*", "```json"].iter().any(|it| line.trim().starts_with(it))
+    };
+    let preamble: usize = text.split_inclusive('\n').take_while(is_preamble).map(str::len).sum();
+    let mut marks = text[preamble..].split_whitespace().flat_map(str::chars);
+    match (marks.next(), marks.next()) {
+        (Some('{'), second) => second != Some('{'),
+        // A title such as `[Bug] ...` starts a pasted issue, and `[ ] ...` a checklist.
+        (Some('['), Some(']')) => marks.next().is_none(),
+        (Some('['), second) => second.is_none_or(|second| "{[\"/".contains(second)),
+        _ => false,
+    }
+}
 
-impl Document {
-    /// Parses `text`. Comments and trailing commas are reported and then read as spaces, so that
-    /// they hide no other problem.
-    pub(crate) fn parse(text: &str, problems: &mut Vec<Problem>) -> Option<Self> {
-        let text = blank_out_extensions(text, problems)?;
-        match serde_json::from_str::<&RawValue>(&text) {
-            Ok(_) => Some(Self(text)),
-            Err(error) => {
-                problems.push(syntax_problem(&text, &error));
-                None
-            }
-        }
+/// Well-formed JSON, at the same offsets as the text that it came from.
+pub(crate) struct Document<'a>(Cow<'a, str>);
+
+/// The parts of a list or an object.
+pub(crate) enum Parts<'a> {
+    List(Vec<Node<'a>>),
+    Object(Vec<Member<'a>>),
+}
+
+impl<'a> Document<'a> {
+    /// Comments and trailing commas are reported and then read as spaces, so that they hide no
+    /// other problem.
+    pub(crate) fn new(text: &'a str, problems: &mut Vec<Problem>) -> Option<Self> {
+        blank_out_extensions(text, problems).map(Self)
     }
 
-    pub(crate) fn root(&self) -> Node<'_> {
-        Node { file: &self.0, raw: self.0.trim() }
+    /// The outermost value. Taking it apart checks the syntax of the whole text.
+    pub(crate) fn root(&self) -> Result<(Node<'_>, Parts<'_>), Problem> {
+        let root = Node { file: &self.0, raw: &self.0 };
+        let parts = match self.0.trim_start().starts_with('[') {
+            true => root.try_elements().map(Parts::List),
+            false => root.try_members().map(Parts::Object),
+        };
+        let parts = parts.map_err(|error| {
+            // The parser says more of a fault when it is not also told which type to expect.
+            let plain = serde_json::from_str::<&RawValue>(&self.0).err();
+            syntax_problem(&self.0, &plain.unwrap_or(error))
+        })?;
+        Ok((Node { raw: self.0.trim(), ..root }, parts))
     }
 }
 
@@ -61,26 +89,42 @@ impl<'a> Node<'a> {
         self.raw == "null"
     }
 
-    pub(crate) fn string(self) -> Option<String> {
-        serde_json::from_str(self.raw).ok()
+    pub(crate) fn string(self) -> Option<Cow<'a, str>> {
+        let inside = self.raw.strip_prefix('"')?.strip_suffix('"')?;
+        match inside.contains('\\') {
+            true => serde_json::from_str(self.raw).ok().map(Cow::Owned),
+            false => Some(inside.into()),
+        }
     }
 
     /// A string, or a number as it is written.
-    pub(crate) fn scalar(self) -> Option<String> {
+    pub(crate) fn scalar(self) -> Option<Cow<'a, str>> {
         let is_number = self.raw.starts_with(|c: char| c == '-' || c.is_ascii_digit());
-        if is_number { Some(self.raw.to_owned()) } else { self.string() }
+        if is_number { Some(self.raw.into()) } else { self.string() }
     }
 
     pub(crate) fn elements(self) -> Option<Vec<Self>> {
-        let elements: Vec<&RawValue> = serde_json::from_str(self.raw).ok()?;
-        Some(elements.into_iter().map(|raw| self.child(raw)).collect())
+        self.raw.starts_with('[').then(|| self.try_elements().ok())?
     }
 
     /// An object's members in file order, repeated keys included.
     pub(crate) fn members(self) -> Option<Vec<Member<'a>>> {
-        let pairs = serde_json::Deserializer::from_str(self.raw).deserialize_map(Pairs).ok()?;
-        let member = |(key, value)| Member { key: self.child(key), value: self.child(value) };
-        Some(pairs.into_iter().map(member).collect())
+        self.raw.starts_with('{').then(|| self.try_members().ok())?
+    }
+
+    pub(crate) fn parts(self) -> Option<Parts<'a>> {
+        self.elements().map(Parts::List).or_else(|| self.members().map(Parts::Object))
+    }
+
+    fn try_elements(self) -> serde_json::Result<Vec<Self>> {
+        let elements: Vec<&RawValue> = serde_json::from_str(self.raw)?;
+        Ok(elements.into_iter().map(|raw| self.child(raw)).collect())
+    }
+
+    fn try_members(self) -> serde_json::Result<Vec<Member<'a>>> {
+        let mut parser = serde_json::Deserializer::from_str(self.raw);
+        let members = parser.deserialize_map(MembersOf(self))?;
+        parser.end().map(|()| members)
     }
 
     fn child(self, raw: &'a RawValue) -> Self {
@@ -101,23 +145,30 @@ impl<'a> Member<'a> {
     }
 }
 
-struct Pairs;
+struct MembersOf<'a>(Node<'a>);
 
-impl<'de> Visitor<'de> for Pairs {
-    type Value = Vec<(&'de RawValue, &'de RawValue)>;
+impl<'a> Visitor<'a> for MembersOf<'a> {
+    type Value = Vec<Member<'a>>;
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an object")
+        f.write_str("a list or an object")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut members = Vec::with_capacity(10);
+        while let Some((key, value)) = map.next_entry()? {
+            members.push(Member { key: self.0.child(key), value: self.0.child(value) });
+        }
+        Ok(members)
     }
 }
 
 /// Reports comments and trailing commas and replaces them with spaces. `None` if nested too deep.
-fn blank_out_extensions(text: &str, problems: &mut Vec<Problem>) -> Option<String> {
-    let mut bytes = text.as_bytes().to_vec();
+fn blank_out_extensions<'a>(text: &'a str, problems: &mut Vec<Problem>) -> Option<Cow<'a, str>> {
+    let (bytes, mut blanked) = (text.as_bytes(), Cow::Borrowed(text));
+    let mut blank = |span: Range<usize>| {
+        blanked.to_mut().replace_range(span.clone(), &" ".repeat(span.len()));
+    };
     let (mut at, mut depth, mut comma) = (0, 0_usize, None);
     while let Some(&byte) = bytes.get(at) {
         let mut end = at + 1;
@@ -131,16 +182,18 @@ fn blank_out_extensions(text: &str, problems: &mut Vec<Problem>) -> Option<Strin
                 end = at + 2 + length.unwrap_or(rest.len());
                 let problem = Problem::new("JSON does not allow comments", at..end);
                 problems.push(problem.help("remove it, or move it into a key such as `notes`"));
-                bytes[at..end].fill(b' ');
+                blank(at..end);
             }
-            (b' ' | b'\t' | b'\r' | b'\n', _) => {}
+            (b' ' | b'\t' | b'\r' | b'\n', _) => {
+                end += bytes[end..].iter().take_while(|byte| **byte == b' ').count();
+            }
             (b',', _) => comma = Some(at),
             (b']' | b'}', _) => {
                 depth = depth.saturating_sub(1);
                 if let Some(comma) = comma.take() {
                     let message = "JSON does not allow a trailing comma";
                     problems.push(Problem::new(message, comma..comma + 1).help("remove it"));
-                    bytes[comma] = b' ';
+                    blank(comma..comma + 1);
                 }
             }
             (b'[' | b'{', _) if depth == MAX_DEPTH => {
@@ -148,12 +201,7 @@ fn blank_out_extensions(text: &str, problems: &mut Vec<Problem>) -> Option<Strin
                 problems.push(Problem::new(message, at..end).help("flatten or remove this value"));
                 return None;
             }
-            (b'"', _) => {
-                while bytes.get(end).is_some_and(|byte| !matches!(byte, b'"' | b'\n')) {
-                    end += if bytes[end] == b'\\' { 2 } else { 1 };
-                }
-                (end, comma) = (end + 1, None);
-            }
+            (b'"', _) => (end, comma) = (end_of_string(bytes, end), None),
             _ => {
                 depth += usize::from(matches!(byte, b'[' | b'{'));
                 comma = None;
@@ -161,7 +209,19 @@ fn blank_out_extensions(text: &str, problems: &mut Vec<Problem>) -> Option<Strin
         }
         at = end;
     }
-    Some(String::from_utf8(bytes).expect("only whole characters were replaced"))
+    Some(blanked)
+}
+
+/// A string that is left open ends with its line, so that the rest is not read inside out.
+fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+    while let Some(length) = bytes.get(at..).and_then(|it| memchr::memchr3(b'"', b'\n', b'\\', it))
+    {
+        if bytes[at + length] != b'\\' {
+            return at + length + 1;
+        }
+        at += length + 2;
+    }
+    bytes.len()
 }
 
 fn syntax_problem(text: &str, error: &serde_json::Error) -> Problem {
@@ -176,7 +236,6 @@ fn syntax_problem(text: &str, error: &serde_json::Error) -> Problem {
     let reason = message.rsplit_once(" at line ").map_or(&*message, |(reason, _)| reason);
     let help = match &text[span.clone()] {
         _ if error.is_eof() => "the file ends too soon: close its quotes and brackets",
-        _ if text.contains('\0') => "save the file as UTF-8",
         "'" | "“" | "”" | "‘" | "’" => "use straight double quotes",
         "`" => "remove the Markdown fence around the JSON",
         _ if start == text.len() - text.trim_start().len() => crate::feature_list::EXAMPLE,

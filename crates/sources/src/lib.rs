@@ -1,54 +1,86 @@
 //! Reads work files into items, and marks items done without disturbing the rest of the file.
 //!
-//! Each format is a module that turns text into a [`Listing`]. Decoding, the graph's faults and
-//! write-back are the same for all of them.
+//! Each format is a module that turns text into a [`Listing`]. Decoding, the words for fields and
+//! statuses, the graph's faults and write-back are the same for all of them.
 
 mod encoding;
 mod feature_list;
+mod field;
 mod json;
 mod listing;
+mod marker;
+mod status;
 
-use std::collections::HashSet;
-
-use autoland_model::graph::ItemSpec;
 use autoland_model::problem::{BadFile, Problem};
+use autoland_model::work_list::WorkList;
+pub use encoding::MAX_BYTES;
+pub use marker::Marker;
 
 use crate::listing::Listing;
 
-/// Reads the items of a work file, in file order. `name` is only for the error.
-pub fn read(name: &str, bytes: &[u8]) -> Result<Vec<ItemSpec>, BadFile> {
-    let (text, listing) = parse(bytes);
-    match listing {
-        Ok(listing) => Ok(listing.items),
-        Err(problems) => Err(BadFile { path: name.to_owned(), text, problems }),
-    }
+/// A goal goes into a prompt whole.
+const LONGEST_GOAL: usize = 256 << 10;
+
+/// What a file holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// Items, in a known format.
+    List(WorkList),
+    /// Any other text, to be planned.
+    Goal(String),
 }
 
-/// Returns the file with the items `ids` marked done and every other byte as it was, or `None` if
-/// [`read`] would refuse it. Ids that are absent or already done are left alone.
-pub fn mark_done(bytes: &[u8], ids: &[&str]) -> Option<Vec<u8>> {
-    let (text, listing) = parse(bytes);
-    let listing = listing.ok()?;
-    let ids: HashSet<&str> = ids.iter().copied().collect();
-    let mut marked = String::with_capacity(text.len());
-    let mut copied = 0;
-    for (item, place) in listing.items.iter().zip(&listing.places) {
-        if !item.done && ids.contains(item.id.as_str()) {
-            marked.push_str(&text[copied..place.mark.span.start]);
-            marked.push_str(&place.mark.text);
-            copied = place.mark.span.end;
-        }
-    }
-    marked.push_str(&text[copied..]);
-    Some(encoding::encode_like(bytes, &marked))
+/// Which of the tags in Taskmaster's file to read.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Tag<'a> {
+    /// `master`, or else the first that has tasks.
+    #[default]
+    Usual,
+    /// This one, if it has tasks, and otherwise the usual one.
+    Current(&'a str),
+    /// This one, or it is an error.
+    Named(&'a str),
+    /// All of them, whose ids may then repeat.
+    Every,
 }
 
-fn parse(bytes: &[u8]) -> (String, Result<Listing, Vec<Problem>>) {
-    match encoding::decode(bytes) {
-        (text, Some(problem)) => (text, Err(vec![problem])),
-        (text, None) => {
-            let listing = feature_list::read(&text).checked();
-            (text, listing)
-        }
+/// What the caller needs of a file.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// The tag, if the file has tags.
+    pub tag: Tag<'a>,
+    /// Whether items may come without descriptions, criteria and files, which saves time.
+    pub is_outline: bool,
+}
+
+/// Reads a file by its shape. Its `name` only tells a broken file of a known format from a goal.
+pub fn read(name: &str, bytes: &[u8], options: Options<'_>) -> Result<Reading, BadFile> {
+    let (text, problem) = encoding::decode(bytes);
+    let reading = match problem {
+        Some(problem) => Err(vec![problem]),
+        None => match list(name, &text, options) {
+            Some(listing) => listing.checked().map(Reading::List),
+            None => goal(&text).map_err(|problem| vec![problem]),
+        },
+    };
+    reading.map_err(|problems| BadFile { path: name.to_owned(), text: text.into(), problems })
+}
+
+fn list(name: &str, text: &str, options: Options<'_>) -> Option<Listing> {
+    let extension = name.rsplit_once('.').map_or("", |(_, it)| it).to_ascii_lowercase();
+    let mut listing = if json::is_meant(text) || extension == "json" {
+        feature_list::read(text, options)
+    } else {
+        return None;
+    };
+    listing.number_the_rest();
+    Some(listing)
+}
+
+fn goal(text: &str) -> Result<Reading, Problem> {
+    if text.len() > LONGEST_GOAL {
+        let message = format!("it lists no items, and is over {} KiB", LONGEST_GOAL >> 10);
+        return Err(Problem::new(message, None).help("that is too long for a goal: shorten it"));
     }
+    Ok(Reading::Goal(text.trim().replace("\r\n", "\n")))
 }

@@ -1,9 +1,22 @@
 //! Reading feature lists and writing back to them.
 
 use autoland_model::graph::ItemSpec;
-use autoland_sources::{mark_done, read};
+use autoland_sources::{Marker, Options, Reading};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+
+fn read(name: &str, bytes: &[u8]) -> Result<Vec<ItemSpec>, autoland_model::problem::BadFile> {
+    autoland_sources::read(name, bytes, Options::default()).map(|reading| match reading {
+        Reading::List(list) => list.rows.into_iter().map(|row| row.item).collect(),
+        Reading::Goal(_) => Vec::new(),
+    })
+}
+
+fn mark_done(bytes: &[u8], ids: &[&str]) -> Option<Vec<u8>> {
+    let marker = Marker::new("features.json", bytes).ok()?;
+    let chosen = marker.items().enumerate().filter(|(_, item)| ids.contains(&item.id.as_str()));
+    Some(marker.marked(chosen.map(|(at, _)| at)))
+}
 
 fn items(text: &str) -> Vec<ItemSpec> {
     read("features.json", text.as_bytes()).unwrap()
@@ -12,7 +25,6 @@ fn items(text: &str) -> Vec<ItemSpec> {
 /// Each problem as `text pointed at | message | help`.
 fn problems(bytes: impl AsRef<[u8]>) -> Vec<String> {
     let bad = read("features.json", bytes.as_ref()).unwrap_err();
-    assert_eq!(mark_done(bytes.as_ref(), &["1"]), None);
     let lines = bad.problems.into_iter().map(|problem| {
         let place = problem.span.map_or("", |span| &bad.text[span]);
         format!("{place} | {} | {}", problem.message, problem.help.unwrap())
@@ -41,7 +53,7 @@ fn reads_every_field() {
         criteria: vec!["Double it".into(), r#"{"expect": 4}"#.into()],
         depends_on: vec!["7".into()],
         files: vec!["a.py".into()],
-        done: false,
+        ..<_>::default()
     };
     assert_eq!(read, [store, scale]);
 }
@@ -86,7 +98,7 @@ fn reports_everything_at_once() {
 fn names_what_stops_it_reading() {
     let cases: [(Vec<u8>, &str); 8] = [
         (b" \n".into(), " | the file is empty"),
-        (br#"{"tasks": []}"#.into(), "{ | there is no list of features"),
+        (br#"{"version": 1}"#.into(), "{ | there is no list of features"),
         ("[\n{“id”: 1}]".into(), "“ | the file is not valid JSON: key must be a string | use str"),
         (b"[{\"id\": 1}\n".into(), "} | the file is not valid JSON: EOF"),
         (br#"[{"name": "x", "passes": null}]"#.into(), "null | `passes` is null"),

@@ -53,7 +53,8 @@ pub(super) fn demo(
     machine.cwd = fs::canonicalize(&folder)?;
 
     ui.say(&style(INTRODUCTION).yellow().to_string());
-    let args = WorkflowArgs { from: Some(WORK_FILE.into()), ..WorkflowArgs::default() };
+    let mut args = WorkflowArgs::default();
+    args.file.from = Some(WORK_FILE.into());
     let exit = drive::workflow(ui, machine, workflow, args)?;
     ui.say(&format!(
         "\nThe project is yours to look at: cd {} && git log",

@@ -26,18 +26,11 @@ pub(super) fn workflow(
     if !project.library.workflows.contains_key(&workflow) {
         return Err(unknown_command(&project, &workflow));
     }
-    let WorkflowArgs { goal, from, flags, branch, from_stage, set, fresh, dry_run } = args;
+    let WorkflowArgs { goal, file, flags, branch, from_stage, set, fresh, dry_run } = args;
     let (goal, set) = ((!goal.is_empty()).then(|| goal.join(" ")), set.into_iter().collect());
-    let plan = project.plan(Request {
-        workflow,
-        goal,
-        from,
-        set,
-        branch,
-        from_stage,
-        fresh,
-        flags: flags.into(),
-    })?;
+    let (flags, from) = (Flags { choice: Some(file.choice()), ..flags.into() }, file.from);
+    let plan =
+        project.plan(Request { workflow, goal, from, set, branch, from_stage, fresh, flags })?;
     if dry_run {
         ui.json(&view::plan::json(&plan));
         ui.say(&view::plan::text(&plan, true));

@@ -3,6 +3,7 @@
 mod demo;
 mod doctor;
 mod drive;
+mod graph;
 mod housekeeping;
 mod inspect;
 mod log;
@@ -20,6 +21,8 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
     match command {
         Command::Build(args) => drive::workflow(ui, machine, "build".into(), args),
         Command::Own(name, args) => drive::workflow(ui, machine, name, args),
+        Command::Graph { file, dot, mermaid } => graph::graph(ui, &machine, &file, dot, mermaid),
+        Command::Next(file) => graph::next(ui, &machine, &file),
         Command::Resume { which, flags } => {
             drive::resume(ui, machine, which.run.as_deref(), flags.into())
         }

@@ -1,5 +1,7 @@
 //! Turns runs and events into text. Whatever came from a file or an agent is made printable here.
 
+pub(crate) mod diagram;
+pub(crate) mod graph;
 pub(crate) mod json;
 pub(crate) mod lines;
 pub(crate) mod live;

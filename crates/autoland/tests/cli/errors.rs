@@ -93,8 +93,7 @@ fn work_files() {
 #[test]
 fn calls() {
     let scene = scene(&["a"]);
-    let calls: [&[&str]; 9] = [
-        &["build"],
+    let calls: [&[&str]; 8] = [
         &["build", " "],
         &["build", "features.json"],
         &["build", "--from", "feature.json"],

@@ -5,12 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 use autoland_model::answer::conform;
 use autoland_model::flow::Fields;
-use autoland_model::graph::ItemSpec;
 use autoland_model::problem::suggestion;
 use autoland_model::workflow::{Type, Workflow};
 use serde_json::{Value, json};
 
-use super::Request;
+use super::{Request, Work};
 use crate::Refusal;
 
 /// The input that the goal fills.
@@ -18,22 +17,35 @@ const GOAL: &str = "goal";
 /// The input that `--from` fills.
 pub(super) const ITEMS: &str = "items";
 
+/// Whether the workflow takes items, and neither the command nor a default says what to build.
+pub(super) fn lacks_items(request: &Request, workflow: &Workflow) -> bool {
+    let is_given = |input: &str| {
+        request.set.contains_key(input)
+            || workflow.inputs.get(input).is_some_and(|it| it.default.is_some())
+    };
+    workflow.inputs.contains_key(ITEMS)
+        && request.goal.is_none()
+        && !is_given(GOAL)
+        && !is_given(ITEMS)
+}
+
 pub(super) fn gather(
     request: &Request,
     workflow: &Workflow,
-    items: Option<&[ItemSpec]>,
+    work: &Work,
     root: &Path,
 ) -> Result<Fields> {
     let name = &request.workflow;
     let takes = |input: &str| workflow.inputs.contains_key(input);
     let mut inputs: Fields =
         workflow.inputs.iter().filter_map(|(n, i)| Some((n.clone(), i.default.clone()?))).collect();
-    if let Some(goal) = request.goal.as_deref().map(str::trim) {
+    if let Some(goal) = &work.goal {
         if goal.is_empty() {
             return Err(Refusal::error("the goal is empty", "say what to build"));
         }
         if takes(ITEMS)
-            && goal.ends_with(".json")
+            && work.file.is_none()
+            && goal.contains('.')
             && !goal.contains(' ')
             && root.join(goal).is_file()
         {
@@ -44,7 +56,7 @@ pub(super) fn gather(
         }
         inputs.insert(GOAL.into(), json!(goal));
     }
-    inputs.extend(items.map(|items| (ITEMS.to_owned(), json!(items))));
+    inputs.extend(work.items.as_ref().map(|items| (ITEMS.to_owned(), json!(items))));
     for (input, what) in [(GOAL, "a goal"), (ITEMS, "a work file")] {
         if inputs.contains_key(input) && !takes(input) {
             return Err(Refusal::error(

@@ -4,6 +4,7 @@ mod assess;
 mod inputs;
 mod start;
 mod undone;
+mod work;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,14 +17,14 @@ use autoland_model::check::Check;
 use autoland_model::flow::Fields;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{FrameKey, Oid};
-use autoland_model::problem::nearest;
 use autoland_model::run::Run;
 use autoland_model::settings::{Flags, Settings};
 use autoland_model::text::slug;
 use autoland_model::workflow::Workflow;
 
+use self::work::Work;
 use crate::lane::digest;
-use crate::{Project, Refusal, runs, settings, work_file};
+use crate::{Project, Refusal, runs, settings};
 
 /// What the user asked for.
 #[derive(Clone, Debug, Default)]
@@ -87,18 +88,17 @@ impl Project {
     pub fn plan(&self, request: Request) -> Result<Plan> {
         let mut workflows = self.library.load(&request.workflow)?;
         let branch = self.target_branch(request.branch.as_deref())?;
-        let work_file =
-            request.from.as_deref().map(|typed| self.work_file_name(typed)).transpose()?;
-        let items = self.read_items(work_file.as_deref(), &branch)?;
-        let goal = request.goal.as_deref().map(str::trim).map(str::to_owned);
-        let inputs =
-            inputs::gather(&request, &workflows[&request.workflow], items.as_deref(), &self.root)?;
+        let work = self.work(&request, &workflows[&request.workflow], &branch)?;
+        let inputs = inputs::gather(&request, &workflows[&request.workflow], &work, &self.root)?;
+        let Work { goal, file, items, tag, mut notes, .. } = work;
 
-        let subject = goal.as_deref().or(work_file
-            .as_deref()
-            .and_then(|path| std::path::Path::new(path).file_stem()?.to_str()));
-        let identity =
-            serde_json::to_vec(&(&request.workflow, &branch, &goal, &work_file, &request.set))?;
+        let stem =
+            file.as_deref().and_then(|path| std::path::Path::new(path).file_stem()?.to_str());
+        let typed_goal = goal.as_deref().filter(|_| file.is_none());
+        let subject = typed_goal.or(stem);
+        let mut identity =
+            serde_json::to_vec(&(&request.workflow, &branch, typed_goal, &file, &request.set))?;
+        identity.extend(tag.iter().flat_map(|tag| tag.bytes()));
         let name = Some(slug(subject.unwrap_or(""), 24)).filter(|name| !name.is_empty());
         let name = format!(
             "{}-{}",
@@ -109,14 +109,20 @@ impl Project {
         let is_over = |run: &Run| {
             Ok(request.fresh
                 || run.is_complete()
-                    && (has_new_work || !self.undone(run, items.as_deref())?.is_empty()))
+                    && (has_new_work
+                        || run.charter.goal != goal
+                        || !self.undone(run, items.as_deref())?.is_empty()))
         };
         let (id, so_far) = self.find_run(&name, is_over)?;
         let undone =
             so_far.as_ref().map_or(Ok(Vec::new()), |run| self.undone(run, items.as_deref()))?;
 
-        let mut notes = Vec::new();
         if let Some(run) = &so_far {
+            if run.charter.goal != goal {
+                notes.push(
+                    "This run keeps the goal that it started with. `--fresh` starts anew.".into(),
+                );
+            }
             let prompts_differ = self.library.prompts.iter().any(|(name, source)| {
                 source.path.is_some() && run.charter.prompts.get(name) != Some(&source.text)
             });
@@ -126,7 +132,10 @@ impl Project {
             workflows = run.charter.workflows.clone();
         }
         let settings = self.settings(&request.flags)?;
-        let Request { workflow, flags, from_stage, .. } = request;
+        let Request { workflow, mut flags, from_stage, .. } = request;
+        // `resume` stays on this tag even if Taskmaster moves to another.
+        flags.choice.get_or_insert_default().tag = tag;
+        let work_file = file.filter(|_| items.is_some());
         let (items, cast) = (items.unwrap_or_default(), settings::cast(&settings, &workflows));
         let (checks, obstacles) = (Vec::new(), Vec::new());
         self.assess(Plan {
@@ -163,9 +172,11 @@ impl Project {
         };
         let flags = flags.or(&session.flags);
         let mut inputs = root.inputs.clone();
-        let is_still_read = |path: &&str| !run.is_complete() && self.root.join(path).exists();
-        let items =
-            self.read_items(charter.work_file.as_deref().filter(is_still_read), &charter.branch)?;
+        let is_still_read = |path: &String| !run.is_complete() && self.root.join(path).exists();
+        let file = charter.work_file.clone().filter(is_still_read);
+        let work = file.map(|file| self.work_in(file, &charter.branch, &flags)).transpose()?;
+        let Work { items, notes, .. } =
+            work.filter(|work| work.items.is_some()).unwrap_or_default();
         inputs.extend(
             items.as_ref().map(|items| (inputs::ITEMS.to_owned(), serde_json::json!(items))),
         );
@@ -183,7 +194,7 @@ impl Project {
             branch: charter.branch,
             settings,
             checks: Vec::new(),
-            notes: Vec::new(),
+            notes,
             obstacles: Vec::new(),
             undone,
             so_far: Some(run),
@@ -221,41 +232,6 @@ impl Project {
     fn base(&self, branch: &str) -> Result<Option<Oid>> {
         let Some(repo) = &self.repo else { return Ok(None) };
         repo.branch_tip(branch)?.map_or_else(|| repo.resolve("HEAD"), |tip| Ok(Some(tip)))
-    }
-
-    fn work_file_name(&self, typed: &std::path::Path) -> Result<String> {
-        let unreadable = |error| {
-            let beside =
-                std::fs::read_dir(self.machine.cwd.join(typed).parent().unwrap_or(&self.root))
-                    .into_iter()
-                    .flatten()
-                    .flatten();
-            let names: Vec<_> =
-                beside.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-            let near = nearest(&typed.file_name().unwrap_or_default().to_string_lossy(), &names);
-            let hint = near
-                .map(|name| format!("did you mean `{}`?", typed.with_file_name(name).display()));
-            Refusal::error(
-                format!("cannot read {}: {error}", typed.display()),
-                hint.unwrap_or_default(),
-            )
-        };
-        let path = self.machine.cwd.join(typed).canonicalize().map_err(unreadable)?;
-        let name = path.strip_prefix(&self.root).unwrap_or(&path).to_str();
-        name.map(str::to_owned)
-            .ok_or_else(|| Refusal::error("the work file's path is not UTF-8", "rename it"))
-    }
-
-    fn read_items(&self, path: Option<&str>, branch: &str) -> Result<Option<Vec<ItemSpec>>> {
-        let Some(path) = path else { return Ok(None) };
-        let mut items = work_file::read(&self.root, path)?;
-        if let Some(repo) = &self.repo
-            && repo.current_branch()?.as_deref() != Some(branch)
-            && let Some(tip) = repo.branch_tip(branch)?
-        {
-            work_file::adopt_done(repo, &tip, path, &mut items)?;
-        }
-        Ok(Some(items))
     }
 
     /// The latest run called `name`, unless it `is_over`. Later ones are `name-2`, `name-3` and so on.

@@ -40,9 +40,9 @@ impl Decider<'_> {
         let listed: HashSet<String> = items.iter().map(|item| item.id.clone()).collect();
         let is_free_for = |id: &str, spec: &ItemSpec| {
             self.run.board.get(id).is_none_or(|old| {
-                let words =
-                    |s: &ItemSpec| (s.title.clone(), s.description.clone(), s.criteria.clone());
-                self.run.visits[&old.stage].frame == *frame && words(&old.spec) == words(spec)
+                self.run.visits[&old.stage].frame == *frame
+                    && old.spec.title == spec.title
+                    && old.spec.has_same_details(spec)
             })
         };
         let mut renamed = HashMap::new();
@@ -102,9 +102,7 @@ impl Decider<'_> {
         let replaced =
             self.owners_of(&items, |old, new| is_movable(old) && old.spec.title != new.title);
         let reworded = self.owners_of(&items, |old, new| {
-            is_movable(old)
-                && old.spec.title == new.title
-                && (&old.spec.description, &old.spec.criteria) != (&new.description, &new.criteria)
+            is_movable(old) && old.spec.title == new.title && !old.spec.has_same_details(new)
         });
         self.reopen(key);
         self.emit(Event::ItemsPlanned { key: key.clone(), items, dropped });

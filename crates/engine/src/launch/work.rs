@@ -1,0 +1,69 @@
+//! What a run is to build: a goal, or the chosen items of a work file.
+
+use anyhow::Result;
+use autoland_model::graph::ItemSpec;
+use autoland_model::settings::Flags;
+use autoland_model::text::some_of;
+use autoland_model::workflow::Workflow;
+use autoland_sources::Reading;
+
+use super::{Request, inputs};
+use crate::{Project, work_file};
+
+#[derive(Default)]
+pub(super) struct Work {
+    pub(super) goal: Option<String>,
+    /// The file that holds the goal or the items.
+    pub(super) file: Option<String>,
+    pub(super) items: Option<Vec<ItemSpec>>,
+    /// The Taskmaster tag that the items are under.
+    pub(super) tag: Option<String>,
+    pub(super) notes: Vec<String>,
+}
+
+impl Project {
+    pub(super) fn work(
+        &self,
+        request: &Request,
+        workflow: &Workflow,
+        branch: &str,
+    ) -> Result<Work> {
+        let (root, cwd) = (&self.root, &self.machine.cwd);
+        let file = match &request.from {
+            Some(typed) => Some(work_file::locate(root, cwd, typed)?),
+            None if inputs::lacks_items(request, workflow) => work_file::find(root, cwd)?,
+            None => None,
+        };
+        match file {
+            Some(file) => self.work_in(file, branch, &request.flags),
+            None => Ok(Work {
+                goal: request.goal.as_deref().map(|it| it.trim().to_owned()),
+                ..Work::default()
+            }),
+        }
+    }
+
+    pub(super) fn work_in(&self, file: String, branch: &str, flags: &Flags) -> Result<Work> {
+        let choice = flags.choice.clone().unwrap_or_default();
+        let mut list = match work_file::read(&self.root, &file, &choice)? {
+            Reading::List(list) => list,
+            Reading::Goal(goal) => {
+                let notes = vec![format!("{file} lists no items, so its text is the goal.")];
+                return Ok(Work { goal: Some(goal), file: Some(file), notes, ..Work::default() });
+            }
+        };
+        if let Some(repo) = &self.repo
+            && repo.current_branch()?.as_deref() != Some(branch)
+            && let Some(tip) = repo.branch_tip(branch)?
+        {
+            work_file::adopt_done(repo, &tip, &file, &mut list)?;
+        }
+        let (tag, mut notes) = (list.tag.take(), std::mem::take(&mut list.notes));
+        let (items, left_out) = list.into_items();
+        if !left_out.is_empty() {
+            let reasons = left_out.iter().map(|(id, reason)| format!("{id} ({reason})"));
+            notes.push(format!("Not built: {}.", some_of(reasons, 6)));
+        }
+        Ok(Work { goal: None, file: Some(file), items: Some(items), tag, notes })
+    }
+}

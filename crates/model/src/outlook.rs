@@ -1,0 +1,112 @@
+//! How a work list would be built if every item went well: for `graph` and `next`.
+
+use std::cmp::Reverse;
+
+use crate::graph::Graph;
+use crate::turns::Turns;
+use crate::work_list::WorkList;
+
+/// Where an item stands before a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    /// Its file calls it done.
+    Done,
+    /// It could start now.
+    Ready,
+    /// It waits for a dependency, or for its turn.
+    Waiting,
+    /// It is not built: its file holds it back, or something that it depends on.
+    Held,
+}
+
+impl State {
+    /// The word for it in output.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::Ready => "ready",
+            Self::Waiting => "waiting",
+            Self::Held => "held",
+        }
+    }
+}
+
+/// Items are named by the positions of their rows.
+pub struct Outlook {
+    /// The dependencies.
+    pub graph: Graph,
+    /// Each item's state.
+    pub states: Vec<State>,
+    /// Each batch can run at once when those before it have landed, and is in its starting order.
+    pub batches: Vec<Vec<usize>>,
+    /// The longest chain of dependencies still to build.
+    pub critical_path: Vec<usize>,
+}
+
+impl Outlook {
+    /// Works it out, in time about linear in the list's size.
+    pub fn of(list: &WorkList) -> Self {
+        let graph = list.graph();
+        let mut states = vec![State::Waiting; list.rows.len()];
+        for at in graph.dependencies_first() {
+            let is_held = |&dependency: &usize| states[dependency] == State::Held;
+            if list.rows[at].item.done {
+                states[at] = State::Done;
+            } else if list.rows[at].hold.is_some() || graph.dependencies(at).iter().any(is_held) {
+                states[at] = State::Held;
+            }
+        }
+        let is_open = |at: usize| states[at] == State::Waiting;
+        let chains = graph.chain_lengths(is_open);
+        let rank = |&at: &usize| (Reverse(chains[at]), list.rows[at].precedence, at);
+        let mut batches = batches(list, &graph, is_open);
+        batches.iter_mut().for_each(|batch| batch.sort_by_cached_key(rank));
+        let first = (0..states.len()).filter(|&at| is_open(at)).min_by_key(rank);
+        let critical_path = std::iter::successors(first, |&at| {
+            graph.dependents(at).iter().copied().filter(|&at| is_open(at)).min_by_key(rank)
+        });
+        let critical_path = critical_path.collect();
+        batches.iter().take(1).flatten().for_each(|&at| states[at] = State::Ready);
+        Self { graph, states, batches, critical_path }
+    }
+
+    /// The items that could start now, in the order that they would.
+    pub fn ready(&self) -> &[usize] {
+        self.batches.first().map_or(&[], Vec::as_slice)
+    }
+
+    /// Why the item is not built, if it is held.
+    pub fn why_held(&self, list: &WorkList, at: usize) -> Option<String> {
+        let is_held = |at: &usize| self.states[*at] == State::Held;
+        let row = &list.rows[Some(at).filter(is_held)?];
+        row.hold.clone().or_else(|| {
+            let dependency = self.graph.dependencies(at).iter().copied().find(is_held)?;
+            Some(format!("needs {}", list.rows[dependency].item.id))
+        })
+    }
+}
+
+fn batches(list: &WorkList, graph: &Graph, is_open: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+    let all = 0..list.rows.len();
+    let count_unmet = |at| graph.dependencies(at).iter().filter(|&&on| is_open(on)).count();
+    let mut unmet: Vec<usize> = all.clone().map(count_unmet).collect();
+    let mut turns = Turns::new(list.rows.iter().map(|row| row.item.turn));
+    let mut is_placed = vec![false; all.len()];
+    let mut freed: Vec<usize> = all.filter(|&at| is_open(at) && unmet[at] == 0).collect();
+    let mut batches: Vec<Vec<usize>> = Vec::new();
+    loop {
+        let mut batch = freed.clone();
+        batch.extend(freed.drain(..).flat_map(|at| turns.set_able(at, true)));
+        batch
+            .extend(batches.last().into_iter().flatten().flat_map(|&at| turns.set_able(at, false)));
+        batch.retain(|&at| turns.has_come(at) && !std::mem::replace(&mut is_placed[at], true));
+        if batch.is_empty() {
+            return batches;
+        }
+        for &dependent in batch.iter().flat_map(|&at| graph.dependents(at)) {
+            unmet[dependent] -= 1;
+            freed.extend((unmet[dependent] == 0 && is_open(dependent)).then_some(dependent));
+        }
+        batches.push(batch);
+    }
+}

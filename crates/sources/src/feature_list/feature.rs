@@ -1,0 +1,234 @@
+//! One feature, story or task.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use autoland_model::graph::ItemSpec;
+use autoland_model::problem::Problem;
+use autoland_model::text::one_line;
+use autoland_model::work_list::Row;
+
+use super::Reader;
+use super::object::Object;
+use crate::field::{self, Field};
+use crate::json::{Member, Node};
+use crate::listing::{Edit, Place, add_paragraph, apply_meaning, title, titled};
+use crate::status::{self, Meaning, Status};
+
+/// How to add a key after an object's last one, spaced as that key is.
+pub(super) struct Insertion<'a> {
+    pub(super) end: usize,
+    pub(super) comma: &'a str,
+    pub(super) indent: &'a str,
+    pub(super) colon: &'a str,
+}
+
+impl<'a> Insertion<'a> {
+    fn new(object: Node<'a>, last: Option<Member<'a>>) -> Self {
+        let Some(last) = last else {
+            return Self { end: object.pointer().end, comma: "", indent: "", colon: ": " };
+        };
+        let colon = last.colon();
+        // An only key on the brace's line does not show what follows a comma, but its colon does.
+        let is_only_key = last.key.span().start == object.pointer().end;
+        let indent = if is_only_key && colon.ends_with(' ') { " " } else { last.indent() };
+        Self { end: last.value.span().end, comma: ",", indent, colon }
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// `key` is the item's key, where the items are an object's members.
+    pub(super) fn feature(
+        &mut self,
+        node: Node<'a>,
+        key: Option<Node<'a>>,
+        object: &Object<'a>,
+        last: Option<Member<'a>>,
+    ) {
+        let mut row = Row { item: self.words(object), ..Row::default() };
+        let mut place = Place { id: node.pointer(), is_numbered: true, ..Place::default() };
+        let id = object.get(Field::Id).map(|member| member.value).or(key);
+        if let Some((id, span)) = id.and_then(|id| Some((self.scalar(id)?, id.span()))) {
+            (row.item.id, place.id, place.is_numbered) = (id.trim().to_owned(), span, false);
+        }
+        self.listing.list.is_ordered &= object.each(Field::Dependencies).next().is_none();
+        place.depend(&mut row.item, self.dependencies(object));
+        row.item.part.clone_from(&self.tag);
+
+        let scalar = |field| object.get(field)?.value.scalar();
+        let own_groups = object.all(Field::Group).filter_map(|member| member.value.scalar());
+        row.groups = self.groups.clone();
+        for group in own_groups {
+            row.groups.reserve_exact(1);
+            row.groups.push(group.into_owned());
+        }
+        row.precedence.section = self.section;
+        row.precedence.priority =
+            scalar(Field::Priority).map_or(i32::MAX, |it| field::priority(&it));
+        row.hold = scalar(Field::Owner).and_then(|owner| field::hold_for_owner(&owner));
+        if object.get(Field::Blocked).is_some_and(|member| member.value.raw == "true") {
+            row.hold = Some("blocked".into());
+        }
+        let status = self.standing(object, &mut row, &mut place);
+        if status.is_none() && place.mark.is_empty() && !row.item.done {
+            self.unmarked.push((self.listing.places.len(), Insertion::new(node, last)));
+        }
+        self.listing.push(row, place, status);
+    }
+
+    /// The title, and all that tells the agent what to build.
+    fn words(&mut self, object: &Object<'a>) -> ItemSpec {
+        let mut headings = object.all(Field::Title).filter(|it| it.value.raw != r#""""#);
+        let heading = headings.next().map(|member| self.text(member.value)).unwrap_or_default();
+        let description = object.get(Field::Description).map(|member| self.text(member.value));
+        let description = description.unwrap_or_default();
+        let subtasks = object.all(Field::Subtasks).flat_map(|member| values(member.value));
+        let steps = subtasks.filter_map(|subtask| self.step(subtask)).collect();
+        if self.is_outline {
+            return ItemSpec {
+                title: title(heading.trim(), &description),
+                steps,
+                ..ItemSpec::default()
+            };
+        }
+        let mut item = ItemSpec { steps, ..titled(heading.trim(), description.trim()) };
+        for member in headings.chain(object.all(Field::Details)) {
+            let text = values(member.value).into_iter().map(prose).collect::<Vec<_>>().join("\n");
+            if !text.is_empty() && text != item.title {
+                let label = member.key.string().unwrap_or_default();
+                add_paragraph(&mut item.description, &format!("{label}: {text}"));
+            }
+        }
+        let criteria = object.all(Field::Criteria).flat_map(|member| values(member.value));
+        item.criteria = criteria.map(prose).filter(|text| !text.is_empty()).collect();
+        let files = object.all(Field::Files).flat_map(|member| values(member.value));
+        item.files = files.map(prose).filter(|file| !file.is_empty()).collect();
+        item
+    }
+
+    /// A subtask in a few lines. One that is cancelled or deferred is no step.
+    fn step(&self, subtask: Node<'a>) -> Option<String> {
+        let Some(members) = subtask.members() else { return Some(prose(subtask)) };
+        let object = Object::new(&members, &mut Vec::new());
+        let fields = [Field::Title, Field::Description, Field::Details, Field::Criteria];
+        let texts = fields.into_iter().flat_map(|field| object.all(field));
+        let mut lines: Vec<String> = texts.flat_map(|it| values(it.value)).map(prose).collect();
+        lines.retain(|line| !line.is_empty());
+        let word = object.get(Field::Status).and_then(|member| member.value.string());
+        match word.and_then(|word| status::phrase(&word)) {
+            Some((Meaning::Done, _)) => Some(format!("{} (done already)", lines.first()?)),
+            Some((Meaning::Held("cancelled" | "deferred"), _)) => None,
+            _ => Some(lines.join("\n")).filter(|step| !step.is_empty()),
+        }
+    }
+
+    fn dependencies(&mut self, object: &Object<'a>) -> Vec<(String, Range<usize>)> {
+        let mut named = Vec::new();
+        for value in object.all(Field::Dependencies).flat_map(|member| values(member.value)) {
+            let text = self.scalar(value).unwrap_or_default();
+            let ids = text.split(',').map(str::trim).filter(|id| !id.is_empty());
+            named.extend(ids.map(|id| (id.to_owned(), value.span())));
+        }
+        named
+    }
+
+    /// Whether the item is done or held. Where it has `passes`, only that can call it done, and
+    /// a `status` beside it is kept up to date if it is a word that we know.
+    fn standing(
+        &mut self,
+        object: &Object<'a>,
+        row: &mut Row,
+        place: &mut Place,
+    ) -> Option<Status> {
+        // `completed` can also be a date, or a list of what has been.
+        let is_flag = |it: &Member<'a>| {
+            flag(it.value).is_some() || it.key.raw.eq_ignore_ascii_case(r#""passes""#)
+        };
+        let (passes, word) =
+            (object.each(Field::Done).find(is_flag), object.each(Field::Status).next());
+        let first = passes.map(|it| (Field::Done, it)).or(word.map(|it| (Field::Status, it)));
+        self.first_status = self.first_status.or(first);
+        if let Some(Member { key, value }) = passes {
+            match flag(value) {
+                Some((true, _)) => row.item.done = true,
+                Some((false, span)) => {
+                    place.mark = vec![Edit::new(span.clone(), status::opposite(&self.text[span]))];
+                }
+                None => {
+                    let (key, word) = (key.raw.trim_matches('"'), one_line(value.raw, 40));
+                    let message = format!("`{key}` is {word}, not true or false");
+                    let help = "write `false` to have it built, or `true` if it is done";
+                    self.listing.problems.push(Problem::new(message, value.pointer()).help(help));
+                }
+            }
+        }
+        let value = word?.value;
+        if value.is_null() {
+            place.mark.extend(passes.is_none().then(|| Edit::new(value.span(), r#""done""#)));
+            return None;
+        }
+        let status = match value.raw.starts_with(['[', '{']) {
+            true => Err(Problem::new("expected a status here", value.pointer())
+                .help("write a word such as \"pending\"")),
+            false => Status::read(self.text, inside_quotes(value), false),
+        };
+        match status {
+            Ok(status) if passes.is_some() && status.meaning == Meaning::Done => Some(status),
+            Ok(status) => {
+                apply_meaning(row, status.meaning);
+                Some(status)
+            }
+            Err(problem) => {
+                self.listing.problems.extend(passes.is_none().then_some(problem));
+                None
+            }
+        }
+    }
+
+    fn scalar(&mut self, value: Node<'a>) -> Option<Cow<'a, str>> {
+        let text = value.scalar();
+        if text.is_none() {
+            let help = match value.raw.starts_with('"') {
+                true => r"a `\u` escape in it is half of a pair: complete or remove it",
+                false => "write it in double quotes",
+            };
+            self.listing
+                .problems
+                .push(Problem::new("expected text here", value.pointer()).help(help));
+        }
+        text
+    }
+
+    /// Text, which may be given as a list of lines.
+    fn text(&mut self, value: Node<'a>) -> Cow<'a, str> {
+        match value.elements() {
+            Some(lines) => lines.into_iter().map(prose).collect::<Vec<_>>().join("\n").into(),
+            None => self.scalar(value).unwrap_or_default(),
+        }
+    }
+}
+
+/// The elements of a list. A single value is a list of one.
+fn values(value: Node<'_>) -> Vec<Node<'_>> {
+    let mut values = value.elements().unwrap_or_else(|| vec![value]);
+    values.retain(|value| !value.is_null());
+    values
+}
+
+/// A value with keys of its own, such as `action` and `expected`, reads well enough as JSON.
+fn prose(value: Node<'_>) -> String {
+    value.scalar().map_or_else(|| one_line(value.raw, usize::MAX), |text| text.trim().to_owned())
+}
+
+fn inside_quotes(value: Node<'_>) -> Range<usize> {
+    let (span, quotes) = (value.span(), usize::from(value.raw.starts_with('"')));
+    span.start + quotes..span.end - quotes
+}
+
+/// `true` or `false`, bare or as a string, and where the word is.
+fn flag(value: Node<'_>) -> Option<(bool, Range<usize>)> {
+    let word = value.raw.trim_matches(['"', ' ']);
+    let start = value.span().start + value.raw.find(word)?;
+    let is_set = word.eq_ignore_ascii_case("true");
+    (is_set || word.eq_ignore_ascii_case("false")).then_some((is_set, start..start + word.len()))
+}

@@ -1,0 +1,263 @@
+//! The words and signs for an item's status, and a file's own way to say "done".
+
+use std::ops::Range;
+
+use autoland_model::problem::Problem;
+use autoland_model::text::one_line;
+
+use crate::listing::Edit;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Meaning {
+    #[default]
+    Open,
+    /// To be built, after what is ready.
+    Planned,
+    /// To be built if it names what it waits for.
+    Blocked,
+    Held(&'static str),
+    Done,
+}
+
+const CANCELLED: Meaning = Meaning::Held("cancelled");
+const DEFERRED: Meaning = Meaning::Held("deferred");
+const IN_REVIEW: Meaning = Meaning::Held("in review");
+
+/// Phrases as their letters alone.
+fn meaning_of(phrase: &str) -> Option<Meaning> {
+    Some(match phrase {
+        "done" | "complete" | "completed" | "finished" | "closed" | "resolved" | "fixed"
+        | "merged" | "shipped" | "released" | "delivered" | "implemented" | "landed"
+        | "passing" | "passed" | "passes" | "pass" | "verified" | "true" | "yes" | "y" | "x" => {
+            Meaning::Done
+        }
+        "todo"
+        | "open"
+        | "ready"
+        | "pending"
+        | "new"
+        | "next"
+        | "queued"
+        | "notstarted"
+        | "unstarted"
+        | "notdone"
+        | "notimplemented"
+        | "incomplete"
+        | "inprogress"
+        | "doing"
+        | "wip"
+        | "started"
+        | "active"
+        | "ongoing"
+        | "partial"
+        | "partially"
+        | "partly"
+        | "reopened"
+        | "failing"
+        | "failed"
+        | "fail"
+        | "false"
+        | "no"
+        | "n"
+        | "readyfordev"
+        | "readyfordevelopment"
+        | "readytostart"
+        | "selectedfordevelopment"
+        | "indevelopment"
+        | "upnext"
+        | "tbd" => Meaning::Open,
+        "planned" | "backlog" | "proposed" | "draft" | "idea" | "triage" => Meaning::Planned,
+        "blocked" | "waiting" => Meaning::Blocked,
+        "review" | "inreview" | "codereview" | "needsreview" | "underreview" | "readyforreview"
+        | "pendingreview" | "devcomplete" | "testing" | "intesting" | "qa" | "inqa"
+        | "readyforqa" => IN_REVIEW,
+        "cancelled" | "canceled" | "wontdo" | "wontfix" | "dropped" | "rejected" | "abandoned"
+        | "obsolete" | "superseded" | "duplicate" | "removed" | "deprecated" | "notplanned"
+        | "outofscope" | "descoped" | "withdrawn" | "archived" | "na" => CANCELLED,
+        "deferred" | "postponed" | "onhold" | "hold" | "paused" | "parked" | "icebox"
+        | "someday" | "skipped" | "skip" => DEFERRED,
+        _ => return None,
+    })
+}
+
+fn meaning_of_sign(sign: &str) -> Option<Meaning> {
+    Some(match sign {
+        "✅" | "✔" | "✓" | "☑" | "[x]" | "[X]" => Meaning::Done,
+        "⬜" | "☐" | "🔲" | "◻" | "🔵" | "🚧" | "🔄" | "🟡" | "⏳" | "❌" | "✗" | "[ ]" | "[]"
+        | "[~]" | "[/]" | "[>]" => Meaning::Open,
+        "📋" | "📝" => Meaning::Planned,
+        "⛔" | "🚫" | "[!]" => Meaning::Blocked,
+        "👀" => IN_REVIEW,
+        "⏸" => DEFERRED,
+        "[-]" => CANCELLED,
+        _ => return None,
+    })
+}
+
+/// A status as it stands in the file: a sign, words, both or neither, and perhaps a remark.
+#[derive(Clone, Debug)]
+pub(crate) struct Status {
+    pub(crate) meaning: Meaning,
+    sign: Option<Range<usize>>,
+    words: Option<Range<usize>>,
+    /// Where to write if it is empty.
+    whole: Range<usize>,
+}
+
+impl Status {
+    /// Reads the status at `span`. `is_flag` is for a yes-or-no field, where 1 and 0 will do too.
+    pub(crate) fn read(file: &str, span: Range<usize>, is_flag: bool) -> Result<Self, Problem> {
+        let rest = |from: usize| &file[from..span.end];
+        let skip_markup = |from: usize| {
+            span.end
+                - rest(from)
+                    .trim_start_matches(|c: char| c.is_whitespace() || "*_`".contains(c))
+                    .len()
+        };
+        let start = skip_markup(span.start);
+        let sign = sign_length(rest(start)).map(|length| start..start + length);
+        let mut from = skip_markup(sign.as_ref().map_or(start, |sign| sign.end));
+        from += usize::from(rest(from).starts_with('['));
+        let by_sign =
+            sign.clone().and_then(|it| meaning_of_sign(file[it].trim_end_matches('\u{fe0f}')));
+        let phrase = match rest(from).trim_end() {
+            "1" if is_flag => Some((Meaning::Done, 1)),
+            "0" if is_flag => Some((Meaning::Open, 1)),
+            text => phrase(text),
+        };
+        let has_words = rest(from).contains(char::is_alphabetic);
+        let meaning = match (by_sign, phrase) {
+            // A tick beside "ready" or "partial" does not make it done.
+            (_, Some((meaning, _))) => Some(meaning),
+            (Some(meaning), None) => Some(meaning),
+            _ if sign.is_none() && !rest(from).contains(char::is_alphanumeric) => {
+                Some(Meaning::Open)
+            }
+            _ => None,
+        };
+        let Some(meaning) = meaning else {
+            let word = one_line(&file[span.clone()], 40);
+            let help = match has_words || !is_flag {
+                true => "write `todo`, `in progress`, `blocked`, `deferred`, `cancelled` or `done`",
+                false => "write `yes` or `no`",
+            };
+            return Err(Problem::new(format!("unknown status `{word}`"), span).help(help));
+        };
+        let words = phrase.map(|(_, length)| from..from + length);
+        Ok(Self { meaning, sign, words, whole: span })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.sign.is_none() && self.words.is_none()
+    }
+
+    /// The edits that make it say "done". Markup and remarks stay.
+    pub(crate) fn mark(&self, file: &str, done: &DoneWords) -> Vec<Edit> {
+        if self.is_empty() {
+            return vec![Edit::new(self.whole.clone(), done.alone())];
+        }
+        let sign = self.sign.clone().map(|span| {
+            let is_box = file[span.clone()].starts_with('[');
+            Edit::new(span, if is_box { &done.ticked_box } else { &done.sign })
+        });
+        sign.into_iter().chain(self.words.clone().map(|span| Edit::new(span, &done.word))).collect()
+    }
+}
+
+/// The length of the box or the symbol that `text` starts with.
+pub(crate) fn sign_length(text: &str) -> Option<usize> {
+    if text.starts_with('[') {
+        let length = text.bytes().take(3).position(|byte| byte == b']')? + 1;
+        let is_link = text[length..].starts_with('(');
+        return (meaning_of_sign(&text[..length]).is_some() && !is_link).then_some(length);
+    }
+    let sign = text.chars().next().filter(|c| *c >= '\u{2190}' && !c.is_alphanumeric())?;
+    let has_selector = text[sign.len_utf8()..].starts_with('\u{fe0f}');
+    Some(sign.len_utf8() + if has_selector { '\u{fe0f}'.len_utf8() } else { 0 })
+}
+
+/// The longest known phrase that `text` starts with, and its length.
+pub(crate) fn phrase(text: &str) -> Option<(Meaning, usize)> {
+    let (mut letters, mut found) = (String::new(), None);
+    let mut at = 0;
+    for piece in text.split_inclusive([' ', '-', '_', '\'', '’', '/', '\u{a0}']).take(5) {
+        let word = &piece[..piece.find(|c: char| !c.is_alphanumeric()).unwrap_or(piece.len())];
+        if word.is_empty() {
+            break;
+        }
+        letters.extend(word.chars().flat_map(char::to_lowercase));
+        found = meaning_of(&letters).map(|meaning| (meaning, at + word.len())).or(found);
+        if piece[word.len()..].chars().count() != 1 {
+            break;
+        }
+        at += piece.len();
+    }
+    // "Done (PR 12)" and "Fixed in 1.2" are done. "Done?", "done-ish" and "done except" may not be.
+    found.filter(|(meaning, length)| *meaning != Meaning::Done || is_remark(&text[*length..]))
+}
+
+fn is_remark(rest: &str) -> bool {
+    let spaced = rest.trim_start_matches([' ', '\u{a0}', '*', '`']);
+    let word: String = spaced.chars().take_while(|c| c.is_alphabetic()).collect();
+    let leads_on =
+        ["in", "on", "by", "via", "as", "at", "pr", "v"].contains(&&*word.to_lowercase());
+    let is_joined =
+        rest.starts_with(['-', '_', '/']) && rest[1..].starts_with(char::is_alphanumeric);
+    !spaced.starts_with('?') && !is_joined && (word.is_empty() || leads_on)
+}
+
+/// How a file says "done". Marking an item does not change it, so the order of marks is free.
+pub(crate) struct DoneWords {
+    word: String,
+    sign: String,
+    ticked_box: String,
+    /// A sign, in a file whose statuses have no words.
+    lone_sign: Option<String>,
+}
+
+impl DoneWords {
+    /// Follows the first status that is done, or else the look of the first that is not.
+    pub(crate) fn of<'a>(file: &str, all: impl Iterator<Item = &'a Status> + Clone) -> Self {
+        let done = all.clone().filter(|status| status.meaning == Meaning::Done);
+        let words = |status: &Status| Some(&file[status.words.clone()?]);
+        let signs = done.clone().filter_map(|status| Some(&file[status.sign.clone()?]));
+        let sign = signs.clone().find(|sign| {
+            meaning_of_sign(sign.trim_end_matches('\u{fe0f}')) == Some(Meaning::Done)
+                && !sign.starts_with('[')
+        });
+        let ticked_box = signs.clone().find(|sign| *sign == "[X]").unwrap_or("[x]");
+        let any_word = all.clone().find_map(words);
+        let word = done.clone().find_map(words).map(str::to_owned);
+        Self {
+            word: word.unwrap_or_else(|| opposite(any_word.unwrap_or_default())),
+            sign: sign.unwrap_or("✅").to_owned(),
+            ticked_box: ticked_box.to_owned(),
+            lone_sign: signs.clone().next().filter(|_| any_word.is_none()).map(str::to_owned),
+        }
+    }
+
+    /// What to write where there is no status yet.
+    pub(crate) fn alone(&self) -> &str {
+        self.lone_sign.as_ref().unwrap_or(&self.word)
+    }
+}
+
+/// The word for done that goes with the word `open`, in its letter case.
+pub(crate) fn opposite(open: &str) -> String {
+    let word = match open.to_lowercase().as_str() {
+        "false" => "true",
+        "no" => "yes",
+        "n" => "y",
+        "0" => "1",
+        "failing" => "passing",
+        "failed" => "passed",
+        "fail" => "pass",
+        "incomplete" => "complete",
+        _ => "done",
+    };
+    match (open.starts_with(char::is_uppercase), open.contains(char::is_lowercase)) {
+        (true, false) => word.to_uppercase(),
+        (true, true) => word[..1].to_uppercase() + &word[1..],
+        (false, _) => word.to_owned(),
+    }
+}
