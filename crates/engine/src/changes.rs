@@ -35,13 +35,9 @@ impl<'a> Inspector<'a> {
 
     pub(crate) fn changes(&self, old: &Oid, new: &Oid) -> Result<Vec<Change>> {
         let differences = self.repo.differences(old, new)?;
-        if differences.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut blobs = self.repo.blobs()?;
         let describe = |difference: &Difference| {
-            let mut read =
-                |entry: &Option<_>| entry.as_ref().map(|entry| blobs.read(entry)).transpose();
+            let read =
+                |entry: &Option<_>| entry.as_ref().map(|entry| self.repo.read(entry)).transpose();
             let (old, new, path) =
                 (read(&difference.old)?, read(&difference.new)?, difference.name());
             let markers =
@@ -60,12 +56,12 @@ impl<'a> Inspector<'a> {
             })
         };
         let mut changes = differences.iter().map(describe).collect::<Result<Vec<_>>>()?;
-        self.follow_moves(&differences, &mut changes)?;
+        self.follow_moves(&differences, &mut changes);
         Ok(changes)
     }
 
     /// Source that moves to a new file takes its inline tests with it, and that is no change to them.
-    fn follow_moves(&self, differences: &[Difference], changes: &mut [Change]) -> Result<()> {
+    fn follow_moves(&self, differences: &[Difference], changes: &mut [Change]) {
         let mixed = |wanted: fn(&Difference) -> bool| -> Vec<usize> {
             let is_mixed = |at: &usize| {
                 wanted(&differences[*at]) && changes[*at].touch.tests && changes[*at].touch.source
@@ -77,9 +73,8 @@ impl<'a> Inspector<'a> {
             if gone.is_empty() {
                 break;
             }
-            let mut blobs = self.repo.blobs()?;
-            let mut read =
-                |entry: &Option<Entry>| entry.as_ref().and_then(|entry| blobs.read(entry).ok());
+            let read =
+                |entry: &Option<Entry>| entry.as_ref().and_then(|entry| self.repo.read(entry).ok());
             let new = read(&differences[to].new);
             let has_same_tests = |from: &usize| {
                 let (was, is) = (read(&differences[*from].old), read(&differences[*from].new));
@@ -95,7 +90,6 @@ impl<'a> Inspector<'a> {
                 }
             }
         }
-        Ok(())
     }
 
     /// Whether the file at `path` is test material by its name alone.
@@ -117,11 +111,7 @@ impl<'a> Inspector<'a> {
             let now = Some(workspace.path().join(&path))
                 .filter(|file| file.is_file())
                 .and_then(|file| std::fs::read(file).ok());
-            if self
-                .material
-                .touch(&path, Some(&self.repo.blobs()?.read(&entry)?), now.as_deref())
-                .tests
-            {
+            if self.material.touch(&path, Some(&self.repo.read(&entry)?), now.as_deref()).tests {
                 rewritten.push(path);
             }
         }

@@ -1,11 +1,10 @@
 //! A project's files as check detection sees them: in a commit, or in a plain folder.
 
-use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use autoland_checks::Tree;
-use autoland_host::git::{Blobs, Repo};
+use autoland_host::git::Repo;
 use autoland_model::ids::Oid;
 
 use crate::Refusal;
@@ -16,13 +15,12 @@ const MOST_LOOSE_FILES: usize = 5000;
 pub(crate) struct CommitTree {
     commit: Oid,
     paths: Vec<String>,
-    blobs: RefCell<Blobs>,
+    repo: Repo,
 }
 
 impl CommitTree {
     pub(crate) fn read(repo: &Repo, commit: &Oid) -> Result<Self> {
-        let (paths, blobs) = (repo.paths(commit)?, RefCell::new(repo.blobs()?));
-        Ok(Self { commit: commit.clone(), paths, blobs })
+        Ok(Self { commit: commit.clone(), paths: repo.paths(commit)?, repo: repo.clone() })
     }
 }
 
@@ -33,7 +31,7 @@ impl Tree for CommitTree {
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
         self.paths.binary_search_by(|known| known.as_str().cmp(path)).ok()?;
-        self.blobs.borrow_mut().read_path(&self.commit, path).ok()
+        self.repo.read_path(&self.commit, path).ok()
     }
 }
 

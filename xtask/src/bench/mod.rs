@@ -5,6 +5,8 @@
 mod field;
 mod graphs;
 mod meter;
+mod projects;
+mod scale;
 mod workload;
 
 use std::path::PathBuf;
@@ -16,11 +18,15 @@ use crate::{agents, install, tools};
 
 type Part = fn(&Bench) -> Result<()>;
 
-const PARTS: [(&str, &str, Part); 4] = [
+const PARTS: [(&str, &str, Part); 8] = [
     ("main", "186 items in 14 layers, 8 agents", Bench::main_workload),
     ("files", "30 instant items, 20,000 files, 4 agents", Bench::large_repository),
     ("shapes", "Other graphs", Bench::shapes),
     ("suite", "A suite as slow as the agent, two at a time", Bench::slow_suite),
+    ("projects", "Six items in a real project, two at a time", Bench::projects),
+    ("long", "Ten and a hundred times the items, with instant agents", Bench::long_run),
+    ("lists", "Reading a long list", Bench::lists),
+    ("footprint", "A flood of output, and an engine that waits", Bench::footprint),
 ];
 const RALPHY: &str = "ralphy-cli@4.7.2";
 

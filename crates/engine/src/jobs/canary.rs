@@ -8,8 +8,8 @@ use autoland_host::git::Entry;
 use autoland_model::check::{Check, Suite, TestResult};
 use autoland_model::ledger::{Blame, Rejection};
 
-use super::Hand;
 use super::checker::Subject;
+use super::{Hand, locked};
 
 /// A last line that fails in the file's language. Any other language fails to parse the default.
 fn poison(path: &str) -> &'static str {
@@ -57,22 +57,19 @@ impl Hand<'_> {
 
     fn spoil(&self, check: &Check, subject: &Subject) -> Result<Subject> {
         let repo = &self.shop.repo;
-        let (inspector, files, mut blobs) = (
-            self.shop.inspector(std::slice::from_ref(check))?,
-            repo.files(&subject.tree)?,
-            repo.blobs()?,
-        );
+        let inspector = self.shop.inspector(std::slice::from_ref(check))?;
+        let (files, mut known) = (repo.files(&subject.tree)?, locked(&self.shop.spoilt));
         let mut edits = Vec::new();
         let named = files.iter().map(|(path, entry)| (String::from_utf8_lossy(path), path, entry));
         for (name, path, entry) in named
             .filter(|(name, _, entry)| entry.is_file() && inspector.is_test_file(name))
             .take(MOST_FILES)
         {
-            let spoilt = [blobs.read(entry)?, poison(&name).into()].concat();
-            edits.push((
-                &path[..],
-                Some(Entry { oid: repo.store(spoilt)?, mode: entry.mode.clone() }),
-            ));
+            let key = (entry.oid.clone(), poison(&name));
+            if !known.contains_key(&key) {
+                known.insert(key.clone(), repo.store([repo.read(entry)?, key.1.into()].concat())?);
+            }
+            edits.push((&path[..], Some(Entry { oid: known[&key].clone(), ..entry.clone() })));
         }
         let tree = repo.edit_tree(&subject.tree, &edits)?;
         Ok(Subject {

@@ -130,13 +130,13 @@ fn carry_source(repo: &Repo, draft: &Draft, red: &Oid) -> Result<(Oid, Vec<Strin
 
 /// The globs that match no file with anything in it.
 fn unwritten(repo: &Repo, commit: &Oid, globs: &[String]) -> Result<Vec<String>> {
-    let (files, mut blobs) = (repo.files(commit)?, repo.blobs()?);
+    let files = repo.files(commit)?;
     let mut missing = Vec::new();
     for glob in globs {
         let matches = guard::matcher(glob);
         let mut matching = files.iter().filter(|(path, _)| matches(&String::from_utf8_lossy(path)));
         if !matching.any(|(_, entry)| {
-            blobs.read(entry).is_ok_and(|content| !content.trim_ascii().is_empty())
+            repo.read(entry).is_ok_and(|content| !content.trim_ascii().is_empty())
         }) {
             missing.push(glob.clone());
         }

@@ -24,11 +24,10 @@ impl Hand<'_> {
         checks: &[Check],
     ) -> Result<Result<Hooked, Rejection>> {
         let mut hooked = Hooked::default();
-        let repo = &self.shop.repo;
-        for name in
-            [PRE_COMMIT, COMMIT_MSG].into_iter().filter(|_| self.shop.session.settings.hooks)
-        {
-            let Some(hook) = repo.hook(name)? else { continue };
+        if !self.shop.session.settings.hooks {
+            return Ok(Ok(hooked));
+        }
+        for (name, hook) in self.shop.repo.hooks(&[PRE_COMMIT, COMMIT_MSG])? {
             let run = |commit: &Oid, message: &str| -> Result<(Exit, String)> {
                 let env = [
                     ("AUTOLAND_HOOK", hook.clone().into()),

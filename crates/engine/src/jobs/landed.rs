@@ -136,10 +136,10 @@ impl Hand<'_> {
     ) -> Result<Split> {
         let repo = &self.shop.repo;
         let material = Material::new(checks, &self.shop.session.settings.test_paths)?;
-        let (differences, mut blobs) = (repo.differences(parent, commit)?, repo.blobs()?);
+        let differences = repo.differences(parent, commit)?;
         let (mut edits, mut write_backs) = (Vec::new(), Vec::new());
         for difference in &differences {
-            let mut read = |entry: &Option<_>| entry.as_ref().map(|it| blobs.read(it)).transpose();
+            let read = |entry: &Option<_>| entry.as_ref().map(|it| repo.read(it)).transpose();
             let (old, new, path) =
                 (read(&difference.old)?, read(&difference.new)?, difference.name());
             let entry =

@@ -91,6 +91,9 @@ pub(crate) struct Workshop {
     on_show: Mutex<HashMap<usize, Arc<Mutex<Option<Oid>>>>>,
     /// The workspaces that have been used, which remember what they hold.
     workspaces: Mutex<HashMap<String, Workspace>>,
+    /// Each test file that a canary has spoilt, by its content and the line that was added.
+    spoilt: Mutex<HashMap<(Oid, &'static str), Oid>>,
+    marker: Mutex<work_file::TreeMarker>,
     next_ports: AtomicU32,
 }
 
@@ -120,6 +123,8 @@ impl Workshop {
             access: Mutex::default(),
             on_show: Mutex::default(),
             workspaces: Mutex::default(),
+            spoilt: Mutex::default(),
+            marker: Mutex::default(),
             // Two engines on one machine should not start at the same block.
             next_ports: AtomicU32::new(std::process::id().wrapping_mul(37)),
             charter: Arc::clone(&run.charter),
@@ -143,7 +148,7 @@ impl Workshop {
     fn written_back(&self, tree: Oid, item: Option<&ItemSpec>) -> Result<Oid> {
         let path = self.charter.work_file.as_ref().filter(|_| self.session.commits_work_file);
         match path.zip(item) {
-            Some((path, item)) => work_file::mark_in_tree(&self.repo, tree, path, item),
+            Some((path, item)) => locked(&self.marker).mark(&self.repo, tree, path, item),
             None => Ok(tree),
         }
     }

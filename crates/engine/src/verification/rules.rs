@@ -33,7 +33,7 @@ impl Rules {
             (Some(file), _) => (read_text(&machine.cwd.join(file))?, file.display().to_string()),
             (None, Some(base)) => match repo.entry(base, CONFIG_FILE)? {
                 Some(entry) => {
-                    let text = String::from_utf8_lossy(&repo.blobs()?.read(&entry)?).into_owned();
+                    let text = String::from_utf8_lossy(&repo.read(&entry)?).into_owned();
                     (text, format!("{CONFIG_FILE} at {}", base.short()))
                 }
                 None => (

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use autoland_host::git::{Entry, Merge, Repo};
@@ -31,7 +30,7 @@ fn entry_in(repo: &Repo, tree: &Oid, path: &str) -> Result<Option<Entry>> {
 /// The file as `tree` has it.
 fn in_tree(repo: &Repo, tree: &Oid, path: &str) -> Result<Option<(Entry, Vec<u8>)>> {
     let entry = entry_in(repo, tree, path)?;
-    entry.map(|entry| repo.blobs()?.read(&entry).map(|bytes| (entry, bytes))).transpose()
+    entry.map(|entry| repo.read(&entry).map(|bytes| (entry, bytes))).transpose()
 }
 
 /// Whether landings can mark the file in their commits without committing anything of the user's.
@@ -107,7 +106,7 @@ impl TreeMarker {
         });
         self.0 = match known {
             Some(parsed) => Some(parsed),
-            None => Marker::new(file, &repo.blobs()?.read(entry)?).ok().map(|marker| Parsed {
+            None => Marker::new(file, &repo.read(entry)?).ok().map(|marker| Parsed {
                 file: file.to_owned(),
                 marker,
                 blobs: vec![entry.oid.clone()],
@@ -116,13 +115,6 @@ impl TreeMarker {
         };
         Ok(self.0.as_mut())
     }
-}
-
-/// [`TreeMarker::mark`], with one marker for the process. It knows files by their blobs' ids, so
-/// sharing it changes no result.
-pub(crate) fn mark_in_tree(repo: &Repo, tree: Oid, path: &str, item: &ItemSpec) -> Result<Oid> {
-    static MARKER: Mutex<TreeMarker> = Mutex::new(TreeMarker(None));
-    MARKER.lock().unwrap_or_else(PoisonError::into_inner).mark(repo, tree, path, item)
 }
 
 /// The items that `new` marks done, if it differs from the work file `old` in nothing else.

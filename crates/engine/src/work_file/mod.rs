@@ -12,7 +12,7 @@ use autoland_model::work_list::{Choice, WorkList};
 use autoland_sources::{Options, Reading, Tag};
 pub(crate) use find::{find, locate};
 pub(crate) use marks::{
-    adopt_done, is_committed, is_write_back, mark_in_tree, mark_users_copy, merge_with_user,
+    TreeMarker, adopt_done, is_committed, is_write_back, mark_users_copy, merge_with_user,
 };
 
 use crate::Refusal;

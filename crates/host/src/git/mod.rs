@@ -4,6 +4,7 @@ mod branch;
 mod command;
 mod history;
 mod objects;
+mod reader;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -15,7 +16,7 @@ use anyhow::{Context, Result, bail};
 use autoland_model::ids::Oid;
 pub use branch::{Moved, Obstruction};
 pub(crate) use command::{Git, records};
-pub use objects::{Blobs, Difference, Entry, Merge};
+pub use objects::{Difference, Entry, Merge};
 
 /// The first git with `merge-tree --write-tree`.
 pub const OLDEST_GIT: (u32, u32) = (2, 38);
@@ -41,6 +42,7 @@ pub struct Repo {
     root: PathBuf,
     git_dir: PathBuf,
     author: Arc<OnceLock<objects::Author>>,
+    readers: Arc<reader::Readers>,
 }
 
 impl Repo {
@@ -56,7 +58,7 @@ impl Repo {
         let mut lines =
             printed.split(|byte| *byte == b'\n').map(|line| PathBuf::from(OsStr::from_bytes(line)));
         let (root, git_dir) = lines.next().zip(lines.next()).context("git named no repository")?;
-        Ok(Some(Self { root, git_dir, author: Arc::default() }))
+        Ok(Some(Self { root, git_dir, author: Arc::default(), readers: Arc::default() }))
     }
 
     /// The branch that [`Self::init`] would start with.
@@ -195,8 +197,8 @@ impl Repo {
         Ok(fields.chunks_exact(2).filter_map(credential).collect())
     }
 
-    /// The user's hook `name`, if git would run one.
-    pub fn hook(&self, name: &str) -> Result<Option<PathBuf>> {
+    /// Those of the user's hooks `names` that git would run.
+    pub fn hooks<'a>(&self, names: &[&'a str]) -> Result<Vec<(&'a str, PathBuf)>> {
         // The last value is the one that keeps hooks away from the engine's own commands.
         let folders = self.git(["config", "--type=path", "--get-all", "core.hooksPath"]).text()?;
         let folder = folders
@@ -206,7 +208,8 @@ impl Repo {
             .map_or(self.git_dir.join("hooks"), |folder| self.root.join(folder));
         let is_program =
             |meta: std::fs::Metadata| meta.is_file() && meta.permissions().mode() & 0o111 != 0;
-        Ok(Some(folder.join(name)).filter(|hook| hook.metadata().is_ok_and(is_program)))
+        let hooks = names.iter().map(|name| (*name, folder.join(name)));
+        Ok(hooks.filter(|(_, hook)| hook.metadata().is_ok_and(is_program)).collect())
     }
 
     /// Removes the locks that a killed git left on the run `id`'s own refs. Its engine calls this.

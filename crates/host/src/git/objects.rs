@@ -1,10 +1,8 @@
 //! Reads and makes trees and commits, with no checkout.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use autoland_model::ids::Oid;
 
 use super::{Git, Repo, records};
@@ -82,11 +80,6 @@ pub struct Merge {
 }
 
 impl Repo {
-    /// The tree of `commit`.
-    pub fn tree_of(&self, commit: &Oid) -> Result<Oid> {
-        self.git(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).oid()
-    }
-
     /// A commit for the engine's own use.
     pub fn commit(&self, tree: &Oid, parents: &[&Oid], message: &str) -> Result<Oid> {
         self.commit_tree(tree, parents, message, true, "--no-gpg-sign")
@@ -149,6 +142,9 @@ impl Repo {
 
     /// Applies the change from `base` to `work` to the tree `onto`, whatever their histories.
     pub fn transplant(&self, base: &Oid, work: &Oid, onto: &Oid) -> Result<Merge> {
+        if self.tree_of(base)? == *onto {
+            return Ok(Merge { tree: self.tree_of(work)?, conflicts: Vec::new() });
+        }
         // A stand-in whose parent is `base` makes that the merge base, also before git 2.40.
         self.merge(&self.commit(onto, &[base], "What has landed")?, work)
     }
@@ -315,57 +311,5 @@ impl Repo {
         (!entries.is_empty())
             .then(|| self.git(["mktree", "-z", "--missing"]).input(listing).oid())
             .transpose()
-    }
-
-    /// A reader for many files' contents.
-    pub fn blobs(&self) -> Result<Blobs> {
-        let mut child = self.git(["cat-file", "--batch"]).spawn()?;
-        let output = BufReader::new(child.stdout.take().expect("it is piped"));
-        Ok(Blobs { child, output })
-    }
-}
-
-/// Reads files' contents through one git process.
-pub struct Blobs {
-    child: Child,
-    output: BufReader<ChildStdout>,
-}
-
-impl Blobs {
-    /// The most of one file that is read. It is above the limit for a work file.
-    const LIMIT: u64 = 128 << 20;
-
-    /// The content of `entry`. That of a submodule is the id of its commit.
-    pub fn read(&mut self, entry: &Entry) -> Result<Vec<u8>> {
-        if entry.kind() != "blob" {
-            return Ok(entry.oid.0.clone().into_bytes());
-        }
-        self.ask_for(&entry.oid.0)
-    }
-
-    /// The content of the file at `path` in a tree or commit.
-    pub fn read_path(&mut self, tree: &Oid, path: &str) -> Result<Vec<u8>> {
-        ensure!(!path.contains(['\n', '\r']), "git cannot be asked for {path:?}");
-        self.ask_for(&format!("{tree}:{path}"))
-    }
-
-    fn ask_for(&mut self, name: &str) -> Result<Vec<u8>> {
-        let request = format!("{name}\n");
-        self.child.stdin.as_mut().expect("it is piped").write_all(request.as_bytes())?;
-        let mut header = String::new();
-        self.output.read_line(&mut header)?;
-        let size = header.split_whitespace().last().and_then(|size| size.parse::<u64>().ok());
-        let size = size.with_context(|| format!("git cannot read the object {name}"))?;
-        let mut content = Vec::new();
-        self.output.by_ref().take(size.min(Self::LIMIT)).read_to_end(&mut content)?;
-        io::copy(&mut self.output.by_ref().take(size + 1 - content.len() as u64), &mut io::sink())?;
-        Ok(content)
-    }
-}
-
-impl Drop for Blobs {
-    fn drop(&mut self) {
-        // It only reads, so there is nothing to let it finish.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }
