@@ -3,6 +3,7 @@
 //!
 //! Nothing here starts a process or reads this process's environment.
 
+mod caches;
 mod define;
 mod excerpt;
 mod focus;
@@ -16,6 +17,7 @@ mod runners;
 mod shell;
 mod tree;
 
+pub use caches::portable_caches;
 pub use define::{configured, detect, may_add_check};
 pub use install::installation;
 pub use machine::{

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::Result;
+use autoland_host::folders::remove;
 use autoland_host::git::Repo;
-use autoland_host::workspace::remove;
 use autoland_journal::{RunFolder, Store};
 use autoland_model::ids::Owner;
 use autoland_model::run::Run;

@@ -98,6 +98,7 @@ impl Engine {
             dispatcher.running.values().for_each(Cancel::cancel);
             driven
         })?;
+        autoland_host::folders::remove(&workshop.lane.seed())?;
         if dispatcher.run.open.is_empty() && dispatcher.run.jobs.is_empty() {
             workshop.lane.release()?;
         }

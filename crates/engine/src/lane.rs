@@ -9,8 +9,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use autoland_host::folders::remove;
 use autoland_host::git::Repo;
-use autoland_host::workspace::remove;
 use autoland_journal::Store;
 use autoland_model::text::slug;
 use fs_err as fs;
@@ -107,6 +107,11 @@ impl Lane {
 
     pub(crate) fn path(&self) -> &Path {
         &self.folder
+    }
+
+    /// Where the caches for new workspaces are set aside, for one session.
+    pub(crate) fn seed(&self) -> PathBuf {
+        self.folder.join("seed")
     }
 
     /// Where each step's services are noted for as long as they exist.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use autoland_host::folders::remove;
 use autoland_host::git::Repo;
-use autoland_host::workspace::remove;
 use autoland_journal::{EngineLock, RunFolder, Store};
 use autoland_model::event::{Charter, Record, Session};
 use autoland_model::ids::{JobId, Oid};

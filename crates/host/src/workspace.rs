@@ -3,9 +3,7 @@
 
 use std::cell::Cell;
 use std::ffi::OsStr;
-use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -13,6 +11,7 @@ use anyhow::{Context, Result};
 use autoland_model::ids::Oid;
 use fs_err as fs;
 
+use crate::folders::{make_accessible, remove};
 use crate::git::{Git, Repo, records};
 
 /// The engine's index stands alone, and must cover every file, whatever the user's own does.
@@ -294,37 +293,4 @@ impl Workspace {
         path.symlink_metadata().is_ok_and(|meta| meta.is_file() || meta.is_symlink())
             && !self.has_link_above(&path)
     }
-}
-
-/// Removes a file, a link or a whole folder, if it is there, even one that was made read-only.
-pub fn remove(path: &Path) -> Result<()> {
-    match path.symlink_metadata() {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Ok(meta) if meta.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            make_accessible(path)?;
-            Ok(fs::remove_dir_all(path)?)
-        }),
-        _ => Ok(fs::remove_file(path)?),
-    }
-}
-
-fn make_accessible(top: &Path) -> Result<()> {
-    let mut pending = vec![top.to_owned()];
-    while let Some(path) = pending.pop() {
-        let meta = fs::symlink_metadata(&path)?;
-        let (mode, wanted) = (meta.permissions().mode(), if meta.is_dir() { 0o700 } else { 0o400 });
-        if !meta.is_symlink() && mode & wanted != wanted {
-            fs::set_permissions(&path, PermissionsExt::from_mode(mode | wanted))?;
-        }
-        if meta.is_dir() {
-            pending.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
-        }
-    }
-    Ok(())
-}
-
-/// The bytes that are free on the disk that holds `path`.
-pub fn free_space(path: &Path) -> Result<u64> {
-    let disk = rustix::fs::statvfs(path)?;
-    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
 }

@@ -7,8 +7,8 @@ use std::process::{ChildStdin, Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail};
+use autoland_host::folders::remove;
 use autoland_host::process::Awake;
-use autoland_host::workspace::remove;
 
 use crate::{Confidential, Finished, Request, SECRETS, Spool};
 

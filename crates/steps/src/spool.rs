@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use autoland_host::folders::remove;
 use autoland_host::process::Family;
-use autoland_host::workspace::remove;
 use autoland_model::agent::Conversation;
 use fs_err as fs;
 use serde::Serialize;

@@ -63,7 +63,9 @@ pub(crate) fn run(args: &[&str]) -> Result<()> {
 }
 
 fn build_autoland() -> Result<PathBuf> {
-    let (mut cargo, target) = (Command::new(env!("CARGO")), tools::root().join("target"));
+    let target =
+        std::env::var_os("CARGO_TARGET_DIR").map_or(tools::root().join("target"), Into::into);
+    let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(tools::root()).args(["build", "--release", "--locked", "--target-dir"]);
     tools::run(cargo.arg(&target))?;
     Ok(target.join("release/autoland"))

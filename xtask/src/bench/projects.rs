@@ -17,10 +17,10 @@ const NPM_PROJECT: &str = "fast-json-stringify@8.0.5";
 
 /// Each agent runs its own test in red and in green, as a real one would, and thinks for no time.
 const CARGO_AGENT: &str = r##"
-    red*) echo "#[test] fn works() { assert!(autoland_checks::$ITEM::works()); }" >crates/checks/tests/$ITEM.rs
-        cargo test -p autoland-checks --test $ITEM || : ;;
-    green*) echo 'pub fn works() -> bool { true }' >crates/checks/src/$ITEM.rs
-        cargo test -p autoland-checks --test $ITEM ;;"##;
+    red*) echo "#[test] fn works() { assert!(autoland_model::$ITEM::works()); }" >crates/model/tests/$ITEM.rs
+        cargo test -p autoland-model --test $ITEM || : ;;
+    green*) echo 'pub fn works() -> bool { true }' >crates/model/src/$ITEM.rs
+        cargo test -p autoland-model --test $ITEM ;;"##;
 const NPM_AGENT: &str = r#"
     red*) echo "require('node:test')('works', (t) => t.assert.ok(require('../lib/$ITEM')))" >test/$ITEM.test.js
         node --test test/$ITEM.test.js || : ;;
@@ -33,7 +33,7 @@ impl Bench {
         );
         println!("|---|---|---|---|---|---|");
         let cargo = self.cargo_project()?;
-        build("Cargo: autoland's `checks`", &cargo, "cargo test -p autoland-checks", CARGO_AGENT)?;
+        build("Cargo: autoland's `model`", &cargo, "cargo test -p autoland-model", CARGO_AGENT)?;
         build(&format!("npm: {NPM_PROJECT}"), &self.npm_project()?, "node --test", NPM_AGENT)
     }
 
@@ -43,14 +43,14 @@ impl Bench {
         scene.set_var("CARGO_HOME", env!("CARGO_HOME"));
         scene.set_var("CARGO_NET_OFFLINE", "true");
         let mut clone = Command::new("git");
-        clone.args(["clone", "--quiet", "--origin=bench"]).arg(tools::root()).arg(scene.project());
+        clone.args(["clone", "--quiet"]).arg(tools::root()).arg(scene.project());
         tools::run(&mut clone)?;
-        let mut library = scene.read("crates/checks/src/lib.rs");
+        let mut library = scene.read("crates/model/src/lib.rs");
         for id in ITEMS {
             library += &format!("pub mod {id};\n");
-            scene.write(&format!("crates/checks/src/{id}.rs"), "");
+            scene.write(&format!("crates/model/src/{id}.rs"), "");
         }
-        scene.write("crates/checks/src/lib.rs", &library);
+        scene.write("crates/model/src/lib.rs", &library);
         Ok(scene)
     }
 
@@ -58,7 +58,7 @@ impl Bench {
         let cache = tools::folder_for("npm-cache")?;
         install::once("npm-project", NPM_PROJECT, |folder| {
             let script =
-                "tar xzf $(npm pack $0) && cd package && npm install && rm -r node_modules";
+                "tar xzf $(npm pack -s $0) && cd package && npm install -s && rm -r node_modules";
             let mut fetch = Command::new("sh");
             fetch.current_dir(folder).env("npm_config_cache", &cache);
             tools::run(fetch.args(["-c", script, NPM_PROJECT]))

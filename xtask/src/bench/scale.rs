@@ -54,7 +54,8 @@ impl Bench {
             measure(scene.autoland(&["build", "--max-time", "3s"]).args(from), 4)?;
             let parse = median(15, 0, || {
                 let mut command = scene.command(python.trim());
-                command.args(["-c", "import json; json.load(open('features.json'))"]);
+                // `-S` leaves out whatever the machine has installed.
+                command.args(["-S", "-c", "import json; json.load(open('features.json'))"]);
                 command
             })?;
             print!("| {count} | {layers} | {:.0} ms |", parse * 1000.0);

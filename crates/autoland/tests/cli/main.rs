@@ -14,6 +14,7 @@ mod queue;
 mod repositories;
 mod resume;
 mod sandbox;
+mod scale;
 mod services;
 mod verify;
 mod workflows;

@@ -117,6 +117,7 @@ impl AgentCall {
         };
         let frozen = if self.job.step == Step::Red { &self.draft.base } else { &self.draft.frozen };
         let tags = [("base", &self.draft.base), ("frozen", frozen)];
+        hand.shop.warm(workspace);
         workspace.check_out(&self.in_view, &tags, keep)?;
         hand.shop.provisions.supply(workspace)?;
         if self.collector.is_some() && self.install(hand, workspace)? {

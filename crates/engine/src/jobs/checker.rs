@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use autoland_checks::KEPT;
-use autoland_host::workspace::{Keep, Workspace, remove};
+use autoland_host::folders::remove;
+use autoland_host::workspace::{Keep, Workspace};
 use autoland_model::check::{Check, Exit, Suite, TestResult};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Outcome;
@@ -17,7 +18,7 @@ use autoland_model::workflow::Action;
 use autoland_steps::{Finished, Remains, Spool, Work};
 
 use super::step::is_free;
-use super::{Assignment, Cancelled, Errand, Hand, locked};
+use super::{Assignment, Cancelled, Errand, Hand, Workshop, locked};
 use crate::Refusal;
 
 const PORT_PATIENCE: Duration = Duration::from_secs(10 * 60);
@@ -60,6 +61,27 @@ impl Checker {
         }
         results.push_back(entry.clone());
         entry.2
+    }
+}
+
+impl Workshop {
+    /// Checks have workspaces of their own, which no agent can write to.
+    fn check_workspace(&self, number: usize) -> Workspace {
+        self.workspace(format!("check-{number}"))
+    }
+
+    /// Lets `look` at the first check workspace, if that has been used and is not in use.
+    pub(super) fn with_idle_check_workspace<T>(
+        &self,
+        look: impl FnOnce(&Workspace) -> T,
+    ) -> Option<T> {
+        let workspace = self.check_workspace(1);
+        if !workspace.exists() || !locked(&self.checker.busy).insert(1) {
+            return None;
+        }
+        let seen = look(&workspace);
+        locked(&self.checker.busy).remove(&1);
+        Some(seen)
     }
 }
 
@@ -198,8 +220,8 @@ impl Hand<'_> {
             let mut busy = locked(busy);
             (1..).find(|number| busy.insert(*number)).expect("numbers do not run out")
         };
-        // Checks have workspaces of their own, which no agent can write to.
-        let workspace = self.shop.workspace(format!("check-{number}"));
+        let workspace = self.shop.check_workspace(number);
+        self.shop.warm(&workspace);
         let step = Assignment {
             work,
             workspace: &workspace,

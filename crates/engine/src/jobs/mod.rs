@@ -19,6 +19,7 @@ mod services;
 mod step;
 mod survey;
 mod verify;
+mod warmth;
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -94,6 +95,8 @@ pub(crate) struct Workshop {
     /// Each test file that a canary has spoilt, by its content and the line that was added.
     spoilt: Mutex<HashMap<(Oid, &'static str), Oid>>,
     marker: Mutex<work_file::TreeMarker>,
+    /// `None` until a new workspace has found a check's to copy from.
+    seed: Mutex<Option<Arc<warmth::Seed>>>,
     next_ports: AtomicU32,
 }
 
@@ -124,6 +127,7 @@ impl Workshop {
             on_show: Mutex::default(),
             workspaces: Mutex::default(),
             spoilt: Mutex::default(),
+            seed: Mutex::default(),
             marker: Mutex::default(),
             // Two engines on one machine should not start at the same block.
             next_ports: AtomicU32::new(std::process::id().wrapping_mul(37)),

@@ -88,7 +88,7 @@ impl Hand<'_> {
 
     fn tear_down(&self, services: Services) -> Result<()> {
         let Some(mut executor) = services.executor else {
-            return autoland_host::workspace::remove(&services.folder);
+            return autoland_host::folders::remove(&services.folder);
         };
         let torn_down = self.run_teardown(&services.folder);
         executor.stdin.take().expect("it is piped").write_all(b"\n")?;
@@ -117,7 +117,7 @@ impl Hand<'_> {
             .ok_or(Cancelled)?
         {
             Finished::Command(exit, _) if exit.is_success() => {
-                autoland_host::workspace::remove(spool.path())
+                autoland_host::folders::remove(spool.path())
             }
             Finished::Command(exit, output) => {
                 Err(Refusal::error(format!("`{key}` under [workspace] {exit}"), output))
@@ -144,7 +144,7 @@ pub(crate) fn tear_down_leftovers(lane: &Lane) -> Result<()> {
                 .stderr(Stdio::null())
                 .status()?;
         }
-        autoland_host::workspace::remove(&folder)?;
+        autoland_host::folders::remove(&folder)?;
     }
     Ok(())
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
+use autoland_host::folders::free_space;
 use autoland_host::sandbox::{Denial, Sandbox};
-use autoland_host::workspace::{Workspace, free_space};
+use autoland_host::workspace::Workspace;
 use autoland_model::agent::{Fault, Reply};
 use autoland_model::check::{Check, TestResult};
 use autoland_model::secrets::Secrets;

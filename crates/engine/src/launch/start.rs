@@ -1,8 +1,8 @@
 //! Takes a planned run: makes what is missing, and hands over an engine.
 
 use anyhow::Result;
+use autoland_host::folders::remove;
 use autoland_host::git::Repo;
-use autoland_host::workspace::remove;
 use autoland_journal::Store;
 use autoland_model::decide::Opening;
 use autoland_model::event::{Charter, Event, Record, Session};

@@ -223,7 +223,7 @@ impl Repo {
             .map(|entry| entry.path())
             .chain([branch])
             .filter(|path| path.extension().is_some_and(|e| e == "lock"));
-        locks.try_for_each(|lock| crate::workspace::remove(&lock))
+        locks.try_for_each(|lock| crate::folders::remove(&lock))
     }
 
     /// Gives a branch with no commit its first one, which holds `files` and nothing that is staged.

@@ -24,12 +24,16 @@ impl Run {
 
     /// Whether `job` works for `owner`, alone or among others.
     pub fn serves(&self, job: &Job, owner: &Owner) -> bool {
-        let holds = |batch: &Batch| {
-            job.batch() == Some(&batch.commit) && batch.owners().any(|merged| merged == owner)
-        };
-        job.owner() == Some(owner)
-            || matches!(job, Job::Merge { owners, .. } if owners.contains(owner))
-            || self.queue.batches.iter().any(holds)
+        let holds = |batch: &Batch| batch.owners().any(|merged| merged == owner);
+        match job {
+            Job::Merge { owners, .. } => owners.contains(owner),
+            Job::Land => self.queue.landing.as_ref().is_some_and(|landing| holds(&landing.batch)),
+            _ => {
+                let mut batches = self.queue.batches.iter();
+                job.owner() == Some(owner)
+                    || batches.any(|batch| job.batch() == Some(&batch.commit) && holds(batch))
+            }
+        }
     }
 
     /// How many agents are at work.
