@@ -149,6 +149,7 @@ impl Dispatcher {
         }
         let records = decide(&mut self.run, now(), input);
         self.journal.append(&self.lock, &self.run, &records)?;
+        crew.workshop.follow(&self.run);
         crew.observer.events(&self.run, &records);
         for record in &records {
             match &record.event {

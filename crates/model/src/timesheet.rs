@@ -24,6 +24,8 @@ pub struct Times {
     pub waiting_for_agents: Millis,
     /// It had no check's slot, or waited for its turn in the queue.
     pub waiting_for_checks: Millis,
+    /// It let an item that it conflicts with land first.
+    pub waiting_for_conflicts: Millis,
     /// A question was open.
     pub waiting_for_you: Millis,
 }
@@ -34,6 +36,7 @@ impl AddAssign for Times {
         self.checks += more.checks;
         self.waiting_for_agents += more.waiting_for_agents;
         self.waiting_for_checks += more.waiting_for_checks;
+        self.waiting_for_conflicts += more.waiting_for_conflicts;
         self.waiting_for_you += more.waiting_for_you;
     }
 }
@@ -41,7 +44,8 @@ impl AddAssign for Times {
 impl Times {
     /// What would be left of it with a slot for every agent.
     fn with_any_jobs(self) -> Millis {
-        self.agents + self.checks + self.waiting_for_checks + self.waiting_for_you
+        let waiting = self.waiting_for_checks + self.waiting_for_conflicts + self.waiting_for_you;
+        self.agents + self.checks + waiting
     }
 }
 
@@ -111,6 +115,7 @@ impl Timesheet {
             *match run.task(owner).phase {
                 _ if called.contains(&owner) => &mut times.agents,
                 _ if run.is_running(|job| run.serves(job, owner)) => &mut times.checks,
+                _ if run.queue.held.contains(owner) => &mut times.waiting_for_conflicts,
                 Phase::Blocked => &mut times.waiting_for_you,
                 Phase::ProveRed | Phase::Check | Phase::Queued => &mut times.waiting_for_checks,
                 _ => &mut times.waiting_for_agents,

@@ -14,7 +14,7 @@ for need in $needs; do
 done
 
 pause() { [ "$1" = 0.000 ] || sleep "$1"; }
-write_test() { echo "src/$item" >"tests/$item.case"; }
+write_test() { echo "# src/$item" >"tests/test_$item.sh"; }
 write_source() {
   echo right >"src/$item"
   if [ "$trait" = fails-once ] && [ ! -e "$NOTES/failed.$item" ]; then

@@ -43,7 +43,7 @@ impl<'a> Field<'a> {
         );
         scene.write("autoland.toml", &settings);
         scene.write("tests/suite.sh", include_str!("suite.sh"));
-        scene.write("tests/old.case", "src/old\n");
+        scene.write("tests/test_old.sh", "# src/old\n");
         scene.write("src/old", "right\n");
         scene.write("src/shared", "");
         scene.features(&workload.features());

@@ -4,7 +4,7 @@ time=$1
 shift
 if [ $# = 0 ]; then
   echo whole >>"$NOTES/suites"
-  set -- tests/*.case
+  set -- tests/test_*.sh
 else
   time=${time}e-1
 fi
@@ -13,7 +13,7 @@ status=0
 {
   echo '<testsuite>'
   for case in "$@"; do
-    read -r file <"$case"
+    read -r _ file <"$case"
     if [ -f "$file" ] && read -r said <"$file" && [ "$said" = right ]; then
       echo "<testcase name=\"$case\"/>"
     else

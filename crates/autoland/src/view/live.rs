@@ -184,6 +184,7 @@ fn wanted_rows(run: &Run) -> BTreeMap<String, Wanted> {
         let doing = match (run.task(owner).phase, jobs.is_empty()) {
             (Phase::Blocked, _) => "waits for your answer: autoland inbox",
             (Phase::Queued, true) if run.queue.has_merged(owner) => "waits for the work below it",
+            _ if run.queue.held.contains(owner) => "waits for work that it conflicts with",
             (Phase::Queued, true) => "waits to be merged",
             (Phase::Queued, false) => "checking the merged tree",
             (_, true) => "waits for a slot",

@@ -51,12 +51,13 @@ pub(super) fn markdown(run: &Run, sheet: &Timesheet) -> Vec<String> {
     lines
 }
 
-fn named(times: Times) -> [(&'static str, &'static str, Millis); 5] {
+fn named(times: Times) -> [(&'static str, &'static str, Millis); 6] {
     [
         ("agents", "with agents", times.agents),
         ("checks", "in checks", times.checks),
         ("waiting_for_agents", "waiting for an agent", times.waiting_for_agents),
         ("waiting_for_checks", "waiting for a check or the queue", times.waiting_for_checks),
+        ("waiting_for_conflicts", "waiting out conflicts", times.waiting_for_conflicts),
         ("waiting_for_you", "waiting for you", times.waiting_for_you),
     ]
 }

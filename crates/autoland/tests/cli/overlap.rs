@@ -1,5 +1,7 @@
 //! What runs side by side, what runs once, and what the queue must still catch.
 
+use std::collections::BTreeSet;
+
 use autoland_testkit::Scene;
 
 use crate::{assert_holds, scene};
@@ -68,6 +70,22 @@ fn an_item_on_its_own_costs_one_run_in_red_and_one_in_green() {
         scene.build().exits(0);
         assert_eq!(scene.note("runs"), "old\nold\na old\na old\na b old\n");
     }
+}
+
+#[test]
+fn the_base_of_a_slow_item_is_not_run_again_however_many_pass_it() {
+    let quick: Vec<String> = (0..24).map(|number| format!("q{number}")).collect();
+    let scene =
+        scene(&["slow"].into_iter().chain(quick.iter().map(|id| &**id)).collect::<Vec<_>>());
+    before_the_tests(
+        &scene,
+        r#"echo $(ls src tests) $(grep -c true features.json) >>"$NOTES/runs""#,
+    );
+    scene.configure("jobs = 2", UNREVIEWED);
+    scene.agent(r#""red slow 1") await last; honest ;; "green q23 1") honest; signal last ;;"#);
+    scene.build().exits(0);
+    let runs = scene.note("runs");
+    assert_eq!(runs.lines().count(), runs.lines().collect::<BTreeSet<_>>().len(), "{runs}");
 }
 
 #[test]

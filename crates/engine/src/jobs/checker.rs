@@ -1,6 +1,6 @@
-//! Runs checks in their own pool of workspaces, and never twice on one tree but to tell a flake.
+//! Runs checks in their own pool of workspaces.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
@@ -13,55 +13,24 @@ use autoland_model::check::{Check, Exit, Suite, TestResult};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Outcome;
 use autoland_model::run::Run;
-use autoland_model::settings::Settings;
 use autoland_model::workflow::Action;
 use autoland_steps::{Finished, Remains, Spool, Work};
 
+use super::results::{Results, Runs};
 use super::step::is_free;
 use super::{Assignment, Cancelled, Errand, Hand, Workshop, locked};
 use crate::Refusal;
 
 const PORT_PATIENCE: Duration = Duration::from_secs(10 * 60);
 
-pub(super) type Runs = Vec<Arc<Suite>>;
-type SharedRuns = Arc<Mutex<Runs>>;
-
-/// Results are kept for one session only: between sessions the user may have repaired the machine.
 #[derive(Default)]
 pub(super) struct Checker {
     busy: Mutex<BTreeSet<usize>>,
-    /// The runs of each check on each tree, the most recently wanted last.
-    results: Mutex<VecDeque<(Oid, Check, SharedRuns)>>,
-    trees_kept: usize,
+    pub(super) results: Mutex<Results>,
     /// Shared by checks that can run side by side.
     turn: RwLock<()>,
     /// The checks that have turned out to need a fixed port.
     loners: Mutex<BTreeSet<String>>,
-}
-
-impl Checker {
-    pub(super) fn new(settings: &Settings) -> Self {
-        // Each item under way has a base, a red tree and a green one.
-        Self { trees_kept: 6 * settings.jobs + 8, ..Self::default() }
-    }
-
-    fn entry(&self, tree: &Oid, check: &Check) -> SharedRuns {
-        let mut results = locked(&self.results);
-        let known = results
-            .iter()
-            .position(|(t, c, _)| t == tree && c == check)
-            .and_then(|at| results.remove(at));
-        let entry = known.unwrap_or_else(|| (tree.clone(), check.clone(), Arc::default()));
-        if results.iter().filter(|(_, c, _)| c.name == check.name).count() >= self.trees_kept {
-            let oldest = results
-                .iter()
-                .position(|(_, c, _)| c.name == check.name)
-                .expect("they were just counted");
-            results.remove(oldest);
-        }
-        results.push_back(entry.clone());
-        entry.2
-    }
 }
 
 impl Workshop {
@@ -96,12 +65,18 @@ impl Hand<'_> {
         Ok(Subject { commit: commit.clone(), tree: self.shop.repo.tree_of(commit)? })
     }
 
+    fn entry(&self, check: &Check, subject: &Subject) -> Arc<Mutex<Runs>> {
+        locked(&self.shop.checker.results).of(check, subject)
+    }
+
     /// At least `wanted` runs of `check` on `subject`. A job that wants the same waits for these.
     pub(super) fn runs(&self, check: &Check, subject: &Subject, wanted: usize) -> Result<Runs> {
-        let entry = self.shop.checker.entry(&subject.tree, check);
+        let entry = self.entry(check, subject);
         let mut runs = locked(&entry);
         while runs.len() < wanted {
             runs.push(Arc::new(self.run_in_turn(check, &subject.commit)?));
+            // However long that took, it is now the latest.
+            self.entry(check, subject);
         }
         Ok(runs.clone())
     }
@@ -113,12 +88,12 @@ impl Hand<'_> {
         subject: &Subject,
         is_better: impl Fn(&Suite) -> bool,
     ) {
-        let entry = self.shop.checker.entry(&subject.tree, check);
+        let entry = self.entry(check, subject);
         locked(&entry).sort_by_key(|run| !is_better(run));
     }
 
     pub(super) fn forget_runs(&self, check: &Check, subject: &Subject) {
-        locked(&self.shop.checker.entry(&subject.tree, check)).clear();
+        locked(&self.entry(check, subject)).clear();
     }
 
     /// A check with fixed ports runs alone. One that says so only by finding a port taken is run

@@ -9,7 +9,8 @@ use autoland_model::ledger::{self, Comparison, Side, TestId};
 use autoland_model::text::trim_middle;
 
 use super::Hand;
-use super::checker::{Runs, Subject};
+use super::checker::Subject;
+use super::results::Runs;
 use crate::Refusal;
 
 /// Whether the check failed before it had any result to give.

@@ -15,6 +15,7 @@ mod hooks;
 mod landed;
 mod merge;
 mod red;
+mod results;
 mod services;
 mod step;
 mod survey;
@@ -122,7 +123,7 @@ impl Workshop {
             )?,
             provisions,
             lane,
-            checker: checker::Checker::new(&session.settings),
+            checker: checker::Checker::default(),
             access: Mutex::default(),
             on_show: Mutex::default(),
             workspaces: Mutex::default(),
@@ -137,6 +138,11 @@ impl Workshop {
             folder,
             session,
         })
+    }
+
+    /// Hears how `run` stands, to know which results it may still need.
+    pub(crate) fn follow(&self, run: &Run) {
+        locked(&self.checker.results).follow(run);
     }
 
     /// The lane's workspace `name`. With no sandbox any step may write to any, so none remembers.

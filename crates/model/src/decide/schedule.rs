@@ -50,7 +50,12 @@ impl Decider<'_> {
 
     pub(super) fn rank(&self, owner: &Owner) -> Rank {
         match owner {
-            Owner::Item(id) => self.run.board.rank(id).expect("BUG: no such item"),
+            Owner::Item(id) => {
+                let (chain, position) = self.run.board.rank(id).expect("BUG: no such item");
+                // Others may be waiting to resolve the same files after it.
+                let is_contested = !self.run.task(owner).contested.is_empty();
+                (if is_contested { Reverse(usize::MAX - 1) } else { chain }, position)
+            }
             Owner::Stage(_) => STAGE_RANK,
         }
     }
