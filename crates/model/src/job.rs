@@ -67,7 +67,7 @@ pub struct AgentJob {
     /// Where.
     pub workspace: usize,
     /// What a reviewer is given to judge.
-    pub case: Option<Case>,
+    pub case: Option<Box<Case>>,
 }
 
 /// What an agent is called for.

@@ -10,7 +10,7 @@ use autoland_testkit::Scene;
 use serde_json::json;
 
 use super::meter::{Reading, measure};
-use super::workload::{Workload, id};
+use super::workload::{Suite, Workload, id};
 
 pub(super) struct Field<'a> {
     pub(super) scene: Scene,
@@ -33,12 +33,16 @@ impl<'a> Field<'a> {
         }
 
         let Workload { jobs, check_jobs, suite_seconds, .. } = workload;
-        let cases = if workload.selects { "$AUTOLAND_TESTS" } else { "" };
+        let (report, cases) = match workload.suite {
+            Suite::Whole => ("", ""),
+            Suite::Selects => ("", "$AUTOLAND_TESTS"),
+            Suite::ExitOnly => ("REPORT=/dev/null ", ""),
+        };
         let reviewers = if workload.is_reviewed { r#""review""# } else { "" };
         let settings = format!(
             "agent = \"script\"\njobs = {jobs}\ncheck_jobs = {check_jobs}\n\
              agents.script.command = [{agent:?}]\nsandbox.writable = [{notes:?}]\n\
-             checks.test.run = \"sh tests/suite.sh {suite_seconds} {cases}\"\n\
+             checks.test.run = \"{report}sh tests/suite.sh {suite_seconds} {cases}\"\n\
              build.reviewers = [{reviewers}]\n"
         );
         scene.write("autoland.toml", &settings);

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Bench;
 use super::field::Field;
 use super::meter::median;
-use super::workload::{Trait, Workload};
+use super::workload::{Suite, Trait, Workload};
 
 impl Bench {
     pub(super) fn main_workload(&self) -> Result<()> {
@@ -65,17 +65,17 @@ impl Bench {
             ("500 independent items", Workload::layered(500, 1, seed)),
             ("10% fail once", main.clone().with(Trait::FailsOnce, 10)),
             ("20% edit one line", main.clone().with(Trait::Shares, 5)),
+            ("No per-test results", Workload { suite: Suite::ExitOnly, ..main.clone() }),
             ("With a reviewer", Workload { is_reviewed: true, ..main }),
         ])
     }
 
     pub(super) fn slow_suite(&self) -> Result<()> {
-        let loads = [false, true].into_iter().flat_map(|selects| [1, 4, 8].map(|n| (selects, n)));
-        self.compare(loads.map(|(selects, jobs)| {
-            let kind = if selects { "selects tests" } else { "runs whole" };
+        let suites = [("runs whole", Suite::Whole), ("selects tests", Suite::Selects)];
+        let loads = suites.into_iter().flat_map(|suite| [1, 4, 8].map(|jobs| (suite, jobs)));
+        self.compare(loads.map(|((kind, suite), jobs)| {
             let workload = Workload::layered(8 * jobs, 1, self.seeds[0]);
-            let workload =
-                Workload { jobs, check_jobs: 2, suite_seconds: 1.4, selects, ..workload };
+            let workload = Workload { jobs, check_jobs: 2, suite_seconds: 1.4, suite, ..workload };
             (format!("A suite that {kind}, {jobs} at once"), workload)
         }))
     }

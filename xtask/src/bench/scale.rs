@@ -14,10 +14,11 @@ use super::workload::{Trait, Workload, id};
 
 impl Bench {
     pub(super) fn long_run(&self) -> Result<()> {
-        println!("| Items | Time an item | Memory | Longest red and green prompt of the last 20 |");
-        println!("|---|---|---|---|");
+        println!("| Items | Time an item | Memory | Last prompts: red | green | review |");
+        println!("|---|---|---|---|---|---|");
         for count in [30, 300, 3000] {
             let workload = Workload::layered(count, count / 15, self.seeds[0]).instant();
+            let workload = Workload { is_reviewed: true, ..workload };
             let field = Field::new(&self.autoland, &workload)?;
             // With no plan its agent fails, which leaves a run to resume.
             let last = field.scene.notes().join("plan").join(id(count - 1));
@@ -29,8 +30,10 @@ impl Bench {
                 (count - 20..count).map(prompt).max().unwrap_or(0)
             };
             let (each, memory) = (reading.seconds * 1000.0 / count as f64, reading.megabytes);
-            let (red, green) = (longest("red"), longest("green"));
-            println!("| {count} | {each:.0} ms | {memory:.0} MB | {red} and {green} bytes |");
+            let [red, green, review] = ["red", "green", "review"].map(longest);
+            println!(
+                "| {count} | {each:.0} ms | {memory:.0} MB | {red} B | {green} B | {review} B |"
+            );
             if count == 3000 {
                 fs::write(&last, plan)?;
                 let events = field.scene.run(&["log", "--json"]).events().len();

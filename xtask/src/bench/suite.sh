@@ -22,5 +22,5 @@ status=0
     fi
   done
   echo '</testsuite>'
-} >"$AUTOLAND_JUNIT"
+} >"${REPORT:-$AUTOLAND_JUNIT}"
 exit $status

@@ -17,6 +17,17 @@ pub(super) enum Trait {
     Floods,
 }
 
+/// What the test suite can do.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Suite {
+    /// It runs all of its cases, and reports each.
+    Whole,
+    /// It can also run single cases.
+    Selects,
+    /// It gives only an exit code.
+    ExitOnly,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Item {
     pub(super) layer: usize,
@@ -33,8 +44,7 @@ pub(super) struct Workload {
     pub(super) jobs: usize,
     pub(super) check_jobs: usize,
     pub(super) suite_seconds: f64,
-    /// Whether the suite can run single cases.
-    pub(super) selects: bool,
+    pub(super) suite: Suite,
     pub(super) is_reviewed: bool,
     /// Files in the repository that no item touches.
     pub(super) files: usize,
@@ -77,7 +87,7 @@ impl Workload {
             jobs: 8,
             check_jobs: 8,
             suite_seconds: 0.2,
-            selects: false,
+            suite: Suite::Whole,
             is_reviewed: false,
             files: 0,
         }

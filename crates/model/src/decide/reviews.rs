@@ -28,7 +28,7 @@ impl Decider<'_> {
         let needs_red = self.run.task(owner).phase == Phase::Green
             && !verdict.pass
             && verdict.blocking().any(|finding| finding.in_tests);
-        let review = Review { case: case.clone(), verdict };
+        let review = Review { case: (**case).clone(), verdict };
         self.emit(Event::Reviewed { owner: owner.clone(), reviewer: reviewer.clone(), review });
         if needs_red {
             self.enter(owner, Phase::Red);

@@ -229,7 +229,8 @@ impl Decider<'_> {
             self.emit(Event::WorkspaceTaken { owner: owner.clone(), workspace });
             workspace
         });
-        let case = self.run.task(&owner).case().filter(|_| matches!(step, Step::Review(_)));
+        let case =
+            self.run.task(&owner).case().filter(|_| matches!(step, Step::Review(_))).map(Box::new);
         self.start(Job::Agent(AgentJob { owner, step, agent, workspace, case }));
     }
 }
