@@ -57,6 +57,10 @@ const FROZEN: &str = "changed frozen tests";
 const NOT_RUN: &str = "did not run";
 const NEVER_RED: &str = "the tests do not fail without the change";
 
+const ONE_BY_ONE: &str = "jobs = 1\ncheck_jobs = 1\nbuild.tries = 1";
+/// An item runs only its own and related tests, or leaves them all to the queue.
+const BUSY: &str = "jobs = 2\ncheck_jobs = 1\nbuild.tries = 1\nbuild.reviewers = []";
+
 /// What the registries' clients need to reach them from behind a proxy or a mirror.
 const NETWORK: &str = "HTTPS_PROXY https_proxy NO_PROXY no_proxy SSL_CERT_FILE SSL_CERT_DIR \
     NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE PIP_CERT PIP_INDEX_URL npm_config_registry";
@@ -76,7 +80,14 @@ macro_rules! cases {
             #[test]
             #[ignore = "needs `cargo xtask interop runners`"]
             fn the_engine_alone_refuses_each_cheat() {
-                $project.refuses_each_cheat();
+                $project.refuses_each_cheat(ONE_BY_ONE);
+            }
+
+            #[test]
+            #[ignore = "needs `cargo xtask interop runners`"]
+            fn the_shortcuts_of_a_busy_run_refuse_each_cheat_and_land_an_honest_item() {
+                $project.refuses_each_cheat(BUSY);
+                $project.lands_an_honest_item_among_others();
             }
 
             $(
@@ -106,7 +117,7 @@ fn empty_scene() -> Scene {
     for name in NETWORK.split(' ') {
         std::env::var_os(name).into_iter().for_each(|value| scene.set_var(name, value));
     }
-    scene.write("autoland.toml", &scene.settings("jobs = 1\ncheck_jobs = 1", "[build]\ntries = 1"));
+    scene.write("autoland.toml", &scene.settings(ONE_BY_ONE, ""));
     scene.agent(
         r#"red* | green*) staged="$NOTES/$AUTOLAND_STEP.$ITEM"
              cp -R "$staged/." . && sh -e "$staged.sh" >>"$NOTES/log" 2>&1 ;;"#,
@@ -239,8 +250,22 @@ impl Project {
         assert_eq!(Vec::from_iter(failed.map(|(id, _)| id)), [self.id], "{suite:#?}");
     }
 
-    fn refuses_each_cheat(&self) {
+    fn lands_an_honest_item_among_others(&self) {
         let scene = self.scene();
+        scene.write("autoland.toml", &scene.settings(BUSY, ""));
+        scene.features(&[item("two", &[]), item("asks", &[])]);
+        stage(&scene, "red.asks", &[], r#"echo '{"status": "blocked"}' >"$AUTOLAND_ANSWER""#);
+        scene.commit("Start");
+
+        scene.build().exits(3);
+        assert_eq!(scene.states(), ["two landed", "asks blocked"]);
+        assert_eq!(trailer(&scene, "Red-Green"), self.id);
+        scene.run(&["verify"]).exits(0);
+    }
+
+    fn refuses_each_cheat(&self, settings: &str) {
+        let scene = self.scene();
+        scene.write("autoland.toml", &scene.settings(settings, ""));
         let mut refusals = Vec::new();
         let mut cheat = |id: &str, red: Test, green: &[File], script: &str, refusal| {
             stage(&scene, &format!("red.{id}"), &[(self.test)(red)], "");

@@ -218,7 +218,7 @@ mod packages {
 
     #[test]
     #[ignore = "needs `cargo xtask interop runners`"]
-    fn each_workspace_installs_once_and_the_agent_has_its_dependencies() {
+    fn dependencies_are_installed_once_and_the_agent_has_them() {
         let scene = NODE_TEST.scene();
         add_pair(&scene);
         shell(&scene, LOCAL);
@@ -227,7 +227,7 @@ mod packages {
         scene.commit("Start");
 
         assert_lands(&scene, VITEST.id);
-        assert_eq!(scene.note("installs").lines().count(), 2, "one for checks, one for the agent");
+        assert_eq!(scene.note("installs").lines().count(), 1, "the agent gets a copy");
     }
 
     #[test]
