@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use autoland_model::problem::Problem;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-/// The size of the largest work file.
+/// The size of the largest work file, or of all the files in a folder.
 pub const MAX_BYTES: usize = 32 << 20;
 
 /// The text without its byte order mark, and the reason if it cannot be used.

@@ -1,5 +1,7 @@
 //! What people call the parts of an item, in JSON keys and in column headers alike.
 
+use std::cmp::Ordering;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Field {
     Id,
@@ -66,7 +68,9 @@ impl Name {
                 (Title, 2)
             }
             b"story" | b"userstory" | b"feature" | b"requirement" | b"todo" => (Title, 3),
-            b"issue" | b"bug" | b"what" | b"action" | b"work" | b"deliverable" => (Title, 4),
+            b"issue" | b"idea" | b"bug" | b"what" | b"action" | b"work" | b"deliverable" => {
+                (Title, 4)
+            }
             b"description" | b"desc" | b"taskdescription" | b"carddescription" => (Description, 0),
             b"body" | b"content" | b"text" => (Description, 1),
             b"details"
@@ -102,8 +106,15 @@ impl Name {
             | b"verify" | b"validation" | b"tests" | b"testcases" | b"testcriteria"
             | b"expected" | b"expectedresult" => (Criteria, 1),
             b"subtasks" => (Subtasks, 0),
-            b"dependson" | b"dependencies" | b"dependency" | b"depends" | b"deps"
-            | b"blockedby" | b"prerequisites" | b"predecessors" => (Dependencies, 0),
+            b"dependson"
+            | b"dependencies"
+            | b"dependency"
+            | b"depends"
+            | b"deps"
+            | b"blockedby"
+            | b"prerequisites"
+            | b"predecessors"
+            | b"inwardissuelinkblocks" => (Dependencies, 0),
             b"files" | b"file" | b"filestomodify" | b"filestocreate" | b"targetfiles" => (Files, 0),
             b"status" | b"taskstatus" => (Status, 0),
             b"state" | b"currentstate" | b"listname" => (Status, 1),
@@ -151,4 +162,15 @@ pub(crate) fn is_blank(text: &str) -> bool {
 pub(crate) fn hold_for_owner(owner: &str) -> Option<String> {
     let is_free = Name::of(owner).is_among(&["unassigned", "nobody", "anyone", "autoland"]);
     (!is_free && !is_blank(owner)).then(|| format!("owned by {}", owner.trim()))
+}
+
+/// Compares runs of digits as numbers, so that `M0-2` comes before `M0-10`.
+pub fn natural_order(one: &str, other: &str) -> Ordering {
+    fn runs(id: &str) -> impl Iterator<Item = (usize, &[u8])> {
+        id.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(|run| {
+            let digits = &run[run.iter().take_while(|byte| **byte == b'0').count()..];
+            if run[0].is_ascii_digit() { (digits.len(), digits) } else { (usize::MAX, run) }
+        })
+    }
+    runs(one).cmp(runs(other))
 }

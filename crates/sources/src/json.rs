@@ -75,8 +75,11 @@ pub(crate) struct Member<'a> {
 
 impl<'a> Node<'a> {
     pub(crate) fn span(self) -> Range<usize> {
-        let start = self.raw.as_ptr().addr() - self.file.as_ptr().addr();
-        start..start + self.raw.len()
+        self.span_of(self.raw)
+    }
+
+    pub(crate) fn span_of(self, part: &'a str) -> Range<usize> {
+        crate::span::of(self.file, part)
     }
 
     /// The span to point at: only the bracket of a list or an object, which may fill pages.

@@ -8,12 +8,20 @@ mod feature_list;
 mod field;
 mod json;
 mod listing;
+mod markdown;
 mod marker;
+mod mentions;
+mod scenarios;
+mod span;
+mod spreadsheet;
 mod status;
+mod table;
 
 use autoland_model::problem::{BadFile, Problem};
 use autoland_model::work_list::WorkList;
 pub use encoding::MAX_BYTES;
+pub use field::natural_order;
+pub use markdown::{add_project, add_roadmap};
 pub use marker::Marker;
 
 use crate::listing::Listing;
@@ -49,17 +57,29 @@ pub enum Tag<'a> {
 pub struct Options<'a> {
     /// The tag, if the file has tags.
     pub tag: Tag<'a>,
-    /// Whether items may come without descriptions, criteria and files, which saves time.
-    pub is_outline: bool,
+    /// What the items are for.
+    pub purpose: Purpose,
 }
 
-/// Reads a file by its shape. Its `name` only tells a broken file of a known format from a goal.
+/// A reader may save time by leaving out what the purpose does not need.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    /// All of each item.
+    #[default]
+    Build,
+    /// No descriptions, criteria or files.
+    Outline,
+    /// The outline, and the edits that mark items done.
+    Mark,
+}
+
+/// Reads a file by its shape. Its `name` tells a broken file of a known format from a goal.
 pub fn read(name: &str, bytes: &[u8], options: Options<'_>) -> Result<Reading, BadFile> {
     let (text, problem) = encoding::decode(bytes);
     let reading = match problem {
         Some(problem) => Err(vec![problem]),
         None => match list(name, &text, options) {
-            Some(listing) => listing.checked().map(Reading::List),
+            Some(listing) => listing.checked(&text).map(Reading::List),
             None => goal(&text).map_err(|problem| vec![problem]),
         },
     };
@@ -67,11 +87,24 @@ pub fn read(name: &str, bytes: &[u8], options: Options<'_>) -> Result<Reading, B
 }
 
 fn list(name: &str, text: &str, options: Options<'_>) -> Option<Listing> {
-    let extension = name.rsplit_once('.').map_or("", |(_, it)| it).to_ascii_lowercase();
-    let mut listing = if json::is_meant(text) || extension == "json" {
-        feature_list::read(text, options)
-    } else {
-        return None;
+    let file = name.rsplit('/').next().unwrap_or(name);
+    let (stem, extension) = file.rsplit_once('.').unwrap_or((file, ""));
+    let is_named =
+        |extensions: &[&str]| extensions.iter().any(|it| it.eq_ignore_ascii_case(extension));
+    let by_shape = || {
+        let json = json::is_meant(text).then(|| feature_list::read(text, options));
+        json.or_else(|| scenarios::read(stem, text, false))
+            .or_else(|| spreadsheet::read(text, false))
+            .or_else(|| markdown::read(text))
+    };
+    // A cell of a CSV file may hold a checklist, so its name goes first, if it has a header.
+    let as_csv = is_named(&["csv", "tsv"]).then(|| spreadsheet::read(text, true)).flatten();
+    let mut listing = match as_csv {
+        Some(listing) if !listing.places.is_empty() => listing,
+        as_csv => by_shape()
+            .or(as_csv)
+            .or_else(|| is_named(&["json"]).then(|| feature_list::read(text, options)))
+            .or_else(|| is_named(&["feature"]).then(|| scenarios::read(stem, text, true))?)?,
     };
     listing.number_the_rest();
     Some(listing)

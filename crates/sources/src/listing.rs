@@ -8,13 +8,14 @@ use autoland_model::text::one_line;
 use autoland_model::work_list::{Row, WorkList};
 use foldhash::{HashMap, HashSet};
 
+use crate::mentions::{self, Mention};
 use crate::status::{DoneWords, Meaning, Status};
 
 /// Pairs of characters to compare in search of nearest ids. Each search reads every id, so with
 /// no bound a file full of faults would take quadratic time.
 const SUGGESTION_BUDGET: usize = 20_000_000;
 const TITLE_LENGTH: usize = 72;
-pub(crate) const MAX_ITEMS: usize = 200_000;
+const MAX_ITEMS: usize = 200_000;
 
 /// What a format's reader found. The list's rows and `places` are parallel, in file order.
 #[derive(Default)]
@@ -24,6 +25,10 @@ pub(crate) struct Listing {
     pub(crate) problems: Vec<Problem>,
     /// The statuses whose marks wait until the file's word for "done" is known.
     statuses: Vec<(usize, Status)>,
+    /// The same for items that lack a status: where the word goes, and what goes around it.
+    gaps: Vec<(usize, usize, String, &'static str)>,
+    mentions: Vec<(usize, Mention)>,
+    blocked: Vec<usize>,
 }
 
 /// Where the parts of one item are.
@@ -56,6 +61,11 @@ impl Edit {
     }
 }
 
+/// The name of a group or a column. It is short, since each item under it gets a copy.
+pub(crate) fn name(text: &str) -> String {
+    one_line(text, 120)
+}
+
 /// One short line.
 pub(crate) fn title(heading: &str, description: &str) -> String {
     one_line(if heading.is_empty() { description } else { heading }, TITLE_LENGTH)
@@ -79,14 +89,18 @@ pub(crate) fn add_paragraph(text: &mut String, paragraph: &str) {
     text.push_str(paragraph);
 }
 
-/// Gives `row`, whose dependencies are known, what its status means.
-pub(crate) fn apply_meaning(row: &mut Row, meaning: Meaning) {
-    match meaning {
-        Meaning::Done => row.item.done = true,
-        Meaning::Held(reason) => row.hold = Some(reason.to_owned()),
-        Meaning::Blocked if row.item.depends_on.is_empty() => row.hold = Some("blocked".into()),
-        Meaning::Planned => row.precedence.is_later = true,
-        Meaning::Open | Meaning::Blocked => {}
+/// What the headings above an item say of it.
+#[derive(Clone, Default)]
+pub(crate) struct Setting {
+    pub(crate) section: u32,
+    pub(crate) groups: Vec<String>,
+    pub(crate) meaning: Option<Meaning>,
+}
+
+impl Setting {
+    pub(crate) fn apply(&self, row: &mut Row) {
+        row.groups.clone_from(&self.groups);
+        (row.precedence.section, row.precedence.priority) = (self.section, i32::MAX);
     }
 }
 
@@ -113,10 +127,38 @@ impl Listing {
         }
     }
 
+    /// A file that cannot be read at all.
+    pub(crate) fn refused(problem: Problem) -> Self {
+        Self { problems: vec![problem], ..Self::default() }
+    }
+
+    /// Notes text that names dependencies of the next item.
+    pub(crate) fn mention(&mut self, mention: Mention) {
+        self.mentions.push((self.places.len(), mention));
+    }
+
+    /// Has the next item marked by writing the file's word for "done" at `at`.
+    pub(crate) fn expect_word(&mut self, at: usize, before: String, after: &'static str) {
+        self.gaps.push((self.places.len(), at, before, after));
+    }
+
     /// Adds an item. Marking it done will rewrite `status`, besides making the edits in `place`.
-    pub(crate) fn push(&mut self, row: Row, place: Place, status: Option<Status>) {
+    pub(crate) fn push(
+        &mut self,
+        mut row: Row,
+        place: Place,
+        meaning: Meaning,
+        status: Option<Status>,
+    ) {
         if self.places.len() > MAX_ITEMS {
             return;
+        }
+        match meaning {
+            Meaning::Done => row.item.done = true,
+            Meaning::Held(reason) => row.hold = Some(reason.to_owned()),
+            Meaning::Blocked => self.blocked.push(self.places.len()),
+            Meaning::Planned => row.precedence.is_later = true,
+            Meaning::Open => {}
         }
         self.statuses.extend(status.map(|status| (self.places.len(), status)));
         self.list.rows.push(row);
@@ -128,6 +170,11 @@ impl Listing {
         let done = DoneWords::of(file, self.statuses.iter().map(|(_, status)| status));
         for (at, status) in self.statuses.drain(..).filter(|(_, it)| it.meaning != Meaning::Done) {
             self.places[at].mark.extend(status.mark(file, &done));
+        }
+        for (item, at, before, after) in self.gaps.drain(..) {
+            if let Some(place) = self.places.get_mut(item) {
+                place.mark.push(Edit::insert(at, [&before, done.alone(), after].concat()));
+            }
         }
         done
     }
@@ -143,11 +190,12 @@ impl Listing {
     }
 
     /// The list if it is sound, and otherwise all its problems in file order.
-    pub(crate) fn checked(mut self) -> Result<WorkList, Vec<Problem>> {
+    pub(crate) fn checked(mut self, file: &str) -> Result<WorkList, Vec<Problem>> {
         if self.places.len() > MAX_ITEMS {
             let problem = Problem::new(format!("it has more than {MAX_ITEMS} items"), None);
             return Err(vec![problem.help("split it, or remove the finished items")]);
         }
+        self.link(file).map_err(|problem| vec![problem])?;
         let mut problems = std::mem::take(&mut self.problems);
         problems.extend(self.graph_problems());
         if !problems.is_empty() {
@@ -161,6 +209,20 @@ impl Listing {
             }
         }
         Ok(self.list)
+    }
+
+    /// Turns mentions into dependencies. A blocked item that has none waits for something else.
+    fn link(&mut self, file: &str) -> Result<(), Problem> {
+        if !self.mentions.is_empty() {
+            for (at, named) in mentions::resolve(file, &self.list.rows, &self.mentions)? {
+                self.places[at].depend(&mut self.list.rows[at].item, named);
+            }
+        }
+        for &at in &self.blocked {
+            let row = &mut self.list.rows[at];
+            row.hold = row.item.depends_on.is_empty().then(|| "blocked".into()).or(row.hold.take());
+        }
+        Ok(())
     }
 
     fn graph_problems(&self) -> Vec<Problem> {

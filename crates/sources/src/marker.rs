@@ -6,7 +6,7 @@ use autoland_model::text::one_line;
 use foldhash::HashMap;
 
 use crate::listing::{Edit, Listing};
-use crate::{Options, Tag, encoding};
+use crate::{Options, Purpose, Tag, encoding};
 
 /// A parsed work file. Items are named by their positions in it.
 pub struct Marker {
@@ -26,7 +26,7 @@ impl Marker {
         let bad = |problems| BadFile { path: name.to_owned(), text: text.to_string(), problems };
         let listing = match problem {
             Some(problem) => return Err(bad(vec![problem])),
-            None => crate::list(name, &text, Options { tag: Tag::Every, is_outline: true }),
+            None => crate::list(name, &text, Options { tag: Tag::Every, purpose: Purpose::Mark }),
         };
         let listing = listing.ok_or_else(|| bad(vec![Problem::new("it lists no items", None)]))?;
         if listing.list.rows.is_empty() && !listing.problems.is_empty() {

@@ -21,7 +21,7 @@ pub(crate) enum Meaning {
 
 const CANCELLED: Meaning = Meaning::Held("cancelled");
 const DEFERRED: Meaning = Meaning::Held("deferred");
-const IN_REVIEW: Meaning = Meaning::Held("in review");
+pub(crate) const IN_REVIEW: Meaning = Meaning::Held("in review");
 
 /// Phrases as their letters alone.
 fn meaning_of(phrase: &str) -> Option<Meaning> {
@@ -66,7 +66,9 @@ fn meaning_of(phrase: &str) -> Option<Meaning> {
         | "indevelopment"
         | "upnext"
         | "tbd" => Meaning::Open,
-        "planned" | "backlog" | "proposed" | "draft" | "idea" | "triage" => Meaning::Planned,
+        "planned" | "backlog" | "proposed" | "draft" | "idea" | "explore" | "triage" => {
+            Meaning::Planned
+        }
         "blocked" | "waiting" => Meaning::Blocked,
         "review" | "inreview" | "codereview" | "needsreview" | "underreview" | "readyforreview"
         | "pendingreview" | "devcomplete" | "testing" | "intesting" | "qa" | "inqa"
@@ -81,7 +83,7 @@ fn meaning_of(phrase: &str) -> Option<Meaning> {
 }
 
 fn meaning_of_sign(sign: &str) -> Option<Meaning> {
-    Some(match sign {
+    Some(match sign.trim_end_matches('\u{fe0f}') {
         "✅" | "✔" | "✓" | "☑" | "[x]" | "[X]" => Meaning::Done,
         "⬜" | "☐" | "🔲" | "◻" | "🔵" | "🚧" | "🔄" | "🟡" | "⏳" | "❌" | "✗" | "[ ]" | "[]"
         | "[~]" | "[/]" | "[>]" => Meaning::Open,
@@ -118,8 +120,7 @@ impl Status {
         let sign = sign_length(rest(start)).map(|length| start..start + length);
         let mut from = skip_markup(sign.as_ref().map_or(start, |sign| sign.end));
         from += usize::from(rest(from).starts_with('['));
-        let by_sign =
-            sign.clone().and_then(|it| meaning_of_sign(file[it].trim_end_matches('\u{fe0f}')));
+        let by_sign = sign.clone().and_then(|it| meaning_of_sign(&file[it]));
         let phrase = match rest(from).trim_end() {
             "1" if is_flag => Some((Meaning::Done, 1)),
             "0" if is_flag => Some((Meaning::Open, 1)),
@@ -135,7 +136,8 @@ impl Status {
             }
             _ => None,
         };
-        let Some(meaning) = meaning else {
+        let Some(meaning) = meaning.filter(|it| *it != Meaning::Done || !is_hedged(rest(from)))
+        else {
             let word = one_line(&file[span.clone()], 40);
             let help = match has_words || !is_flag {
                 true => "write `todo`, `in progress`, `blocked`, `deferred`, `cancelled` or `done`",
@@ -145,6 +147,17 @@ impl Status {
         };
         let words = phrase.map(|(_, length)| from..from + length);
         Ok(Self { meaning, sign, words, whole: span })
+    }
+
+    /// The box or the known sign that the text at `span` starts with, whatever words follow.
+    pub(crate) fn leading(file: &str, span: Range<usize>) -> Option<Self> {
+        let sign = span.start..span.start + sign_length(&file[span.clone()])?;
+        let meaning = meaning_of_sign(&file[sign.clone()])?;
+        Some(Self { meaning, sign: Some(sign.clone()), words: None, whole: sign })
+    }
+
+    pub(crate) fn end(&self) -> usize {
+        self.whole.end
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -165,7 +178,7 @@ impl Status {
 }
 
 /// The length of the box or the symbol that `text` starts with.
-pub(crate) fn sign_length(text: &str) -> Option<usize> {
+fn sign_length(text: &str) -> Option<usize> {
     if text.starts_with('[') {
         let length = text.bytes().take(3).position(|byte| byte == b']')? + 1;
         let is_link = text[length..].starts_with('(');
@@ -196,6 +209,12 @@ pub(crate) fn phrase(text: &str) -> Option<(Meaning, usize)> {
     found.filter(|(meaning, length)| *meaning != Meaning::Done || is_remark(&text[*length..]))
 }
 
+fn is_hedged(text: &str) -> bool {
+    let hedges = ["mostly", "almost", "nearly", "half", "except", "partial", "partially", "partly"];
+    let mut words = text.split(|c: char| !c.is_alphabetic());
+    text.ends_with('?') || words.any(|word| hedges.iter().any(|it| it.eq_ignore_ascii_case(word)))
+}
+
 fn is_remark(rest: &str) -> bool {
     let spaced = rest.trim_start_matches([' ', '\u{a0}', '*', '`']);
     let word: String = spaced.chars().take_while(|c| c.is_alphabetic()).collect();
@@ -204,6 +223,15 @@ fn is_remark(rest: &str) -> bool {
     let is_joined =
         rest.starts_with(['-', '_', '/']) && rest[1..].starts_with(char::is_alphanumeric);
     !spaced.starts_with('?') && !is_joined && (word.is_empty() || leads_on)
+}
+
+/// A subtask as a step for the agent. One that is cancelled or deferred is no step.
+pub(crate) fn step(text: &str, meaning: Meaning) -> Option<String> {
+    match meaning {
+        Meaning::Done => Some(format!("{} (done already)", text.lines().next()?)),
+        CANCELLED | DEFERRED => None,
+        _ => Some(text.to_owned()).filter(|step| !step.is_empty()),
+    }
 }
 
 /// How a file says "done". Marking an item does not change it, so the order of marks is free.
@@ -221,10 +249,9 @@ impl DoneWords {
         let done = all.clone().filter(|status| status.meaning == Meaning::Done);
         let words = |status: &Status| Some(&file[status.words.clone()?]);
         let signs = done.clone().filter_map(|status| Some(&file[status.sign.clone()?]));
-        let sign = signs.clone().find(|sign| {
-            meaning_of_sign(sign.trim_end_matches('\u{fe0f}')) == Some(Meaning::Done)
-                && !sign.starts_with('[')
-        });
+        let sign = signs
+            .clone()
+            .find(|sign| meaning_of_sign(sign) == Some(Meaning::Done) && !sign.starts_with('['));
         let ticked_box = signs.clone().find(|sign| *sign == "[X]").unwrap_or("[x]");
         let any_word = all.clone().find_map(words);
         let word = done.clone().find_map(words).map(str::to_owned);

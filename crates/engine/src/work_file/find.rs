@@ -7,7 +7,7 @@ use anyhow::Result;
 use autoland_model::problem::{BadFile, nearest};
 use autoland_model::text::{count, shell_word};
 use autoland_model::work_list::Choice;
-use autoland_sources::Reading;
+use autoland_sources::{Purpose, Reading};
 
 use super::is_gherkin;
 use crate::Refusal;
@@ -67,17 +67,19 @@ pub(crate) fn find(root: &Path, cwd: &Path) -> Result<Option<String>> {
         };
         paths.extend(path.and_then(|path| locate(root, root, path).ok()));
     }
-    let describe = |path: String| match super::read_as(root, &path, &Choice::default(), true) {
-        Ok(Reading::List(list)) => {
-            let done = list.rows.iter().filter(|row| row.item.done).count();
-            Some((
-                path,
-                format!("{}, {}, {done} done", list.format, count(list.rows.len(), "item")),
-            ))
-        }
-        Err(error) if error.is::<BadFile>() => Some((path, "has errors".to_owned())),
-        Ok(Reading::Goal(_)) | Err(_) => None,
-    };
+    paths.extend(root.join("features").is_dir().then(|| "features".to_owned()));
+    let describe =
+        |path: String| match super::read_as(root, &path, &Choice::default(), Purpose::Outline) {
+            Ok(Reading::List(list)) => {
+                let done = list.rows.iter().filter(|row| row.item.done).count();
+                Some((
+                    path,
+                    format!("{}, {}, {done} done", list.format, count(list.rows.len(), "item")),
+                ))
+            }
+            Err(error) if error.is::<BadFile>() => Some((path, "has errors".to_owned())),
+            Ok(Reading::Goal(_)) | Err(_) => None,
+        };
     let mut found: Vec<(String, String)> = paths.into_iter().filter_map(describe).collect();
     if found.len() < 2 {
         return Ok(found.pop().map(|(path, _)| path));

@@ -35,11 +35,9 @@ fn in_tree(repo: &Repo, tree: &Oid, path: &str) -> Result<Option<(Entry, Vec<u8>
 
 /// Whether landings can mark the file in their commits without committing anything of the user's.
 pub(crate) fn is_committed(repo: &Repo, base: &Oid, path: &str) -> Result<bool> {
-    // git names a folder in which nothing is tracked, and not the files in it.
-    let is_part = |changed: &String| includes(path, changed) || changed.ends_with('/');
     Ok(!Path::new(path).is_absolute()
         && repo.entry(base, path)?.is_some()
-        && !repo.uncommitted(Some(path))?.iter().any(is_part))
+        && !repo.uncommitted(Some(path))?.iter().any(|changed| includes(path, changed)))
 }
 
 /// Takes as done whatever the file in `commit` calls done: the branch may not be the user's own.

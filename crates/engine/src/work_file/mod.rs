@@ -3,20 +3,21 @@
 //! A work file may be a folder of Gherkin files. An item's `part` then names its own file.
 
 mod find;
+mod folder;
 mod marks;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use autoland_model::work_list::{Choice, WorkList};
-use autoland_sources::{Options, Reading, Tag};
+use autoland_sources::{Options, Purpose, Reading, Tag};
 pub(crate) use find::{find, locate};
 pub(crate) use marks::{
     TreeMarker, adopt_done, is_committed, is_write_back, mark_users_copy, merge_with_user,
 };
 
 use crate::Refusal;
-use crate::project::read_bytes;
+use crate::project::{read_bytes, read_text};
 
 /// The name and outline of the work file `from`, or of the one that the project has. It runs no git.
 pub fn open(cwd: &Path, from: Option<&Path>, choice: &Choice) -> Result<(String, WorkList)> {
@@ -29,7 +30,7 @@ pub fn open(cwd: &Path, from: Option<&Path>, choice: &Choice) -> Result<(String,
             (root, find(root, cwd)?.ok_or_else(missing)?)
         }
     };
-    match read_as(root, &path, choice, true)? {
+    match read_as(root, &path, choice, Purpose::Outline)? {
         Reading::List(list) => Ok((path, list)),
         Reading::Goal(_) => Err(Refusal::error(
             format!("{path} lists no items, so it is a goal"),
@@ -40,18 +41,21 @@ pub fn open(cwd: &Path, from: Option<&Path>, choice: &Choice) -> Result<(String,
 
 /// The chosen part of the user's copy. `path` is from `root`, or absolute.
 pub(crate) fn read(root: &Path, path: &str, choice: &Choice) -> Result<Reading> {
-    read_as(root, path, choice, false)
+    read_as(root, path, choice, Purpose::Build)
 }
 
-fn read_as(root: &Path, path: &str, choice: &Choice, is_outline: bool) -> Result<Reading> {
+fn read_as(root: &Path, path: &str, choice: &Choice, purpose: Purpose) -> Result<Reading> {
     let file = root.join(path);
     let current = current_tag(&file);
     let tag = choice.tag.as_deref().map(Tag::Named).or(current.as_deref().map(Tag::Current));
-    let mut reading = autoland_sources::read(
-        path,
-        &bytes_of(&file)?,
-        Options { tag: tag.unwrap_or_default(), is_outline },
-    )?;
+    let options = Options { tag: tag.unwrap_or_default(), purpose };
+    let mut reading = match file.is_dir() {
+        true => Reading::List(folder::read(&file, path)?),
+        false => autoland_sources::read(path, &bytes_of(&file)?, options)?,
+    };
+    if let Reading::List(list) = &mut reading {
+        add_companions(list, &file);
+    }
     match &mut reading {
         Reading::List(list) if choice.tag.is_some() && list.tag.is_none() => {
             return Err(Refusal::error(
@@ -73,6 +77,23 @@ fn read_as(root: &Path, path: &str, choice: &Choice, is_outline: bool) -> Result
     Ok(reading)
 }
 
+/// A backlog's roadmap and project page only add context, so one that cannot be read is passed over.
+fn add_companions(list: &mut WorkList, file: &Path) {
+    let is_called =
+        |file: &Path, name: &str| file.file_name().is_some_and(|it| it.eq_ignore_ascii_case(name));
+    if !is_called(file, "BACKLOG.md") {
+        return;
+    }
+    let beside =
+        |name: &str| read_text(&find::entries(file.parent()?).find(|it| is_called(it, name))?).ok();
+    if let Some(roadmap) = beside("ROADMAP.md") {
+        autoland_sources::add_roadmap(list, &roadmap);
+    }
+    if let Some(project) = beside("PROJECT.md") {
+        autoland_sources::add_project(list, &project);
+    }
+}
+
 fn bytes_of(file: &Path) -> Result<Vec<u8>> {
     read_bytes(file, autoland_sources::MAX_BYTES as u64)
 }
@@ -85,8 +106,8 @@ fn current_tag(file: &Path) -> Option<String> {
     state["currentTag"].as_str().map(str::to_owned)
 }
 
-fn is_gherkin(path: impl Into<PathBuf>) -> bool {
-    path.into().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("feature"))
+pub(crate) fn is_gherkin(path: impl AsRef<Path>) -> bool {
+    path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("feature"))
 }
 
 /// Whether `path` is the work file, or one of its Gherkin files. Step definitions beside them are

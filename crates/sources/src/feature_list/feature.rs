@@ -10,9 +10,10 @@ use autoland_model::work_list::Row;
 
 use super::Reader;
 use super::object::Object;
+use crate::Purpose;
 use crate::field::{self, Field};
 use crate::json::{Member, Node};
-use crate::listing::{Edit, Place, add_paragraph, apply_meaning, title, titled};
+use crate::listing::{Edit, Place, add_paragraph, title, titled};
 use crate::status::{self, Meaning, Status};
 
 /// How to add a key after an object's last one, spaced as that key is.
@@ -69,11 +70,11 @@ impl<'a> Reader<'a> {
         if object.get(Field::Blocked).is_some_and(|member| member.value.raw == "true") {
             row.hold = Some("blocked".into());
         }
-        let status = self.standing(object, &mut row, &mut place);
-        if status.is_none() && place.mark.is_empty() && !row.item.done {
+        let (meaning, status) = self.standing(object, &mut place);
+        if self.purpose == Purpose::Mark && status.is_none() && place.mark.is_empty() {
             self.unmarked.push((self.listing.places.len(), Insertion::new(node, last)));
         }
-        self.listing.push(row, place, status);
+        self.listing.push(row, place, meaning, status);
     }
 
     /// The title, and all that tells the agent what to build.
@@ -84,7 +85,7 @@ impl<'a> Reader<'a> {
         let description = description.unwrap_or_default();
         let subtasks = object.all(Field::Subtasks).flat_map(|member| values(member.value));
         let steps = subtasks.filter_map(|subtask| self.step(subtask)).collect();
-        if self.is_outline {
+        if self.purpose != Purpose::Build {
             return ItemSpec {
                 title: title(heading.trim(), &description),
                 steps,
@@ -106,7 +107,7 @@ impl<'a> Reader<'a> {
         item
     }
 
-    /// A subtask in a few lines. One that is cancelled or deferred is no step.
+    /// A subtask in a few lines.
     fn step(&self, subtask: Node<'a>) -> Option<String> {
         let Some(members) = subtask.members() else { return Some(prose(subtask)) };
         let object = Object::new(&members, &mut Vec::new());
@@ -115,11 +116,8 @@ impl<'a> Reader<'a> {
         let mut lines: Vec<String> = texts.flat_map(|it| values(it.value)).map(prose).collect();
         lines.retain(|line| !line.is_empty());
         let word = object.get(Field::Status).and_then(|member| member.value.string());
-        match word.and_then(|word| status::phrase(&word)) {
-            Some((Meaning::Done, _)) => Some(format!("{} (done already)", lines.first()?)),
-            Some((Meaning::Held("cancelled" | "deferred"), _)) => None,
-            _ => Some(lines.join("\n")).filter(|step| !step.is_empty()),
-        }
+        let meaning = word.and_then(|word| status::phrase(&word)).unwrap_or_default().0;
+        status::step(&lines.join("\n"), meaning)
     }
 
     fn dependencies(&mut self, object: &Object<'a>) -> Vec<(String, Range<usize>)> {
@@ -134,55 +132,57 @@ impl<'a> Reader<'a> {
 
     /// Whether the item is done or held. Where it has `passes`, only that can call it done, and
     /// a `status` beside it is kept up to date if it is a word that we know.
-    fn standing(
-        &mut self,
-        object: &Object<'a>,
-        row: &mut Row,
-        place: &mut Place,
-    ) -> Option<Status> {
+    fn standing(&mut self, object: &Object<'a>, place: &mut Place) -> (Meaning, Option<Status>) {
         // `completed` can also be a date, or a list of what has been.
-        let is_flag = |it: &Member<'a>| {
-            flag(it.value).is_some() || it.key.raw.eq_ignore_ascii_case(r#""passes""#)
-        };
-        let (passes, word) =
-            (object.each(Field::Done).find(is_flag), object.each(Field::Status).next());
+        let is_flag = |it: &Member<'a>| flag(it.value).is_some();
+        let is_passes = |it: &Member<'a>| it.key.raw.eq_ignore_ascii_case(r#""passes""#);
+        let word = object.each(Field::Status).next();
+        let passes = object
+            .each(Field::Done)
+            .find(|it| is_passes(it) || is_flag(it))
+            .or(word.filter(is_flag));
         let first = passes.map(|it| (Field::Done, it)).or(word.map(|it| (Field::Status, it)));
         self.first_status = self.first_status.or(first);
-        if let Some(Member { key, value }) = passes {
-            match flag(value) {
-                Some((true, _)) => row.item.done = true,
-                Some((false, span)) => {
-                    place.mark = vec![Edit::new(span.clone(), status::opposite(&self.text[span]))];
-                }
-                None => {
-                    let (key, word) = (key.raw.trim_matches('"'), one_line(value.raw, 40));
-                    let message = format!("`{key}` is {word}, not true or false");
-                    let help = "write `false` to have it built, or `true` if it is done";
-                    self.listing.problems.push(Problem::new(message, value.pointer()).help(help));
-                }
+        let has_passed = passes.map(|passes| self.passes(passes, place));
+        let status = match word.filter(|word| !is_flag(word)).map(|word| word.value) {
+            None => Ok(None),
+            Some(value) if value.is_null() => {
+                place.mark.extend(passes.is_none().then(|| Edit::new(value.span(), r#""done""#)));
+                Ok(None)
             }
-        }
-        let value = word?.value;
-        if value.is_null() {
-            place.mark.extend(passes.is_none().then(|| Edit::new(value.span(), r#""done""#)));
-            return None;
-        }
-        let status = match value.raw.starts_with(['[', '{']) {
-            true => Err(Problem::new("expected a status here", value.pointer())
-                .help("write a word such as \"pending\"")),
-            false => Status::read(self.text, inside_quotes(value), false),
+            Some(value) if value.raw.starts_with('"') => {
+                Status::read(self.text, value.span().start + 1..value.span().end - 1, false)
+                    .map(Some)
+            }
+            Some(value) => {
+                let problem = Problem::new("expected a status here", value.pointer());
+                Err(problem.help(r#"write a word such as "pending""#))
+            }
         };
-        match status {
-            Ok(status) if passes.is_some() && status.meaning == Meaning::Done => Some(status),
-            Ok(status) => {
-                apply_meaning(row, status.meaning);
-                Some(status)
-            }
-            Err(problem) => {
-                self.listing.problems.extend(passes.is_none().then_some(problem));
-                None
-            }
+        let status = status.unwrap_or_else(|problem| {
+            self.listing.problems.extend(passes.is_none().then_some(problem));
+            None
+        });
+        let meaning = match (has_passed, status.as_ref().map(|status| status.meaning)) {
+            (Some(true), _) => Meaning::Done,
+            (Some(false), Some(Meaning::Done)) | (_, None) => Meaning::Open,
+            (_, Some(meaning)) => meaning,
+        };
+        (meaning, status)
+    }
+
+    fn passes(&mut self, Member { key, value }: Member<'a>, place: &mut Place) -> bool {
+        let Some((is_set, span)) = flag(value) else {
+            let (key, word) = (key.raw.trim_matches('"'), one_line(value.raw, 40));
+            let message = format!("`{key}` is {word}, not true or false");
+            let help = "write `false` to have it built, or `true` if it is done";
+            self.listing.problems.push(Problem::new(message, value.pointer()).help(help));
+            return false;
+        };
+        if self.purpose == Purpose::Mark && !is_set {
+            place.mark.push(Edit::new(span.clone(), status::opposite(&self.text[span])));
         }
+        is_set
     }
 
     fn scalar(&mut self, value: Node<'a>) -> Option<Cow<'a, str>> {
@@ -220,15 +220,10 @@ fn prose(value: Node<'_>) -> String {
     value.scalar().map_or_else(|| one_line(value.raw, usize::MAX), |text| text.trim().to_owned())
 }
 
-fn inside_quotes(value: Node<'_>) -> Range<usize> {
-    let (span, quotes) = (value.span(), usize::from(value.raw.starts_with('"')));
-    span.start + quotes..span.end - quotes
-}
-
 /// `true` or `false`, bare or as a string, and where the word is.
 fn flag(value: Node<'_>) -> Option<(bool, Range<usize>)> {
     let word = value.raw.trim_matches(['"', ' ']);
-    let start = value.span().start + value.raw.find(word)?;
+
     let is_set = word.eq_ignore_ascii_case("true");
-    (is_set || word.eq_ignore_ascii_case("false")).then_some((is_set, start..start + word.len()))
+    (is_set || word.eq_ignore_ascii_case("false")).then(|| (is_set, value.span_of(word)))
 }

@@ -10,8 +10,8 @@ use autoland_model::text::some_of;
 use self::object::Object;
 use crate::field::{Field, Name};
 use crate::json::{Document, Member, Node, Parts};
-use crate::listing::{Edit, Listing, add_paragraph};
-use crate::{Options, Tag};
+use crate::listing::{Edit, Listing, add_paragraph, name};
+use crate::{Options, Purpose, Tag};
 
 pub(crate) const EXAMPLE: &str =
     r#"a feature list looks like `[{"id": "a", "description": "...", "passes": false}]`"#;
@@ -24,10 +24,10 @@ const GROUPS: &[&str] = &["phases", "milestones", "epics", "categories", "sprint
 /// Each level of groups is parsed once more.
 const DEEPEST_GROUP: usize = 4;
 
-pub(crate) fn read(text: &str, Options { tag, is_outline }: Options<'_>) -> Listing {
+pub(crate) fn read(text: &str, Options { tag, purpose }: Options<'_>) -> Listing {
     let mut listing = Listing::new("feature list");
     let Some(document) = Document::new(text, &mut listing.problems) else { return listing };
-    let mut reader = Reader { text, is_outline, listing, ..Reader::default() };
+    let mut reader = Reader { text, purpose, listing, ..Reader::default() };
     match document.root() {
         Err(problem) => reader.listing.problems.push(problem),
         Ok((_, Parts::List(elements))) => reader.list(&elements),
@@ -39,7 +39,7 @@ pub(crate) fn read(text: &str, Options { tag, is_outline }: Options<'_>) -> List
 #[derive(Default)]
 struct Reader<'a> {
     text: &'a str,
-    is_outline: bool,
+    purpose: Purpose,
     listing: Listing,
     /// The groups around the items being read.
     groups: Vec<String>,
@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
             let elements = member.value.elements().unwrap_or_default();
             let first = Object::new(&elements[0].members().unwrap_or_default(), &mut Vec::new());
             if first.has_status() || first.holds_items() {
-                let name = member.key.string().unwrap_or_default().into_owned();
+                let name = name(&member.key.string().unwrap_or_default());
                 self.in_group(name, member.key, |reader| reader.list(&elements));
                 is_found = true;
             }
@@ -149,7 +149,7 @@ impl<'a> Reader<'a> {
         }
         let parts = [Field::Id, Field::Group, Field::Title].map(|it| Some(object.get(it)?.value));
         let parts = key.into_iter().chain(parts.into_iter().flatten()).filter_map(Node::scalar);
-        let name = parts.collect::<Vec<_>>().join(" ");
+        let name = name(&parts.collect::<Vec<_>>().join(" "));
         let mut about = name.clone();
         let description = object.get(Field::Description).and_then(|it| it.value.string());
         add_paragraph(&mut about, &description.unwrap_or_default());

@@ -1,0 +1,26 @@
+//! The Markdown formats: a plan with milestones, spec-kit's tasks, tables and checklists.
+
+mod backlog;
+mod blocks;
+mod checklist;
+mod companions;
+mod plan;
+mod rows;
+mod sections;
+
+pub use companions::{add_project, add_roadmap};
+
+use self::sections::Section;
+use crate::listing::Listing;
+
+/// `None` if the text lists no work.
+pub(crate) fn read(file: &str) -> Option<Listing> {
+    match sections_of(file) {
+        Ok(sections) => plan::read(file, &sections).or_else(|| backlog::read(file, &sections)),
+        Err(problem) => Some(Listing::refused(problem)),
+    }
+}
+
+fn sections_of(file: &str) -> Result<Vec<Section>, autoland_model::problem::Problem> {
+    blocks::parse(file).map(|blocks| sections::split(file, blocks))
+}
