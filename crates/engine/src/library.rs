@@ -13,7 +13,8 @@ use crate::project::{OWN_FOLDER, read_text};
 use crate::{Refusal, prompt};
 
 const WORKFLOWS: [(&str, &str); 1] = [("build", include_str!("../workflows/build.toml"))];
-const PROMPTS: [(&str, &str); 11] = [
+const PROMPTS: [(&str, &str); 12] = [
+    ("dependencies", include_str!("../prompts/dependencies.md")),
     ("plan", include_str!("../prompts/plan.md")),
     ("red", include_str!("../prompts/red.md")),
     ("green", include_str!("../prompts/green.md")),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::graph::{self, ItemSpec};
+use crate::proposal;
 use crate::text::{one_line, trim_middle};
 use crate::workflow::Type;
 
@@ -191,6 +192,11 @@ pub fn fields_schema(fields: &[(String, Type)]) -> Value {
             Type::List => texts(),
             Type::Item => item.clone(),
             Type::Items | Type::OptionalItems => json!({ "type": "array", "items": item }),
+            Type::Dependencies => {
+                let needs =
+                    json!({ "id": { "type": "string" }, "depends_on": texts(), "files": texts() });
+                json!({ "type": "array", "items": object(needs) })
+            }
             Type::Choice(choices) => json!({ "type": "string", "enum": choices }),
         };
     }
@@ -223,6 +229,7 @@ pub fn conform(kind: &Type, value: &Value) -> Result<Value, Vec<String>> {
         Type::Boolean => value.is_boolean(),
         Type::List => value.as_array().is_some_and(|all| all.iter().all(Value::is_string)),
         Type::Choice(choices) => choices.iter().any(|choice| value == choice),
+        Type::Dependencies => return proposal::conform(value),
         Type::Item => match ItemSpec::deserialize(value) {
             Ok(item) => return Ok(item.in_full()),
             Err(_) => false,

@@ -20,6 +20,7 @@ pub mod ledger;
 pub mod message;
 pub mod outlook;
 pub mod problem;
+pub mod proposal;
 pub mod queue;
 pub mod run;
 pub mod secrets;

@@ -15,6 +15,7 @@ pub fn environment<'source>() -> Environment<'source> {
     let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
     env.set_syntax(syntax.expect("the delimiters are the default ones"));
     env.add_filter("fenced", fenced);
+    env.add_filter("depending", crate::proposal::filter);
     env
 }
 

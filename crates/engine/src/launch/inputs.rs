@@ -17,6 +17,9 @@ const GOAL: &str = "goal";
 /// The input that `--from` fills.
 pub(super) const ITEMS: &str = "items";
 
+/// The input that says whether dependencies are wanted for the work file's items.
+const NEEDS_DEPENDENCIES: &str = "needs_dependencies";
+
 /// Whether the workflow takes items, and neither the command nor a default says what to build.
 pub(super) fn lacks_items(request: &Request, workflow: &Workflow) -> bool {
     let is_given = |input: &str| {
@@ -57,6 +60,9 @@ pub(super) fn gather(
         inputs.insert(GOAL.into(), json!(goal));
     }
     inputs.extend(work.items.as_ref().map(|items| (ITEMS.to_owned(), json!(items))));
+    if work.wants_dependencies && takes(NEEDS_DEPENDENCIES) {
+        inputs.insert(NEEDS_DEPENDENCIES.into(), json!(true));
+    }
     for (input, what) in [(GOAL, "a goal"), (ITEMS, "a work file")] {
         if inputs.contains_key(input) && !takes(input) {
             return Err(Refusal::error(

@@ -10,6 +10,9 @@ use autoland_sources::Reading;
 use super::{Request, inputs};
 use crate::{Project, work_file};
 
+/// An agent is shown every item, and answers for each.
+const MOST_TO_PROPOSE_FOR: usize = 500;
+
 #[derive(Default)]
 pub(super) struct Work {
     pub(super) goal: Option<String>,
@@ -18,6 +21,8 @@ pub(super) struct Work {
     pub(super) items: Option<Vec<ItemSpec>>,
     /// The Taskmaster tag that the items are under.
     pub(super) tag: Option<String>,
+    /// Whether an agent is to propose dependencies, so that an ordered list can run in parallel.
+    pub(super) wants_dependencies: bool,
     pub(super) notes: Vec<String>,
 }
 
@@ -59,11 +64,30 @@ impl Project {
             work_file::adopt_done(repo, &tip, &file, &mut list)?;
         }
         let (tag, mut notes) = (list.tag.take(), std::mem::take(&mut list.notes));
+        let is_ordered = list.is_ordered;
         let (items, left_out) = list.into_items();
         if !left_out.is_empty() {
             let reasons = left_out.iter().map(|(id, reason)| format!("{id} ({reason})"));
             notes.push(format!("Not built: {}.", some_of(reasons, 6)));
         }
-        Ok(Work { goal: None, file: Some(file), items: Some(items), tag, notes })
+        let open = items.iter().filter(|item| !item.done).count();
+        // The default number of jobs is no reason to pay for a proposal.
+        let jobs = flags.jobs.or(self.config.jobs.map(|count| count.0)).unwrap_or(1);
+        let wants_dependencies =
+            is_ordered && jobs > 1 && (2..=MOST_TO_PROPOSE_FOR).contains(&open);
+        if is_ordered && open > 1 && !wants_dependencies {
+            notes.push(match open > MOST_TO_PROPOSE_FOR {
+                true => format!("The items go in order: an agent proposes dependencies for {MOST_TO_PROPOSE_FOR} at most. `--only` picks fewer."),
+                false => "The items go in order. On a new run, `--jobs 4` has an agent propose dependencies, so that they can go in parallel.".into(),
+            });
+        }
+        Ok(Work {
+            goal: None,
+            file: Some(file),
+            items: Some(items),
+            tag,
+            wants_dependencies,
+            notes,
+        })
     }
 }

@@ -14,7 +14,7 @@ use crate::{answer, template};
 const VERBS: [&str; 5] = ["write", "review", "ask", "run", "build"];
 const TARGETS: [(&str, Target); 4] =
     [("next", Target::Next), ("end", Target::End), ("stop", Target::Stop), ("ask", Target::Ask)];
-const TYPES: [(&str, Type); 7] = [
+const TYPES: [(&str, Type); 8] = [
     ("text", Type::Text),
     ("number", Type::Number),
     ("boolean", Type::Boolean),
@@ -22,6 +22,7 @@ const TYPES: [(&str, Type); 7] = [
     ("item", Type::Item),
     ("items", Type::Items),
     ("optional-items", Type::OptionalItems),
+    ("dependencies", Type::Dependencies),
 ];
 
 /// What exists outside the file.

@@ -58,6 +58,8 @@ pub enum Type {
     Items,
     /// The same, or none at all.
     OptionalItems,
+    /// For some items, by their ids, what each depends on.
+    Dependencies,
     /// One of these strings.
     Choice(Vec<String>),
 }
@@ -72,6 +74,7 @@ impl fmt::Display for Type {
             Self::Item => f.write_str("an item"),
             Self::Items => f.write_str("a list of items"),
             Self::OptionalItems => f.write_str("a list of items, which may be empty"),
+            Self::Dependencies => f.write_str("a list of `id`, `depends_on` and `files`"),
             Self::Choice(choices) => write!(f, "one of {}", choices.join(", ")),
         }
     }

@@ -5,11 +5,16 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::Workflow;
+use super::{Type, Workflow};
+use crate::graph::ItemSpec;
 use crate::problem::Problem;
 
 /// The inputs and each stage's output, with their fields.
-pub struct Names(BTreeMap<String, Vec<String>>);
+pub struct Names {
+    fields: BTreeMap<String, Vec<String>>,
+    /// Whether `inputs.items` is a list of items, which are stored without their empty fields.
+    has_items: bool,
+}
 
 impl Names {
     /// The names that `workflow` declares.
@@ -18,7 +23,9 @@ impl Names {
             (stage.variable(), stage.action.output_fields().into_iter().map(Into::into).collect())
         });
         let inputs = ("inputs".to_owned(), workflow.inputs.keys().cloned().collect());
-        Self(outputs.chain([inputs]).collect())
+        let kind = workflow.inputs.get("items").map(|input| &input.kind);
+        let has_items = matches!(kind, Some(Type::Items | Type::OptionalItems));
+        Self { fields: outputs.chain([inputs]).collect(), has_items }
     }
 
     /// What is wrong with reading the dotted name `path`. The names in `also` may have any fields.
@@ -28,8 +35,8 @@ impl Names {
         if also.contains(&head) {
             return None;
         }
-        let Some(fields) = self.0.get(head) else {
-            let known = self.0.keys().map(String::as_str).chain(also.iter().copied());
+        let Some(fields) = self.fields.get(head) else {
+            let known = self.fields.keys().map(String::as_str).chain(also.iter().copied());
             return Some(Problem::new(format!("unknown name `{head}`"), span).suggest(head, known));
         };
         let field = parts.next().filter(|field| !fields.iter().any(|known| known == field))?;
@@ -43,6 +50,19 @@ impl Names {
             let fields = fields.iter().map(|field| (field.clone(), value(field).into()));
             (name.clone(), Value::Object(fields.collect()))
         };
-        Value::Object(self.0.iter().map(fill).collect())
+        let mut scope = Value::Object(self.fields.iter().map(fill).collect());
+        let items = scope.pointer_mut("/inputs/items").filter(|_| self.has_items);
+        let empty = ItemSpec::default().in_full();
+        for item in items
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_object_mut)
+        {
+            for (field, value) in empty.as_object().into_iter().flatten() {
+                item.entry(field).or_insert_with(|| value.clone());
+            }
+        }
+        scope
     }
 }
