@@ -54,7 +54,7 @@ pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option
     let (all, place) = (rows.len(), run.place());
     let outcome = match (landed, all) {
         (_, 0) if run.is_complete && run.work_file.is_some() => {
-            "Nothing to build: every item is done already".into()
+            "Nothing to build: every item is done already, or held back".into()
         }
         (_, 0) if run.is_complete => "Done".to_owned(),
         (0, 0) if run.landings > 0 => {

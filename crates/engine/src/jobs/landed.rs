@@ -91,7 +91,11 @@ impl Hand<'_> {
         }
         let split = |dependencies| self.split(parent, &commit.id, &checks, dependencies);
         let Split { red, write_backs } = split(DependenciesIn::Red)?;
-        changes.retain(|change| change.touch.tests || !write_backs.contains(&change.path));
+        // A scenario is test material and work file at once. Other test material is no work file.
+        changes.retain(|change| {
+            change.touch.tests && !work_file::is_gherkin(&change.path)
+                || !write_backs.contains(&change.path)
+        });
         let trial = |red| Trial {
             draft: Draft { red, work: commit.id.clone(), ..Draft::at(parent, checks.len()) },
             footprint: Footprint::of(commit.tree.clone(), &changes),
