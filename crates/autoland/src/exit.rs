@@ -50,10 +50,10 @@ impl Exit {
     /// Prints `error`, and gives its code.
     pub(crate) fn of_error(ui: &Ui, error: &anyhow::Error) -> Self {
         if let Some(bad) = error.downcast_ref::<BadFile>() {
+            let breaks: Vec<usize> = bad.text.match_indices('\n').map(|(at, _)| at).collect();
             let place = |problem: &Problem| {
-                let line = problem.span.as_ref().map(|span| {
-                    bad.text[..bad.text.floor_char_boundary(span.start)].split('\n').count()
-                });
+                let start = problem.span.as_ref().map(|span| span.start);
+                let line = start.map(|start| breaks.partition_point(|at| *at < start) + 1);
                 json!({ "message": problem.message, "line": line, "hint": problem.help })
             };
             let problems: Vec<_> = bad.problems.iter().map(place).collect();
