@@ -6,6 +6,7 @@ mod crashes;
 mod delivery;
 mod errors;
 mod goals;
+mod graph;
 mod honest;
 mod overlap;
 mod pipeline;
@@ -17,6 +18,7 @@ mod sandbox;
 mod scale;
 mod services;
 mod verify;
+mod work_files;
 mod workflows;
 
 use autoland_testkit::{Scene, item};
