@@ -207,3 +207,19 @@ fn a_branch_that_git_cannot_make_is_named_before_any_agent_is_paid() {
         .exits(2)
         .says("beside the branch feature/x");
 }
+
+#[test]
+fn so_are_edits_to_a_file_in_a_folder_of_scenarios() {
+    let scene = scene(&[]);
+    let feature =
+        |title, tag| format!("Feature: {title}\n{tag}  Scenario: Add\n    Given a cart\n");
+    scene.write("features/cart.feature", &feature("Cart", ""));
+    scene.commit("Describe the cart");
+    scene.agent("green*) honest; signal green; await go ;;");
+    let build = scene.start(&["build", "--from", "features"]);
+    scene.wait_for("green");
+    scene.write("features/cart.feature", &feature("My cart", ""));
+    scene.signal("go");
+    build.wait().exits(0);
+    assert_eq!(scene.read("features/cart.feature"), feature("My cart", "  @done\n"));
+}

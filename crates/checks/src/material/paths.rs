@@ -31,7 +31,7 @@ const RUNNER_PREFIXES: &str = "jest.config. jest.setup. vitest.config. vitest.se
     setupTests. vitest.projects. jest-preset. jest-setup. vitest-setup. setup-tests. test-setup.";
 const RUNNER_MODULES: &str = "pytest _pytest pluggy iniconfig py unittest doctest";
 const TEST_FOLDERS: &str = "test tests Tests __tests__ e2e cypress androidTest integrationTest \
-    testFixtures integration_tests integration-tests unit_tests unittests";
+    testFixtures integration_tests integration-tests unit_tests unittests step_definitions";
 const DATA_FOLDERS: &str = "testdata test_data test-data __fixtures__ __snapshots__ __Snapshots__ __image_snapshots__ \
     __screenshots__ tap-snapshots proptest-regressions";
 const SAMPLE_FOLDERS: &str = "data cases samples ui compile-fail";
@@ -82,11 +82,22 @@ pub(crate) fn in_test_folder(path: &str) -> bool {
     // In these languages `spec/` holds tests. Elsewhere it holds a specification, or its parser.
     let is_spec = (is_one_of(extension(path), "rb lua cr sh") || is_script(path))
         && !folders(path).any(|name| is_one_of(name, PRODUCT_FOLDERS));
-    folders(path).any(|name| {
-        is_one_of(name, TEST_FOLDERS)
-            || name.ends_with("Tests")
-            || (is_spec && is_one_of(name, "spec specs"))
-    })
+    is_gherkin_glue(path)
+        || folders(path).any(|name| {
+            is_one_of(name, TEST_FOLDERS)
+                || name.ends_with("Tests")
+                || (is_spec && is_one_of(name, "spec specs"))
+        })
+}
+
+/// What behave and Cucumber load. In other languages and places, `features/` holds the product.
+fn is_gherkin_glue(path: &str) -> bool {
+    let inside = path.strip_prefix("features/").unwrap_or_default();
+    inside == "environment.py"
+        || matches!(
+            (inside.split('/').next(), extension(path)),
+            (Some("steps"), "py") | (Some("support"), "rb")
+        )
 }
 
 /// Whether a Python module at this path from an import root would be taken for the runner.

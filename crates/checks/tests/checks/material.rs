@@ -52,6 +52,7 @@ fn tells_data_from_the_tests_that_read_it() {
 fn sorts_files_by_path() {
     let material = Material::new(&[], &["qa/".into(), "*.check".into()]).unwrap();
     let tests = "tests/test_a.py a_test.go src/a.test.ts a.spec.js test_a.sh spec/a_spec.rb qa/a/b \
+        features/support/env.rb features/step_definitions/cart.js \
         a.check src/test/java/A.java AppTests/A.swift src/snapshots/a.snap tests/golden/a.md \
         pkg/testdata/go.sum fixtures/a.json";
     assert_new_files(&material, "tests", tests);
@@ -60,6 +61,7 @@ fn sorts_files_by_path() {
         tests/calc.py __mocks__/fs.js";
     assert_new_files(&material, "tests alters", reaching);
     let source = "contest.py src/testing_utils/a.py src/spec/a.ts spec/api.yaml app/pytest.py \
+        features/steps/Wizard.tsx src/features/steps/wizard.py \
         app/snapshots/a.py src/fixtures/a.ts src/main/ABTest.java requirements.txt a/b.check";
     assert_new_files(&material, "source", source);
     let prose = "README docs/spec/x.md docs/tests/x.md tests/README.md logo.png";

@@ -17,9 +17,9 @@ pub(super) fn prepare_landing(run: &Run) -> Errand {
     Box::new(move |hand| {
         let (repo, branch) = (&hand.shop.repo, hand.shop.charter.run_branch());
         let mut moved =
-            repo.move_branch(&branch, expected.as_ref(), &batch.commit, &tested, None)?;
+            repo.move_branch(&branch, expected.as_ref(), &batch.commit, &tested, &|_| false)?;
         if moved == Moved::Stale && repo.branch_tip(&branch)?.is_none() {
-            moved = repo.move_branch(&branch, None, &batch.commit, &tested, None)?;
+            moved = repo.move_branch(&branch, None, &batch.commit, &tested, &|_| false)?;
         }
         match moved {
             Moved::Done => {
@@ -47,13 +47,9 @@ pub(super) fn prepare_delivery(run: &Run) -> Errand {
         let moved = match repo.branch_tip(branch)? {
             Some(head) if repo.is_ancestor(&commit, &head)? => Moved::Done,
             Some(head) if !repo.is_ancestor(&head, &commit)? => Moved::Stale,
-            head => repo.move_branch(
-                branch,
-                head.as_ref(),
-                &commit,
-                &tested,
-                shop.charter.work_file.as_deref(),
-            )?,
+            head => repo.move_branch(branch, head.as_ref(), &commit, &tested, &|path| {
+                shop.charter.work_file.iter().any(|file| work_file::includes(file, path))
+            })?,
         };
         Ok(Outcome::Delivery(match moved {
             Moved::Stale => Delivery::Moved,

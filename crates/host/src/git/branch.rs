@@ -37,15 +37,15 @@ pub enum Obstruction {
 impl Repo {
     /// Moves `branch` from `from` (`None` if it must not exist yet) to `to`, whose tree must be
     /// the one that was tested. If the branch is checked out, the files follow, and uncommitted
-    /// edits stay. So does the file `spare`, if it has any, even though the move changes it: the
-    /// caller brings it up to date. It can be repeated after a kill at any point.
+    /// edits stay. So do those to the files that `spares`, even though the move changes them: the
+    /// caller brings them up to date. It can be repeated after a kill at any point.
     pub fn move_branch(
         &self,
         branch: &str,
         from: Option<&Oid>,
         to: &Oid,
         tested: &Tested,
-        spare: Option<&str>,
+        spares: &dyn Fn(&str) -> bool,
     ) -> Result<Moved> {
         ensure!(self.tree_of(to)? == *tested.tree(), "BUG: {to} is not the tree that was tested");
         let name = format!("refs/heads/{branch}");
@@ -67,7 +67,7 @@ impl Repo {
         let is_prepared =
             replies.by_ref().map_while(Result::ok).any(|reply| reply == "prepare: ok");
         let obstruction = match from.filter(|_| is_prepared) {
-            Some(from) => self.update_checkout(&name, from, to, spare),
+            Some(from) => self.update_checkout(&name, from, to, spares),
             None => Ok(None),
         };
         if is_prepared && matches!(obstruction, Ok(None)) {
@@ -122,7 +122,7 @@ impl Repo {
         name: &str,
         from: &Oid,
         to: &Oid,
-        spare: Option<&str>,
+        spares: &dyn Fn(&str) -> bool,
     ) -> Result<Option<Obstruction>> {
         let Some(checkout) = self.checkout_of(name)? else { return Ok(None) };
         let git = |args: &[&str]| Git::at(&checkout).args(args);
@@ -165,8 +165,7 @@ impl Repo {
             // An update that was cut short has written some files already.
             let has_arrived =
                 content.is_some() && content.as_ref() == change.new.as_ref().map(|new| &new.oid);
-            let is_spared =
-                checkout == self.root && spare.is_some_and(|spare| spare.as_bytes() == change.path);
+            let is_spared = checkout == self.root && spares(&change.name());
             if let Some(new) = change
                 .new
                 .as_ref()
