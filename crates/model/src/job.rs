@@ -1,5 +1,7 @@
 //! The work that the engine does outside the dispatcher, and what comes of it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Agent, Reply};
@@ -18,6 +20,8 @@ pub enum Job {
     Agent(AgentJob),
     /// Run a task's tests without its change.
     ProveRed { owner: Owner },
+    /// Run these checks on a red commit for the second time, while its agent writes the code.
+    RedAgain { commit: Oid, checks: BTreeSet<String> },
     /// Check a task's work on its own.
     Verify { owner: Owner, extent: Extent },
     /// Bring a task up to the tip.
@@ -51,7 +55,7 @@ pub enum Extent {
     RelatedOrWhole,
     /// Its own and related ones, or none where the runner cannot select those.
     Related,
-    /// None, and no other check either.
+    /// None but what confirms its red run, and no other check.
     Deferred,
 }
 
@@ -150,7 +154,7 @@ pub enum Outcome {
     Refreshed(Option<Draft>),
     /// A merge ended.
     Merged(Merged),
-    /// A batch's results are ready for its turn.
+    /// Results are ready for the job that will want them.
     RanAhead,
     /// The first batch passed its checks, or did not.
     Judged(Result<Landing, Rejection>),

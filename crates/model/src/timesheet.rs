@@ -5,13 +5,16 @@ use std::ops::AddAssign;
 
 use crate::agent::Spend;
 use crate::event::{Event, Record};
+use crate::graph::ItemSpec;
 use crate::ids::{Millis, Owner};
 use crate::job::{Job, Step};
 use crate::run::Run;
+use crate::settings::Settings;
 use crate::task::{Item, Phase};
 
 /// A gain of less than this share of the time is within the estimate's error.
 const WORTHWHILE: f64 = 0.15;
+const SECOND: Millis = 1000;
 
 /// What items spent their time on. Two things at once count as the earlier of these.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,7 +68,9 @@ pub enum Remedy {
     Jobs { jobs: usize, saving: Millis },
     /// More `check_jobs`, or quicker checks.
     CheckJobs,
-    /// Neither: the items had to follow one another.
+    /// Dependencies in place of the list's order, which `--jobs` has an agent propose.
+    Dependencies,
+    /// None of these: the items had to follow one another.
     Nothing,
 }
 
@@ -78,6 +83,10 @@ pub struct Timesheet {
     pub checks: Millis,
     /// How long any item was under way.
     pub building: Millis,
+    /// The least of that which the check slots needed.
+    checking: Millis,
+    /// How long work was ready and `jobs` held it back, and the most jobs that did so.
+    held_back: (Millis, usize),
     items: HashMap<String, Times>,
 }
 
@@ -97,20 +106,21 @@ impl Timesheet {
     }
 
     fn book(&mut self, run: &Run, gap: Millis) {
-        let mut called = Vec::new();
+        let (mut called, mut checks) = (Vec::new(), 0);
         for (id, job) in run.running() {
             match job {
                 Job::Agent(call) if !run.jobs[&id].has_replied => {
                     self.calls.entry(kind(&call.step)).or_default().time += gap;
                     called.push(&call.owner);
                 }
-                job if job.runs_checks() => self.checks += gap,
+                job if job.runs_checks() => checks += gap,
                 _ => {}
             }
         }
-        let mut is_building = false;
+        self.checks += checks;
+        let (mut under_way, mut lacks_agent) = (0, false);
         for owner in run.open.iter().filter(|owner| matches!(owner, Owner::Item(_))) {
-            is_building = true;
+            under_way += 1;
             let times = self.items.entry(owner.name().to_owned()).or_default();
             *match run.task(owner).phase {
                 _ if called.contains(&owner) => &mut times.agents,
@@ -118,10 +128,22 @@ impl Timesheet {
                 _ if run.queue.held.contains(owner) => &mut times.waiting_for_conflicts,
                 Phase::Blocked => &mut times.waiting_for_you,
                 Phase::ProveRed | Phase::Check | Phase::Queued => &mut times.waiting_for_checks,
-                _ => &mut times.waiting_for_agents,
+                _ => {
+                    lacks_agent = true;
+                    &mut times.waiting_for_agents
+                }
             } += gap;
         }
-        self.building += gap * Millis::from(is_building);
+        if under_way == 0 {
+            return;
+        }
+        let Settings { jobs, check_jobs, .. } = *run.settings();
+        self.building += gap;
+        self.checking += checks / check_jobs as Millis;
+        let (is_full, is_ready) = (called.len() >= jobs, run.board.ready().next().is_some());
+        if is_full && lacks_agent || is_ready && (is_full || under_way >= run.room_for_items()) {
+            self.held_back = (self.held_back.0 + gap, self.held_back.1.max(jobs));
+        }
     }
 
     /// The time of `items` from their start, added up.
@@ -131,19 +153,25 @@ impl Timesheet {
         sum
     }
 
-    /// The chain of dependencies that took longest, which no number of agents would shorten.
+    /// The longest chain of items that had to follow one another: by their dependencies, by a
+    /// file that they declare, or by their list's order.
     pub fn critical_path<'a>(&self, run: &'a Run) -> Vec<&'a Item> {
         let begun = run.board.items().iter().filter(|item| item.task.started_at.is_some());
         let mut begun: Vec<&Item> = begun.collect();
-        // An item lands after its dependencies, and one that has not landed has no dependents here.
+        // An item lands after those that it follows, and none follows one that has not landed.
         begun.sort_by_key(|item| (item.task.landed.is_none(), item.task.landing));
         let mut chains = HashMap::<&str, (Millis, Option<&str>)>::new();
-        for item in &begun {
-            let before =
-                item.spec.depends_on.iter().filter_map(|id| Some((chains.get(&**id)?.0, &**id)));
-            let before = before.max();
-            let length = before.map_or(0, |(length, _)| length) + self.of([*item]).with_any_jobs();
-            chains.insert(&item.spec.id, (length, before.map(|(_, id)| id)));
+        let (mut in_file, mut in_lane) = (HashMap::<_, &Item>::new(), HashMap::<_, &Item>::new());
+        for &item in &begun {
+            let ItemSpec { id, depends_on, files, turn, .. } = &item.spec;
+            let earlier = files.iter().filter_map(|file| in_file.insert(file, item));
+            let earlier = earlier.chain(turn.and_then(|turn| in_lane.insert(turn.lane, item)));
+            let was_over =
+                |it: &&Item| it.task.ended_at.is_some_and(|at| Some(at) <= item.task.started_at);
+            let before = earlier.filter(was_over).map(|it| &it.spec.id).chain(depends_on);
+            let before = before.filter_map(|id| Some((chains.get(&**id)?.0, &**id))).max();
+            let length = before.map_or(0, |(length, _)| length) + self.of([item]).with_any_jobs();
+            chains.insert(id, (length, before.map(|(_, id)| id)));
         }
         let last = begun.iter().map(|item| &*item.spec.id).max_by_key(|id| chains[id].0);
         let ids = std::iter::successors(last, |id| chains[id].1);
@@ -154,18 +182,21 @@ impl Timesheet {
 
     /// Whether more slots of either kind would have helped, by the times that were seen.
     pub fn remedy(&self, run: &Run) -> Remedy {
-        let Some(settings) = run.session.as_ref().map(|session| &session.settings) else {
-            return Remedy::Nothing;
-        };
-        let (path, all) = (self.of(self.critical_path(run)), self.of(run.board.items()));
-        let is_worthwhile = |time: Millis| time as f64 > WORTHWHILE * self.building as f64;
-        let least = path.with_any_jobs().max(self.checks / settings.check_jobs as Millis).max(1);
-        let saving = self.building - least;
-        if is_worthwhile(saving) {
+        let (items, path) = (run.board.items(), self.critical_path(run));
+        let is_in_order = path.len() > 1 && path.iter().all(|item| item.spec.turn.is_some());
+        let (path, all) = (self.of(path), self.of(items));
+        let is_worthwhile =
+            |time: Millis, of: Millis| time >= SECOND && time as f64 > WORTHWHILE * of as f64;
+        let least = path.with_any_jobs().max(self.checking).max(1);
+        let (held_back, jobs) = self.held_back;
+        let saving = held_back.min(self.building - least);
+        if is_worthwhile(saving, self.building) {
             let enough = (all.agents as f64 / least as f64).ceil() as usize;
-            Remedy::Jobs { jobs: enough.max(settings.jobs + 1), saving }
-        } else if is_worthwhile(least - path.with_any_jobs() + path.waiting_for_checks) {
+            Remedy::Jobs { jobs: enough.max(jobs + 1), saving }
+        } else if is_worthwhile(all.waiting_for_checks, all.with_any_jobs()) {
             Remedy::CheckJobs
+        } else if is_in_order {
+            Remedy::Dependencies
         } else {
             Remedy::Nothing
         }

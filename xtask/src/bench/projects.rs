@@ -13,7 +13,7 @@ use super::meter::measure;
 use crate::{install, tools};
 
 const ITEMS: [&str; 6] = ["one", "two", "three", "four", "five", "six"];
-const NPM_PROJECT: &str = "fast-json-stringify@8.0.5";
+const NPM_PROJECT: &str = "fast-json-stringify@6.1.1";
 
 /// Each agent runs its own test in red and in green, as a real one would, and thinks for no time.
 const CARGO_AGENT: &str = r##"
@@ -57,8 +57,7 @@ impl Bench {
     fn npm_project(&self) -> Result<Scene> {
         let cache = tools::folder_for("npm-cache")?;
         install::once("npm-project", NPM_PROJECT, |folder| {
-            let script =
-                "tar xzf $(npm pack -s $0) && cd package && npm install -s && rm -r node_modules";
+            let script = "rm -rf package && tar xzf $(npm pack -s $0) && cd package && npm install -s && rm -r node_modules";
             let mut fetch = Command::new("sh");
             fetch.current_dir(folder).env("npm_config_cache", &cache);
             tools::run(fetch.args(["-c", script, NPM_PROJECT]))

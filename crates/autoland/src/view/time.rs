@@ -43,6 +43,9 @@ pub(super) fn markdown(run: &Run, sheet: &Timesheet) -> Vec<String> {
             Remedy::CheckJobs => "- More `--jobs` would not have helped, since items waited for \
                                   checks. Raise `check_jobs`, or make the checks quicker."
                 .into(),
+            Remedy::Dependencies => "- The list names no dependencies, so its items ran in order. \
+                                     With `--jobs`, a new run has an agent propose some."
+                .into(),
             Remedy::Nothing => {
                 "- More `--jobs` would not have helped: the critical path set the time.".into()
             }
@@ -97,6 +100,7 @@ pub(super) fn json(run: &Run, sheet: &Timesheet) -> Value {
         "would_help": match sheet.remedy(run) {
             Remedy::Jobs { jobs, saving } => json!({ "more": "jobs", "jobs": jobs, "saves_seconds": seconds(saving) }),
             Remedy::CheckJobs => json!({ "more": "check_jobs" }),
+            Remedy::Dependencies => json!({ "more": "dependencies" }),
             Remedy::Nothing => Value::Null,
         },
     })

@@ -88,15 +88,49 @@ fn the_base_of_a_slow_item_is_not_run_again_however_many_pass_it() {
     assert_eq!(runs.lines().count(), runs.lines().collect::<BTreeSet<_>>().len(), "{runs}");
 }
 
-#[test]
-fn an_item_among_others_runs_its_own_tests_and_only_the_queue_runs_all() {
-    let scene = scene(&["a", "b"]);
+/// A project whose runner can select tests, and counts its runs.
+fn selecting(ids: &[&str], top: &str) -> Scene {
+    let scene = scene(ids);
     let runner = scene.read("tests/run.sh").replace("tests/*.sh", "${AUTOLAND_TESTS:-tests/*.sh}");
     scene.write("tests/run.sh", &runner);
     count_runs(&scene);
     let check = "[checks.test]\nrun = \"sh tests/run.sh $AUTOLAND_TESTS\"";
-    scene.write("autoland.toml", &scene.settings("", check));
+    scene.write("autoland.toml", &scene.settings(top, check));
     scene.commit("Select tests");
+    scene
+}
+
+#[test]
+fn a_test_that_fails_only_when_run_alone_is_neither_red_nor_held_against_an_item() {
+    for (needs, code) in [("true", 1), ("[ -f src/a ]", 0)] {
+        for top in ["build.tries = 1", "build = { tries = 1, reviewers = [] }"] {
+            let scene = selecting(&["a"], top);
+            let test = format!(r#"[ -z "$AUTOLAND_TESTS" ] && {needs}"#);
+            scene.agent(&format!("red*) echo '{test}' >tests/a.sh ;;"));
+            let said = ["Landed 1 item", "the tests do not fail without the change"];
+            scene.build().exits(code).says(said[code as usize]);
+        }
+    }
+}
+
+#[test]
+fn a_flake_of_a_check_with_only_an_exit_code_is_not_red() {
+    let scene = scene(&["a"]);
+    let flakes = r#"[ -f tests/a.sh ] && [ ! -e "$NOTES/flaked" ] && : >"$NOTES/flaked" && exit 1"#;
+    scene.write(
+        "check.sh",
+        &format!("{flakes}\nfor t in tests/[a-o]*.sh; do sh $t || exit 1; done"),
+    );
+    let check = "[checks.test]\nrun = \"sh check.sh\"";
+    scene.write("autoland.toml", &scene.settings("", &format!("{UNREVIEWED}\n{check}")));
+    scene.commit("Check with a script");
+    scene.agent("red*) echo true >tests/a.sh ;;");
+    scene.build().exits(1).says("the tests do not fail without the change");
+}
+
+#[test]
+fn an_item_among_others_runs_its_own_tests_and_only_the_queue_runs_all() {
+    let scene = selecting(&["a", "b"], "");
     scene.agent(r#""red b 1") await landed; honest ;;"#);
     let mut build = scene.start(&["build", "--from", "features.json"]);
     build.until(&["a ", "landed"]);

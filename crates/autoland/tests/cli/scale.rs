@@ -90,6 +90,16 @@ fn the_report_names_the_critical_path_and_what_each_step_cost() {
 #[test]
 fn the_report_says_when_more_jobs_would_have_helped() {
     let scene = scene(&["a", "b", "c", "d", "e", "f"]);
+    scene.agent("green*) sleep 0.3; honest ;;");
     scene.run(&["build", "--from", "features.json", "--jobs", "1"]).exits(0);
     scene.run(&["report"]).says("More jobs would have helped: `--jobs ");
+}
+
+#[test]
+fn items_that_had_to_take_turns_are_a_critical_path_that_no_jobs_shorten() {
+    let sharing = |id| json!({ "id": id, "title": id, "files": ["src/old"], "depends_on": [] });
+    let scene = Scene::shell(AUTOLAND, &["a", "b", "c", "d"].map(sharing));
+    scene.agent("green*) sleep 0.4; honest ;;");
+    scene.build().exits(0);
+    scene.run(&["report"]).says("path is 4 items: a, b, c, d.").says("would not have helped: the");
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use autoland_model::check::Check;
 use autoland_model::ids::Oid;
-use autoland_model::ledger::{self, Comparison};
+use autoland_model::ledger::{self, Comparison, Demands};
 use autoland_model::task::Draft;
 
 use super::Hand;
@@ -33,11 +33,26 @@ impl Hand<'_> {
     pub(super) fn compare_part(
         &self,
         check: &Check,
-        part: &Check,
+        part: Option<Check>,
         [before, after]: [&Subject; 2],
     ) -> Result<Option<Comparison>> {
-        let (part, whole) = (self.runs(part, after, 1)?, self.runs(check, before, 1)?);
+        let Some(part) = part else { return Ok(None) };
+        let (part, whole) = (self.runs(&part, after, 1)?, self.runs(check, before, 1)?);
         Ok(ledger::settle_part(check, &whole[0], &part[0]))
+    }
+
+    /// The same, if it meets `demands`. Only a whole run can refuse an item: its agent would never
+    /// find a failure that shows in a part alone.
+    pub(super) fn pass_part(
+        &self,
+        check: &Check,
+        part: Option<Check>,
+        sides: [&Subject; 2],
+        demands: &Demands,
+    ) -> Result<Option<Comparison>> {
+        let demands = Demands { is_partial: true, ..demands.clone() };
+        let passes = |it: &Comparison| ledger::assess(std::slice::from_ref(it), &demands).is_ok();
+        Ok(self.compare_part(check, part, sides)?.filter(passes))
     }
 }
 

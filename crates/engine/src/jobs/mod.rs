@@ -62,6 +62,7 @@ pub(crate) fn prepare(
     match job {
         Job::Agent(call) => agent::prepare(run, call, on_reply),
         Job::ProveRed { owner } => red::prepare(run, owner),
+        Job::RedAgain { commit, checks } => red::prepare_again(run, commit, checks),
         Job::Verify { owner, extent } => verify::prepare(run, owner, *extent),
         Job::Refresh { owner } => merge::prepare_refresh(run, owner),
         Job::Merge { owners, onto } => merge::prepare(run, owners, onto),

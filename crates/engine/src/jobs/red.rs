@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use autoland_checks::{Material, Tree};
 use autoland_model::check::{Check, CheckKind};
-use autoland_model::ids::Owner;
+use autoland_model::ids::{Oid, Owner};
 use autoland_model::job::{Extent, Outcome};
-use autoland_model::ledger::{self, Comparison, RedSeen, TestId};
+use autoland_model::ledger::{self, Demands, RedSeen, TestId};
 use autoland_model::run::Run;
 
 use super::verify::Trial;
@@ -18,30 +18,67 @@ use crate::trees::CommitTree;
 pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
     let trial = Trial::of(run, owner, Extent::Whole);
     Box::new(move |hand| {
-        let red = trial.run_new_tests(hand)?.filter(RedSeen::is_red);
+        let red = trial.run_red_briefly(hand)?.filter(RedSeen::is_red);
         red.map_or_else(|| trial.run_red(hand, &[]), Ok).map(Outcome::RedRun)
     })
 }
 
+pub(super) fn prepare_again(run: &Run, commit: &Oid, names: &BTreeSet<String>) -> Errand {
+    let (mut checks, commit) = (run.checks.clone(), commit.clone());
+    checks.retain(|check| names.contains(&check.name));
+    Box::new(move |hand| {
+        let red = hand.subject(&commit)?;
+        checks.iter().try_for_each(|check| hand.runs(check, &red, 2).map(drop))?;
+        Ok(Outcome::RanAhead)
+    })
+}
+
 impl Trial {
-    /// Runs the new tests alone, if they are all that the red step changed.
-    fn run_new_tests(&self, hand: &Hand) -> Result<Option<RedSeen>> {
-        if !self.footprint.harness.is_empty() || self.reaches_old_tests(hand)? {
+    /// Runs as little as lets green start. [`Self::is_red_confirmed`] makes up for it.
+    fn run_red_briefly(&self, hand: &Hand) -> Result<Option<RedSeen>> {
+        if !self.footprint.harness.is_empty() {
             return Ok(None);
         }
-        let draft = &self.draft;
+        let (draft, reaches_old_tests) = (&self.draft, self.reaches_old_tests(hand)?);
         let focus = hand.focus(draft, &draft.red, &self.checks)?;
         let (base, red) = (hand.subject(&draft.base)?, hand.subject(&draft.red)?);
-        let mut comparisons = Vec::new();
+        let (mut comparisons, mut alone, mut once) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for check in self.known().iter().filter(|check| check.kind == CheckKind::Test) {
-            let part =
-                focus.limit(check).map(|part| hand.compare_part(check, &part, [&base, &red]));
-            comparisons.push(match part.transpose()?.flatten() {
-                Some(comparison) => comparison,
-                None => hand.compare_one(check, [&base, &red], &BTreeSet::new())?,
-            });
+            let before = &hand.runs(check, &base, 1)?[..1];
+            let is_exit_only = before[0].tests.is_none();
+            let part = focus.limit(check).filter(|_| !reaches_old_tests && !is_exit_only);
+            if let Some(comparison) = hand.compare_part(check, part, [&base, &red])? {
+                alone.insert(check.name.clone());
+                comparisons.push(comparison);
+            } else if is_exit_only && before[0].exit.is_success() {
+                let after = &hand.runs(check, &red, 1)?[..1];
+                once.extend((!after[0].exit.is_success()).then(|| check.name.clone()));
+                comparisons.push(ledger::settle(check, before, after));
+            } else {
+                comparisons.push(hand.compare_one(check, [&base, &red], &BTreeSet::new())?);
+            }
         }
-        Ok(Some(ledger::see_red(&comparisons, false)))
+        Ok(Some(RedSeen { alone, once, ..ledger::see_red(&comparisons, reaches_old_tests) }))
+    }
+
+    /// Whether what was run briefly in red can only have failed for lack of the change.
+    pub(super) fn is_red_confirmed(&self, hand: &Hand, demands: &Demands) -> Result<bool> {
+        let (draft, RedSeen { alone, once, .. }) = (&self.draft, &demands.red);
+        for check in self.known() {
+            if once.contains(&check.name)
+                && hand.runs(check, &hand.subject(&draft.red)?, 2)?[1].exit.is_success()
+            {
+                return Ok(false);
+            }
+            if alone.contains(&check.name) {
+                let part = hand.focus(draft, &draft.red, &self.checks)?.limit(check);
+                let (base, work) = (hand.subject(&draft.base)?, hand.subject(&draft.work)?);
+                if hand.pass_part(check, part, [&base, &work], demands)?.is_none() {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
     }
 
     /// Runs the tests without the change, but under whatever the change does to the checks.
@@ -78,7 +115,7 @@ impl Trial {
         &self,
         hand: &Hand,
         red: &RedSeen,
-        comparisons: &[Comparison],
+        new_checks: &[Check],
     ) -> Result<BTreeSet<TestId>> {
         if red.unloaded.is_empty() {
             return Ok(BTreeSet::new());
@@ -93,9 +130,8 @@ impl Trial {
         };
         let in_base: Vec<_> = paths.iter().flat_map(|path| names(&base, path)).collect();
         let mut declared = BTreeSet::new();
-        for Comparison { check, .. } in
-            comparisons.iter().filter(|c| red.unloaded.contains(&c.check.name))
-        {
+        let checks = self.known().iter().chain(new_checks);
+        for check in checks.filter(|check| red.unloaded.contains(&check.name)) {
             // A test that only moved is not new.
             let mut old = in_base.clone();
             let run =

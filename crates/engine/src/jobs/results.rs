@@ -39,7 +39,8 @@ pub(super) struct Results {
 impl Results {
     /// Notes what `run` may still ask for.
     pub(super) fn follow(&mut self, run: &Run) {
-        let bases = run.open.iter().map(|owner| &run.task(owner).draft().base);
+        let drafts = run.open.iter().map(|owner| run.task(owner).draft());
+        let bases = drafts.flat_map(|draft| [&draft.base, &draft.red]);
         let batches = run.queue.in_flight().map(|batch| &batch.commit);
         self.in_play = bases.chain(batches).chain([&run.queue.tip]).cloned().collect();
         self.room = run.settings().check_jobs * run.checks.len();

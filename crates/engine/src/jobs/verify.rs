@@ -95,7 +95,7 @@ impl Trial {
                 evidence,
             )));
         }
-        let mut red = match &self.red {
+        let red = match &self.red {
             Some(red) if self.footprint.harness.is_empty() => red.clone(),
             // A check that the work brings cannot stand in for one that it has disarmed.
             Some(_) if !self.known().is_empty() => self.run_red(hand, &[])?,
@@ -107,20 +107,24 @@ impl Trial {
         if !red.is_red() && !self.has_claim {
             return Ok(Err(red.rejection()));
         }
-        red.removed.extend(self.excused.iter().cloned());
-        let struck_words = self.struck_words(hand, &red)?;
         let base = hand.subject(&draft.base)?;
-        let (work, comparisons, is_whole) = self.run_checks(hand, &red, &new_checks, &base)?;
-        let demands = Demands {
-            declared: self.declared(hand, &red, &comparisons)?,
-            only_documents: self.footprint.only_documents,
-            is_reviewed_next: true,
-            is_partial: !is_whole,
-            struck_words,
-            red,
-            ..Demands::default()
-        };
-        let mut passed = match ledger::assess(&comparisons, &demands) {
+        let mut demands = self.demands(hand, red, &new_checks)?;
+        let is_confirmed = self.is_red_confirmed(hand, &demands)?;
+        let extent =
+            if is_confirmed && new_checks.is_empty() { self.extent } else { Extent::Whole };
+        let (work, comparisons, is_whole) =
+            self.run_checks(hand, extent, &demands, &new_checks, &base)?;
+        demands.is_partial = !is_whole;
+        let mut assessed = ledger::assess(&comparisons, &demands);
+        if assessed.is_ok() && !is_confirmed {
+            let red = self.run_red(hand, &[])?;
+            if !red.is_red() {
+                return Ok(Err(red.rejection()));
+            }
+            demands = self.demands(hand, red, &new_checks)?;
+            assessed = ledger::assess(&comparisons, &demands);
+        }
+        let mut passed = match assessed {
             Ok(passed) => passed,
             Err(rejection) => return Ok(Err(rejection)),
         };
@@ -146,7 +150,7 @@ impl Trial {
         let hooks = hand.ask_hooks(draft, &self.message, &[self.known(), &new_checks].concat())?;
         Ok(hooks.map(|hooks| Proof {
             commit: draft.work.clone(),
-            red: demands.red,
+            red: RedSeen { alone: BTreeSet::new(), once: BTreeSet::new(), ..demands.red },
             passed,
             is_whole,
             canaries: canaries.into_iter().map(|check| check.name).collect(),
@@ -156,36 +160,49 @@ impl Trial {
         }))
     }
 
+    fn demands(&self, hand: &Hand, mut red: RedSeen, new_checks: &[Check]) -> Result<Demands> {
+        red.removed.extend(self.excused.iter().cloned());
+        Ok(Demands {
+            declared: self.declared(hand, &red, new_checks)?,
+            struck_words: self.struck_words(hand, &red)?,
+            only_documents: self.footprint.only_documents,
+            is_reviewed_next: true,
+            red,
+            ..Demands::default()
+        })
+    }
+
     /// The work as it was checked, a comparison for each check that ran, and whether that was all.
     fn run_checks(
         &self,
         hand: &Hand,
-        red: &RedSeen,
+        extent: Extent,
+        demands: &Demands,
         new_checks: &[Check],
         base: &Subject,
     ) -> Result<(Subject, Vec<Comparison>, bool)> {
-        let mut work = hand.subject(&self.draft.work)?;
+        let (mut work, red) = (hand.subject(&self.draft.work)?, &demands.red);
         // The ids of tests that did not load in red come from a run, and the commit names them.
         let needs_run = |check: &Check| red.unloaded.contains(&check.name);
-        if self.extent == Extent::Whole || !new_checks.is_empty() {
-            let tree = hand.shop.written_back(work.tree, self.next_to_land.as_ref())?;
-            let commit = hand.shop.repo.commit(&tree, &[&work.commit], "Work, marked done")?;
-            work = Subject { commit, tree };
-        } else if self.extent == Extent::Deferred && !self.known().iter().any(needs_run) {
-            return Ok((work, Vec::new(), false));
-        }
-        let focus = (self.extent != Extent::Whole && new_checks.is_empty())
-            .then(|| hand.focus(&self.draft, &self.draft.work, &self.checks))
-            .transpose()?;
+        let focus = match extent {
+            Extent::Whole => {
+                let tree = hand.shop.written_back(work.tree, self.next_to_land.as_ref())?;
+                let commit = hand.shop.repo.commit(&tree, &[&work.commit], "Work, marked done")?;
+                work = Subject { commit, tree };
+                None
+            }
+            Extent::Deferred if red.unloaded.is_empty() => return Ok((work, Vec::new(), false)),
+            _ => Some(hand.focus(&self.draft, &self.draft.work, &self.checks)?),
+        };
         let (mut comparisons, mut is_whole) = (Vec::new(), true);
         for check in self.known() {
             if let Some(focus) = focus.as_ref().filter(|_| check.kind == CheckKind::Test) {
-                let (part, is_due) = (focus.limit(check), self.extent == Extent::RelatedOrWhole);
-                let is_left = part.is_none() && !is_due && !needs_run(check);
-                let compared = part.map(|part| hand.compare_part(check, &part, [base, &work]));
-                let compared = compared.transpose()?.flatten();
-                if is_left || compared.is_some() {
-                    comparisons.extend(compared);
+                let part = focus.limit(check);
+                let is_left =
+                    part.is_none() && extent != Extent::RelatedOrWhole && !needs_run(check);
+                let passed = hand.pass_part(check, part, [base, &work], demands)?;
+                if is_left || passed.is_some() {
+                    comparisons.extend(passed);
                     is_whole = false;
                     continue;
                 }

@@ -204,7 +204,7 @@ impl Decider<'_> {
                 self.command_ran(&stage, exit, output)
             }
             (Job::Merge { onto, .. }, Outcome::Merged(merged)) => self.merged(&onto, merged),
-            (Job::RunAhead { .. } | Job::Canary { .. }, Outcome::RanAhead) => {}
+            (_, Outcome::RanAhead) => {}
             (Job::Judge { .. }, Outcome::Judged(verdict)) => self.judged(verdict),
             (Job::Land, Outcome::Landed) => self.landed(),
             (Job::Survey, Outcome::Surveyed(survey)) => self.surveyed(survey),

@@ -316,8 +316,12 @@ impl Decider<'_> {
         if !red.is_red() {
             return self.rejected(owner, red.rejection());
         }
+        let (commit, checks) = (self.run.task(owner).draft().red.clone(), red.once.clone());
         self.emit(Event::RedSeen { owner: owner.clone(), red });
         self.enter(owner, Phase::ReviewTests);
+        if !checks.is_empty() && self.spare_check_slots() > 0 && !self.run.sitting.is_stopping() {
+            self.start(Job::RedAgain { commit, checks });
+        }
     }
 
     pub(super) fn verified(&mut self, owner: &Owner, result: Result<Proof, Rejection>) {

@@ -128,9 +128,7 @@ impl Decider<'_> {
         let ([culprit], []) = (&owners[..], &doubtful[..]) else { return };
         let task = self.run.task(culprit);
         if task.draft().base != self.run.queue.tip {
-            if task.proof.as_ref().is_some_and(|proof| proof.is_whole) {
-                rejection.headline = format!("with what has landed since, {}", rejection.headline);
-            }
+            rejection.headline.insert_str(0, "with what has landed since, ");
             self.emit(Event::FellBehind { owner: culprit.clone() });
         }
         self.rejected(culprit, rejection);

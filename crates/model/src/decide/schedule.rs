@@ -165,14 +165,8 @@ impl Decider<'_> {
         let under_way = self.run.open.iter().filter_map(|owner| self.run.item_of(owner));
         let under_way: Vec<&Item> =
             under_way.filter(|item| item.task.phase != Phase::Blocked).collect();
-        // One job means one item after the other, and so does having no checks: each item would
-        // bring a runner of its own. Otherwise agents stay busy while earlier items are checked.
-        let room = match self.run.settings().jobs {
-            jobs if jobs > 1 && self.run.has_test_check(self.run.checks.len()) => 2 * jobs,
-            _ => 1,
-        };
         // A landing takes a moment, and new work should start from it.
-        if under_way.len() >= room || self.run.queue.landing.is_some() {
+        if under_way.len() >= self.run.room_for_items() || self.run.queue.landing.is_some() {
             return None;
         }
         let taken: BTreeSet<&String> = under_way.iter().flat_map(|item| &item.spec.files).collect();

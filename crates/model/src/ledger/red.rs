@@ -19,6 +19,12 @@ pub struct RedSeen {
     pub removed: BTreeSet<TestId>,
     /// Whether all that failed is a check with no per-test results that failed at the base too.
     pub unproven: bool,
+    /// Checks that ran the new tests alone. A test can fail for just that reason, so this stands
+    /// only once the same run passes with the change.
+    pub alone: BTreeSet<String>,
+    /// Checks with only an exit code that have failed once. That could be any old test's flake, so
+    /// this stands only once they have failed again.
+    pub once: BTreeSet<String>,
     /// The failures, for the green step and the reviewer.
     pub evidence: String,
 }

@@ -42,6 +42,16 @@ impl Run {
         at_work.filter(|(_, job)| matches!(job, Job::Agent(_))).count()
     }
 
+    /// How many items may be under way. One job means one item after the other, and so does having
+    /// no checks: each item would bring a runner of its own. Otherwise agents stay busy while
+    /// earlier items are checked.
+    pub(crate) fn room_for_items(&self) -> usize {
+        match self.settings().jobs {
+            jobs if jobs > 1 && self.has_test_check(self.checks.len()) => 2 * jobs,
+            _ => 1,
+        }
+    }
+
     /// The first batch, if no job has it. A slot is kept for it.
     pub(crate) fn batch_to_judge(&self) -> Option<&Batch> {
         self.queue.batches.first().filter(|first| {

@@ -206,7 +206,7 @@ impl World {
                 Outcome::Refreshed((self.roll(2) == 0).then(|| self.rebased(&owner)))
             }
             Job::Merge { owners, onto } => Outcome::Merged(self.merge(owners, &onto)),
-            Job::RunAhead { .. } | Job::Canary { .. } => Outcome::RanAhead,
+            Job::RunAhead { .. } | Job::Canary { .. } | Job::RedAgain { .. } => Outcome::RanAhead,
             Job::Judge { .. } if self.roll(4) == 0 => Outcome::Judged(Err(self.rejection())),
             Job::Judge { .. } => Outcome::Judged(Ok(landing(self.run.queue.batches[0].clone()))),
             Job::Command { .. } => unreachable!(),
@@ -318,6 +318,7 @@ impl World {
 fn red() -> RedSeen {
     RedSeen {
         failing: [TestId { check: "test".into(), name: "new".into() }].into(),
+        once: ["test".into()].into(),
         ..RedSeen::default()
     }
 }
