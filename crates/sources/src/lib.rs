@@ -11,6 +11,7 @@ mod listing;
 mod markdown;
 mod marker;
 mod mentions;
+mod remark;
 mod scenarios;
 mod span;
 mod spreadsheet;

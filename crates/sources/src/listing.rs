@@ -165,11 +165,11 @@ impl Listing {
         self.places.push(place);
     }
 
-    /// Completes the marks, once every item has been added.
+    /// Completes the marks, once every item has been added. Only write-back needs them.
     pub(crate) fn learn_done_words(&mut self, file: &str) -> DoneWords {
         let done = DoneWords::of(file, self.statuses.iter().map(|(_, status)| status));
         for (at, status) in self.statuses.drain(..).filter(|(_, it)| it.meaning != Meaning::Done) {
-            self.places[at].mark.extend(status.mark(file, &done));
+            self.places[at].mark.push(status.mark(file, &done));
         }
         for (item, at, before, after) in self.gaps.drain(..) {
             if let Some(place) = self.places.get_mut(item) {

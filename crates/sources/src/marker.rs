@@ -28,10 +28,12 @@ impl Marker {
             Some(problem) => return Err(bad(vec![problem])),
             None => crate::list(name, &text, Options { tag: Tag::Every, purpose: Purpose::Mark }),
         };
-        let listing = listing.ok_or_else(|| bad(vec![Problem::new("it lists no items", None)]))?;
+        let mut listing =
+            listing.ok_or_else(|| bad(vec![Problem::new("it lists no items", None)]))?;
         if listing.list.rows.is_empty() && !listing.problems.is_empty() {
             return Err(bad(listing.problems));
         }
+        listing.learn_done_words(&text);
         let (mut by_id, mut by_title) = (HashMap::<_, Vec<_>>::default(), HashMap::default());
         for (at, (row, place)) in listing.list.rows.iter().zip(&listing.places).enumerate() {
             by_id.entry(row.item.id.clone()).or_default().push(at);

@@ -41,7 +41,6 @@ pub(crate) fn read(file: &str, is_named_so: bool) -> Option<Listing> {
     let lines = reader.by_ref().skip(at + 1);
     table::read(&mut listing, file, &columns, lines, &Setting::default(), Dialect::Csv);
     listing.problems.append(&mut reader.problems);
-    listing.learn_done_words(file);
     Some(listing)
 }
 

@@ -6,6 +6,7 @@ use autoland_model::problem::Problem;
 use autoland_model::text::one_line;
 
 use crate::listing::Edit;
+use crate::remark;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Meaning {
@@ -104,6 +105,7 @@ pub(crate) struct Status {
     words: Option<Range<usize>>,
     /// Where to write if it is empty.
     whole: Range<usize>,
+    is_flag: bool,
 }
 
 impl Status {
@@ -128,32 +130,36 @@ impl Status {
         };
         let has_words = rest(from).contains(char::is_alphabetic);
         let meaning = match (by_sign, phrase) {
+            (Some(by_sign), Some((Meaning::Done, _))) if by_sign != Meaning::Done => None,
             // A tick beside "ready" or "partial" does not make it done.
             (_, Some((meaning, _))) => Some(meaning),
+            (Some(Meaning::Done), None) if !leaves_done(rest(from)) => None,
             (Some(meaning), None) => Some(meaning),
             _ if sign.is_none() && !rest(from).contains(char::is_alphanumeric) => {
                 Some(Meaning::Open)
             }
             _ => None,
         };
-        let Some(meaning) = meaning.filter(|it| *it != Meaning::Done || !is_hedged(rest(from)))
-        else {
+        let Some(meaning) = meaning else {
             let word = one_line(&file[span.clone()], 40);
             let help = match has_words || !is_flag {
+                _ if by_sign == Some(Meaning::Done) || leading_phrase(rest(from)).is_some() => {
+                    "write `todo`, or `done` with no more than a date, a version or a reference"
+                }
                 true => "write `todo`, `in progress`, `blocked`, `deferred`, `cancelled` or `done`",
                 false => "write `yes` or `no`",
             };
             return Err(Problem::new(format!("unknown status `{word}`"), span).help(help));
         };
         let words = phrase.map(|(_, length)| from..from + length);
-        Ok(Self { meaning, sign, words, whole: span })
+        Ok(Self { meaning, sign, words, whole: span, is_flag })
     }
 
     /// The box or the known sign that the text at `span` starts with, whatever words follow.
     pub(crate) fn leading(file: &str, span: Range<usize>) -> Option<Self> {
         let sign = span.start..span.start + sign_length(&file[span.clone()])?;
         let meaning = meaning_of_sign(&file[sign.clone()])?;
-        Some(Self { meaning, sign: Some(sign.clone()), words: None, whole: sign })
+        Some(Self { meaning, sign: Some(sign.clone()), words: None, whole: sign, is_flag: false })
     }
 
     pub(crate) fn end(&self) -> usize {
@@ -164,16 +170,26 @@ impl Status {
         self.sign.is_none() && self.words.is_none()
     }
 
-    /// The edits that make it say "done". Markup and remarks stay.
-    pub(crate) fn mark(&self, file: &str, done: &DoneWords) -> Vec<Edit> {
-        if self.is_empty() {
-            return vec![Edit::new(self.whole.clone(), done.alone())];
-        }
+    /// The edit that makes it say "done". Markup and a remark stay if it then reads as done.
+    pub(crate) fn mark(&self, file: &str, done: &DoneWords) -> Edit {
         let sign = self.sign.clone().map(|span| {
             let is_box = file[span.clone()].starts_with('[');
-            Edit::new(span, if is_box { &done.ticked_box } else { &done.sign })
+            (span, if is_box { &done.ticked_box } else { &done.sign })
         });
-        sign.into_iter().chain(self.words.clone().map(|span| Edit::new(span, &done.word))).collect()
+        let (mut in_place, mut bare, mut copied) = (String::new(), Vec::new(), self.whole.start);
+        for (span, text) in sign.into_iter().chain(self.words.clone().map(|it| (it, &done.word))) {
+            in_place.extend([&file[copied..span.start], text.as_str()]);
+            bare.push(text.as_str());
+            copied = span.end;
+        }
+        in_place.push_str(&file[copied..self.whole.end]);
+        let reads_as_done = |text: &String| {
+            Self::read(text, 0..text.len(), self.is_flag)
+                .is_ok_and(|it| it.meaning == Meaning::Done)
+        };
+        let text =
+            [in_place, bare.join(" "), done.alone().to_owned()].into_iter().find(reads_as_done);
+        Edit::new(self.whole.clone(), text.unwrap_or_else(|| "done".to_owned()))
     }
 }
 
@@ -189,8 +205,15 @@ fn sign_length(text: &str) -> Option<usize> {
     Some(sign.len_utf8() + if has_selector { '\u{fe0f}'.len_utf8() } else { 0 })
 }
 
-/// The longest known phrase that `text` starts with, and its length.
+/// The status that `text` starts with, and the length of its words. "Done (PR 12)" and "Fixed in
+/// 1.2" are done. "Done?", "done-ish" and "done, not merged" are no status.
 pub(crate) fn phrase(text: &str) -> Option<(Meaning, usize)> {
+    leading_phrase(text)
+        .filter(|(meaning, length)| *meaning != Meaning::Done || leaves_done(&text[*length..]))
+}
+
+/// The longest known phrase that `text` starts with, and its length.
+fn leading_phrase(text: &str) -> Option<(Meaning, usize)> {
     let (mut letters, mut found) = (String::new(), None);
     let mut at = 0;
     for piece in text.split_inclusive([' ', '-', '_', '\'', '’', '/', '\u{a0}']).take(5) {
@@ -205,24 +228,14 @@ pub(crate) fn phrase(text: &str) -> Option<(Meaning, usize)> {
         }
         at += piece.len();
     }
-    // "Done (PR 12)" and "Fixed in 1.2" are done. "Done?", "done-ish" and "done except" may not be.
-    found.filter(|(meaning, length)| *meaning != Meaning::Done || is_remark(&text[*length..]))
+    found
 }
 
-fn is_hedged(text: &str) -> bool {
-    let hedges = ["mostly", "almost", "nearly", "half", "except", "partial", "partially", "partly"];
-    let mut words = text.split(|c: char| !c.is_alphabetic());
-    text.ends_with('?') || words.any(|word| hedges.iter().any(|it| it.eq_ignore_ascii_case(word)))
-}
-
-fn is_remark(rest: &str) -> bool {
-    let spaced = rest.trim_start_matches([' ', '\u{a0}', '*', '`']);
-    let word: String = spaced.chars().take_while(|c| c.is_alphabetic()).collect();
-    let leads_on =
-        ["in", "on", "by", "via", "as", "at", "pr", "v"].contains(&&*word.to_lowercase());
-    let is_joined =
-        rest.starts_with(['-', '_', '/']) && rest[1..].starts_with(char::is_alphanumeric);
-    !spaced.starts_with('?') && !is_joined && (word.is_empty() || leads_on)
+fn leaves_done(remark: &str) -> bool {
+    let says_done = |word: &str| {
+        meaning_of(&word.to_lowercase()).or(meaning_of_sign(word)) == Some(Meaning::Done)
+    };
+    remark.is_empty() || remark::is_harmless(remark, says_done)
 }
 
 /// A subtask as a step for the agent. One that is cancelled or deferred is no step.

@@ -213,6 +213,9 @@ impl<'a> Reader<'a> {
 
     /// An item with no status gets the key that the others have, or `passes`.
     fn finish(mut self) -> Listing {
+        if self.purpose != Purpose::Mark {
+            return self.listing;
+        }
         let done = self.listing.learn_done_words(self.text);
         let (key, value) = match self.first_status {
             Some((Field::Status, Member { key, .. })) => (key.raw, format!("\"{}\"", done.alone())),

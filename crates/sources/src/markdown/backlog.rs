@@ -70,7 +70,6 @@ pub(super) fn read(file: &str, sections: &[Section]) -> Option<Listing> {
         listing.list.notes.push(note);
     }
     describe(&mut listing, file, sections);
-    listing.learn_done_words(file);
     Some(listing)
 }
 

@@ -64,7 +64,6 @@ pub(super) fn read(file: &str, sections: &[Section]) -> Option<Listing> {
             );
         }
     }
-    listing.learn_done_words(file);
     Some(listing)
 }
 

@@ -166,3 +166,47 @@ fn a_roadmap_and_a_project_page_add_context() {
         ["The project's phase: 2\n\nThe project's focus: offline use\n\nMilestone M1. Name: Sync"]
     );
 }
+
+#[test]
+fn only_a_date_a_version_or_a_reference_may_follow_done() {
+    let row = |status: &str| backlog(&format!("| Title | Status |\n|-|-|\n| a | {status} |\n"));
+    let done = [
+        "Done 2025-03-01",
+        "✅ 3 May 2025",
+        "Shipped (v2)",
+        "Fixed by #12",
+        "Done, merged in `a1b2c3d`",
+        "done ([PR 7](pulls/seven)) ✅",
+    ];
+    for status in done {
+        assert_eq!(row(status).outline(), ["1 (done) a"], "{status}");
+    }
+    let doubtful = [
+        "Pass 3 to come",
+        "Pass 3",
+        "Complete by 2031-01-01",
+        "Done → open again",
+        "Done (rolled back)",
+        "Done 40%",
+        "Done 3/5",
+        "finished: no",
+        "✅ server / ⬜ client",
+        "✅ Agreed",
+        "⬜ Done",
+    ];
+    for status in doubtful {
+        assert!(row(status).problems()[0].contains("unknown status"), "{status}");
+    }
+}
+
+#[test]
+fn a_mark_drops_a_remark_that_would_deny_it() {
+    let text = |status: &str| format!("| Title | Status |\n|-|-|\n| a | {status} |\n");
+    for (open, done) in [
+        ("Doing (half of it)", "Done"),
+        ("🚧 wip - no tests yet", "✅ done"),
+        ("**open** (PR #4)", "**done** (PR #4)"),
+    ] {
+        assert_eq!(backlog(&text(open)).marked(&["1"]), text(done));
+    }
+}

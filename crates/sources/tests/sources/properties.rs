@@ -134,6 +134,24 @@ const PIECES: &[&str] = &[
     "1.",
 ];
 
+/// A file's name, and its text with two statuses to fill in.
+const WITH_STATUSES: [(&str, &str); 4] = [
+    ("a.md", "| Title | Status |\n|-|-|\n| a | FIRST |\n| b | SECOND |\n"),
+    ("a.md", "| Task | Done |\n|-|-|\n| a | FIRST |\n\n| Task | Status |\n|-|-|\n| b | SECOND |\n"),
+    ("a.csv", "Title,Status\na,\"FIRST\"\nb,\"SECOND\"\n"),
+    ("a.json", r#"[{"name": "a", "status": "FIRST"}, {"name": "b", "status": "SECOND"}]"#),
+];
+
+fn status() -> impl Strategy<Value = String> {
+    let signs = &["", "", "⬜ ", "✅ ", "🟢 ", "[ ] ", "**"];
+    let words = &["", "todo", "In progress", "blocked", "NO", "Released", "x", "1", "0"];
+    let remarks =
+        &["", "", "", " (partial)", " - not yet", " 50%", "?", " (PR #4)", "**", " / ⬜ UI"];
+    [&signs[..], &words[..], &remarks[..]]
+        .map(prop::sample::select)
+        .prop_map(|parts| parts.concat())
+}
+
 fn text(format: &Format, items: impl Iterator<Item = (String, bool)>) -> String {
     let (_, start, item, end) = format;
     let items = (1..).zip(items).map(|(n, (title, done))| item(n, &title, done));
@@ -195,6 +213,25 @@ proptest! {
         let chosen = read[1..].iter().zip(&items).filter(|(_, (_, [_, chosen]))| *chosen);
         let ids: Vec<&str> = chosen.map(|(item, _)| item.id.as_str()).collect();
         prop_assert_eq!(file(false).marked_bytes(&ids), file(true).bytes);
+    }
+
+    #[test]
+    fn whatever_is_marked_reads_back_as_done(
+        (name, text) in prop::sample::select(&WITH_STATUSES),
+        statuses in [status(), status()].prop_filter("both are known", |statuses| {
+            let sheet = |status| File::new("a.csv", format!("Title,Done\na,{status}\n"));
+            statuses.iter().all(|status| sheet(status).read().is_ok())
+        }),
+    ) {
+        let file = File::new(name, text.replace("FIRST", &statuses[0]).replace("SECOND", &statuses[1]));
+        match file.read() {
+            Ok(_) => {
+                let marked = File::new(name, file.marked(&["1", "2"]));
+                prop_assert_eq!(marked.outline(), ["1 (done) a", "2 (done) b"]);
+            }
+            // Only a column of yes and no takes 1 and 0.
+            Err(_) => prop_assert!(statuses.iter().any(|it| it.ends_with(['0', '1']))),
+        }
     }
 
     #[test]
