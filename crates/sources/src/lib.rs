@@ -3,6 +3,7 @@
 //! Each format is a module that turns text into a [`Listing`]. Decoding, the words for fields and
 //! statuses, the graph's faults and write-back are the same for all of them.
 
+mod conflict;
 mod encoding;
 mod feature_list;
 mod field;
@@ -88,6 +89,14 @@ pub fn read(name: &str, bytes: &[u8], options: Options<'_>) -> Result<Reading, B
 }
 
 fn list(name: &str, text: &str, options: Options<'_>) -> Option<Listing> {
+    let listing = list_by_format(name, text, options);
+    // Markers break JSON, so a sound feature list is spared the search.
+    let is_sound_json =
+        json::is_meant(text) && listing.as_ref().is_some_and(|it| it.problems.is_empty());
+    if is_sound_json { listing } else { conflict::find(text).map(Listing::refused).or(listing) }
+}
+
+fn list_by_format(name: &str, text: &str, options: Options<'_>) -> Option<Listing> {
     let file = name.rsplit('/').next().unwrap_or(name);
     let (stem, extension) = file.rsplit_once('.').unwrap_or((file, ""));
     let is_named =

@@ -158,3 +158,19 @@ fn an_item_without_an_id_is_found_by_its_title_after_it_has_moved() {
     let twice = "- [ ] Print\n- [ ] Save\n- [ ] Print\n";
     assert_eq!(mark(twice), twice);
 }
+
+#[test]
+fn a_merge_conflict_is_an_error_unless_it_is_quoted() {
+    let conflict = |line: &str| format!("<<<<<<< ours\n{line}\n=======\n{line}\n>>>>>>> theirs\n");
+    let files = [
+        ("todo.md", format!("- [ ] Save\n{}", conflict("- [ ] Print"))),
+        ("a.csv", format!("Title,Status\n{}", conflict("Print,todo"))),
+        ("a.json", format!("[\n{}]", conflict(r#"{"name": "Print"}"#))),
+    ];
+    for (name, text) in files {
+        let problems = File::new(name, text).problems();
+        assert!(problems[0].starts_with("<<<<<<< ours | the file has a merge conflict"), "{name}");
+    }
+    let quoted = format!("- [ ] Save\n\n```\n{}```\n", conflict("a"));
+    assert_eq!(File::new("todo.md", quoted).outline(), ["1 Save"]);
+}
