@@ -39,7 +39,7 @@ pub struct Outlook {
     pub states: Vec<State>,
     /// Each batch can run at once when those before it have landed, and is in its starting order.
     pub batches: Vec<Vec<usize>>,
-    /// The longest chain of dependencies still to build.
+    /// The longest chain still to build, by dependencies and by the list's order.
     pub critical_path: Vec<usize>,
 }
 
@@ -61,11 +61,7 @@ impl Outlook {
         let rank = |&at: &usize| (Reverse(chains[at]), list.rows[at].precedence, at);
         let mut batches = batches(list, &graph, is_open);
         batches.iter_mut().for_each(|batch| batch.sort_by_cached_key(rank));
-        let first = (0..states.len()).filter(|&at| is_open(at)).min_by_key(rank);
-        let critical_path = std::iter::successors(first, |&at| {
-            graph.dependents(at).iter().copied().filter(|&at| is_open(at)).min_by_key(rank)
-        });
-        let critical_path = critical_path.collect();
+        let critical_path = critical_path(list, &graph, &batches);
         batches.iter().take(1).flatten().for_each(|&at| states[at] = State::Ready);
         Self { graph, states, batches, critical_path }
     }
@@ -109,4 +105,21 @@ fn batches(list: &WorkList, graph: &Graph, is_open: impl Fn(usize) -> bool) -> V
         }
         batches.push(batch);
     }
+}
+
+/// Walks back from the last batch. Each item waited for one in the batch before its own: for a
+/// dependency, or else for its turn.
+fn critical_path(list: &WorkList, graph: &Graph, batches: &[Vec<usize>]) -> Vec<usize> {
+    let lane = |at: usize| list.rows[at].item.turn.map(|turn| turn.lane);
+    let mut path: Vec<usize> = Vec::with_capacity(batches.len());
+    for batch in batches.iter().rev() {
+        let awaited = path.last().and_then(|&next| {
+            let members = || batch.iter().copied();
+            let dependency = members().find(|&at| graph.dependents(at).contains(&next));
+            dependency.or_else(|| members().find(|&at| lane(at) == lane(next)))
+        });
+        path.push(awaited.unwrap_or(batch[0]));
+    }
+    path.reverse();
+    path
 }

@@ -61,3 +61,11 @@ fn an_unknown_milestone_is_named_once() {
         File::new("plan.md", PLAN.replace("It scales | M0", "It scales | M7")).problems();
     assert!(problems.len() == 1 && problems[0].starts_with("M7 | "), "{problems:?}");
 }
+
+#[test]
+fn the_critical_path_follows_the_order_as_well_as_the_dependencies() {
+    let list = File::new("plan.md", PLAN).list();
+    let path = autoland_model::outlook::Outlook::of(&list).critical_path;
+    let ids: Vec<&str> = path.iter().map(|&at| &*list.rows[at].item.id).collect();
+    assert_eq!(ids, ["F0.2", "F1.1", "F1.2", "M3"]);
+}
