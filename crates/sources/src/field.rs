@@ -12,6 +12,10 @@ pub(crate) enum Field {
     Criteria,
     Subtasks,
     Dependencies,
+    /// Dependencies, or other things that it needs, such as a library.
+    Needs,
+    /// The items that depend on it.
+    Dependents,
     Files,
     /// A word such as `pending` or `done`.
     Status,
@@ -114,7 +118,25 @@ impl Name {
             | b"blockedby"
             | b"prerequisites"
             | b"predecessors"
+            | b"dependenton"
+            | b"dependanton"
+            | b"dependsupon"
+            | b"dependencyids"
+            | b"dependsonids"
+            | b"prerequisite"
+            | b"prereqs"
+            | b"predecessor"
+            | b"isblockedby"
             | b"inwardissuelinkblocks" => (Dependencies, 0),
+            b"requires" | b"needs" | b"after" | b"blockers" | b"waitingon" | b"waitsfor" => {
+                (Needs, 0)
+            }
+            b"blocks"
+            | b"blocking"
+            | b"unblocks"
+            | b"dependents"
+            | b"successors"
+            | b"outwardissuelinkblocks" => (Dependents, 0),
             b"files" | b"file" | b"filestomodify" | b"filestocreate" | b"targetfiles" => (Files, 0),
             b"status" | b"taskstatus" => (Status, 0),
             b"state" | b"currentstate" | b"listname" => (Status, 1),

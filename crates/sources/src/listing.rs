@@ -105,6 +105,14 @@ impl Setting {
 }
 
 impl Place {
+    /// Takes out what [`Self::depend`] put in.
+    pub(crate) fn take_dependencies(
+        &mut self,
+        item: &mut ItemSpec,
+    ) -> impl Iterator<Item = (String, Range<usize>)> + use<> {
+        std::mem::take(&mut item.depends_on).into_iter().zip(std::mem::take(&mut self.dependencies))
+    }
+
     /// Makes `item` depend on each of `named`, once.
     pub(crate) fn depend(&mut self, item: &mut ItemSpec, mut named: Vec<(String, Range<usize>)>) {
         if named.len() > 1 {
@@ -214,8 +222,12 @@ impl Listing {
     /// Turns mentions into dependencies. A blocked item that has none waits for something else.
     fn link(&mut self, file: &str) -> Result<(), Problem> {
         if !self.mentions.is_empty() {
-            for (at, named) in mentions::resolve(file, &self.list.rows, &self.mentions)? {
-                self.places[at].depend(&mut self.list.rows[at].item, named);
+            for (at, more) in
+                mentions::resolve(file, &self.list.rows, &self.mentions, &mut self.problems)?
+            {
+                let (place, item) = (&mut self.places[at], &mut self.list.rows[at].item);
+                let named = place.take_dependencies(item).chain(more).collect();
+                place.depend(item, named);
             }
         }
         for &at in &self.blocked {

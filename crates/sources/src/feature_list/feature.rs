@@ -8,12 +8,14 @@ use autoland_model::problem::Problem;
 use autoland_model::text::one_line;
 use autoland_model::work_list::Row;
 
-use super::Reader;
 use super::object::Object;
+use super::subtasks::Subtasks;
+use super::{RALPH, Reader};
 use crate::Purpose;
 use crate::field::{self, Field};
 use crate::json::{Member, Node};
 use crate::listing::{Edit, Place, add_paragraph, title, titled};
+use crate::mentions::{Mention, may_name_some};
 use crate::status::{self, Meaning, Status};
 
 /// How to add a key after an object's last one, spaced as that key is.
@@ -46,14 +48,22 @@ impl<'a> Reader<'a> {
         object: &Object<'a>,
         last: Option<Member<'a>>,
     ) {
-        let mut row = Row { item: self.words(object), ..Row::default() };
+        let Subtasks { steps, needs } = Subtasks::of(object);
+        let mut row = Row { item: self.words(object, steps), ..Row::default() };
         let mut place = Place { id: node.pointer(), is_numbered: true, ..Place::default() };
         let id = object.get(Field::Id).map(|member| member.value).or(key);
         if let Some((id, span)) = id.and_then(|id| Some((self.scalar(id)?, id.span()))) {
             (row.item.id, place.id, place.is_numbered) = (id.trim().to_owned(), span, false);
         }
-        self.listing.list.is_ordered &= object.each(Field::Dependencies).next().is_none();
-        place.depend(&mut row.item, self.dependencies(object));
+        let has_key = object.each(Field::Dependencies).next().is_some();
+        self.listing.list.is_ordered &= !has_key;
+        let mut named = self.dependencies(object);
+        named.extend(needs);
+        place.depend(&mut row.item, named);
+        self.mentions(object, has_key);
+        if object.get(Field::Subtasks).is_some() {
+            self.parents.insert(row.item.id.clone());
+        }
         row.item.part.clone_from(&self.tag);
 
         let scalar = |field| object.get(field)?.value.scalar();
@@ -78,13 +88,11 @@ impl<'a> Reader<'a> {
     }
 
     /// The title, and all that tells the agent what to build.
-    fn words(&mut self, object: &Object<'a>) -> ItemSpec {
+    fn words(&mut self, object: &Object<'a>, steps: Vec<String>) -> ItemSpec {
         let mut headings = object.all(Field::Title).filter(|it| it.value.raw != r#""""#);
         let heading = headings.next().map(|member| self.text(member.value)).unwrap_or_default();
         let description = object.get(Field::Description).map(|member| self.text(member.value));
         let description = description.unwrap_or_default();
-        let subtasks = object.all(Field::Subtasks).flat_map(|member| values(member.value));
-        let steps = subtasks.filter_map(|subtask| self.step(subtask)).collect();
         if self.purpose != Purpose::Build {
             return ItemSpec {
                 title: title(heading.trim(), &description),
@@ -107,17 +115,21 @@ impl<'a> Reader<'a> {
         item
     }
 
-    /// A subtask in a few lines.
-    fn step(&self, subtask: Node<'a>) -> Option<String> {
-        let Some(members) = subtask.members() else { return Some(prose(subtask)) };
-        let object = Object::new(&members, &mut Vec::new());
-        let fields = [Field::Title, Field::Description, Field::Details, Field::Criteria];
-        let texts = fields.into_iter().flat_map(|field| object.all(field));
-        let mut lines: Vec<String> = texts.flat_map(|it| values(it.value)).map(prose).collect();
-        lines.retain(|line| !line.is_empty());
-        let word = object.get(Field::Status).and_then(|member| member.value.string());
-        let meaning = word.and_then(|word| status::phrase(&word)).unwrap_or_default().0;
-        status::step(&lines.join("\n"), meaning)
+    /// Notes what names dependencies outside their own key. Prose counts only where there is none.
+    fn mentions(&mut self, object: &Object<'a>, has_key: bool) {
+        for (field, member) in object.fields() {
+            let is_prose = field == Field::Details
+                || field == Field::Description && self.listing.list.format == RALPH;
+            let mention: fn(Range<usize>) -> Mention = match field {
+                Field::Needs => Mention::Needs,
+                Field::Dependents => Mention::Dependents,
+                _ if is_prose && !has_key && may_name_some(member.value.raw) => Mention::Prose,
+                _ => continue,
+            };
+            for value in values(member.value).into_iter().filter(|it| it.scalar().is_some()) {
+                self.listing.mention(mention(value.span()));
+            }
+        }
     }
 
     fn dependencies(&mut self, object: &Object<'a>) -> Vec<(String, Range<usize>)> {
@@ -209,14 +221,14 @@ impl<'a> Reader<'a> {
 }
 
 /// The elements of a list. A single value is a list of one.
-fn values(value: Node<'_>) -> Vec<Node<'_>> {
+pub(super) fn values(value: Node<'_>) -> Vec<Node<'_>> {
     let mut values = value.elements().unwrap_or_else(|| vec![value]);
     values.retain(|value| !value.is_null());
     values
 }
 
 /// A value with keys of its own, such as `action` and `expected`, reads well enough as JSON.
-fn prose(value: Node<'_>) -> String {
+pub(super) fn prose(value: Node<'_>) -> String {
     value.scalar().map_or_else(|| one_line(value.raw, usize::MAX), |text| text.trim().to_owned())
 }
 

@@ -3,9 +3,11 @@
 
 mod feature;
 mod object;
+mod subtasks;
 
 use autoland_model::problem::Problem;
 use autoland_model::text::some_of;
+use foldhash::HashSet;
 
 use self::object::Object;
 use crate::field::{Field, Name};
@@ -16,6 +18,7 @@ use crate::{Options, Purpose, Tag};
 pub(crate) const EXAMPLE: &str =
     r#"a feature list looks like `[{"id": "a", "description": "...", "passes": false}]`"#;
 
+const RALPH: &str = "Ralph PRD";
 /// The keys that hold items.
 const LISTS: &[&str] =
     &["features", "userstories", "stories", "tasks", "items", "featurelist", "backlog"];
@@ -33,6 +36,9 @@ pub(crate) fn read(text: &str, Options { tag, purpose }: Options<'_>) -> Listing
         Ok((_, Parts::List(elements))) => reader.list(&elements),
         Ok((root, Parts::Object(members))) => reader.top(root, &members, tag),
     }
+    if !reader.parents.is_empty() {
+        subtasks::depend_on_parents(&mut reader.listing, &reader.parents);
+    }
     reader.finish()
 }
 
@@ -46,6 +52,8 @@ struct Reader<'a> {
     section: u32,
     /// The Taskmaster tag being read.
     tag: String,
+    /// The ids of the items that have subtasks.
+    parents: HashSet<String>,
     /// Items with no status: their positions, and where and how a key would be added.
     unmarked: Vec<(usize, feature::Insertion<'a>)>,
     /// The first item's key for being done, and its value.
@@ -85,7 +93,7 @@ impl<'a> Reader<'a> {
             }
             let name = Name::of(member.key.raw);
             if name.is_among(&["userstories"]) {
-                self.listing.list.format = "Ralph PRD";
+                self.listing.list.format = RALPH;
             }
             is_found |= match member.value.parts() {
                 Some(Parts::List(elements))

@@ -26,7 +26,7 @@ impl<'a> Object<'a> {
                     let is_repeated = earlier
                         .any(|(other, _, it)| *other == field && Name::of(it.key.raw) == name);
                     object.fields.push((field, fit, member));
-                    is_repeated && !matches!(field, Field::Details | Field::DoneAt)
+                    is_repeated && !matches!(field, Field::Details | Field::DoneAt | Field::Needs)
                 }
                 None => {
                     let is_list = member.value.raw.starts_with('[') && name.is_among(LISTS);
@@ -49,6 +49,11 @@ impl<'a> Object<'a> {
             object.fields.sort_by_key(|(_, fit, _)| *fit);
         }
         object
+    }
+
+    /// The members that name a field.
+    pub(super) fn fields(&self) -> impl Iterator<Item = (Field, Member<'a>)> {
+        self.fields.iter().map(|(field, _, member)| (*field, *member))
     }
 
     /// The members that give `field`, null or not.

@@ -15,7 +15,8 @@ pub(crate) struct Columns {
 
 fn field(header: &Cell) -> Option<(Field, u8)> {
     // Jira wraps the names of a project's own fields.
-    Name::of(header.text.trim_start_matches("Custom field")).field()
+    let name = header.text.trim_start_matches("Custom field");
+    Name::of(name).field().or_else(|| Name::of(name.split_once('(')?.0).field())
 }
 
 impl Columns {

@@ -225,7 +225,8 @@ impl Table<'_> {
                     add_paragraph(description, &has_link.then(labelled).unwrap_or_default());
                 }
                 Some(Field::Description) => {
-                    add_paragraph(description, if has_link { source } else { text })
+                    add_paragraph(description, if has_link { source } else { text });
+                    listing.mention(Mention::Prose(cell.span.clone()));
                 }
                 Some(Field::Details | Field::Title) => {
                     add_paragraph(description, &labelled());
@@ -238,6 +239,11 @@ impl Table<'_> {
                     row.item.files.extend(entries(&text.replace('`', ""), &['\n', ',', ';']))
                 }
                 Some(Field::Dependencies) => listing.mention(Mention::List(cell.span.clone())),
+                Some(Field::Needs) => {
+                    add_paragraph(description, &labelled());
+                    listing.mention(Mention::Needs(cell.span.clone()));
+                }
+                Some(Field::Dependents) => listing.mention(Mention::Dependents(cell.span.clone())),
                 Some(Field::Owner) => row.hold = row.hold.take().or(field::hold_for_owner(text)),
                 Some(Field::Blocked) if Name::of(text).is_among(&["yes", "true"]) => {
                     row.hold = Some("blocked".into())

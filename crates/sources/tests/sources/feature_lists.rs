@@ -235,3 +235,25 @@ fn one_tag_is_read_at_a_time() {
     assert_eq!(read(Tag::Named("gone")), "there is no tag `gone`");
     assert_eq!(read(Tag::Named("spike")), "`1` depends on `9`, and no item has that id");
 }
+
+#[test]
+fn notes_and_other_keys_can_name_dependencies() {
+    let file = json(
+        r#"{"userStories": [
+        {"id": "S-1", "title": "a", "notes": "Small. Depends on S-3. S-2 is apart."},
+        {"id": "S-2", "title": "b", "notes": "It no longer depends on S-1, but S-3 depends on S-2"},
+        {"id": "S-3", "title": "c", "requires": ["S-2", "Python 3"]},
+        {"id": "S-4", "title": "d", "blocks": ["S-1"]}]}"#,
+    );
+    assert_eq!(file.outline(), ["S-1 a <- S-3 S-4", "S-2 b", "S-3 c <- S-2", "S-4 d"]);
+}
+
+#[test]
+fn a_dependency_of_a_subtask_or_on_one_is_between_their_tasks() {
+    let text = r#"{"tasks": [
+        {"id": 1, "title": "a", "subtasks": [{"id": 1, "title": "s", "dependencies": ["2.1", "1.2", 3]}]},
+        {"id": 2, "title": "b", "subtasks": [{"id": 1, "status": "done", "dependencies": ["1.1"]}]},
+        {"id": 3, "title": "c", "dependencies": [1, "1.1", "2.1"]}]}"#;
+    assert_eq!(json(text).outline(), ["1 a <- 2", "2 b", "3 c <- 1 2"]);
+    assert!(problems(text.replace(r#""2.1"]"#, r#""7.1"]"#))[0].contains("depends on `7.1`"));
+}

@@ -67,3 +67,15 @@ fn a_sheet_that_could_be_misread_is_refused() {
     let untitled = sheet("ID,Status,Owner\n1,To Do,Kim\n2,Done,\n").problems();
     assert!(untitled[0].contains("no row names a column of titles"), "{untitled:?}");
 }
+
+#[test]
+fn dependencies_are_read_under_other_names_and_from_either_end() {
+    for header in ["Blocked By (Dependencies)", "Dependent on", "Requires"] {
+        let text = format!("ID,Title,{header}\n1,Print,Store\n2,Store,\n");
+        assert_eq!(sheet(&text).outline(), ["1 Print <- 2", "2 Store"], "{header}");
+    }
+    let blocks =
+        |cell: &str| sheet(&format!("ID,Title,Blocks\n1,Print,the launch\n2,Store,{cell}\n"));
+    assert_eq!(blocks("1").batches(), "2 | 1");
+    assert!(blocks("9").problems()[0].starts_with("9 | `2` blocks `9`"));
+}
