@@ -23,8 +23,8 @@ pub(crate) enum Field {
     Done,
     /// A date that is filled in once it is done.
     DoneAt,
-    /// Yes or no.
-    Blocked,
+    /// Yes or no, under a name that says why it is not to be built.
+    Hold,
     Owner,
     Priority,
     /// Its phase, milestone or category.
@@ -146,7 +146,9 @@ impl Name {
             b"completedat" | b"closedat" | b"resolved" | b"donedate" | b"completeddate" => {
                 (DoneAt, 0)
             }
-            b"blocked" => (Blocked, 0),
+            b"blocked" | b"archived" | b"cancelled" | b"canceled" | b"deferred" | b"dropped" => {
+                (Hold, 0)
+            }
             b"owner" | b"assignee" | b"assignees" | b"assignedto" | b"assigned" => (Owner, 0),
             b"priority" | b"prio" | b"pri" | b"p" => (Priority, 0),
             b"phase" | b"milestone" | b"sprint" | b"epic" | b"iteration" => (Group, 0),

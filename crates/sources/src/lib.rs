@@ -18,6 +18,7 @@ mod span;
 mod spreadsheet;
 mod status;
 mod table;
+mod title;
 
 use autoland_model::problem::{BadFile, Problem};
 use autoland_model::work_list::WorkList;

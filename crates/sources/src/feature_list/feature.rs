@@ -77,8 +77,8 @@ impl<'a> Reader<'a> {
         row.precedence.priority =
             scalar(Field::Priority).map_or(i32::MAX, |it| field::priority(&it));
         row.hold = scalar(Field::Owner).and_then(|owner| field::hold_for_owner(&owner));
-        if object.get(Field::Blocked).is_some_and(|member| member.value.raw == "true") {
-            row.hold = Some("blocked".into());
+        if let Some(member) = object.all(Field::Hold).find(|member| member.value.raw == "true") {
+            row.hold = member.key.string().map(|reason| reason.to_lowercase());
         }
         let (meaning, status) = self.standing(object, &mut place);
         if self.purpose == Purpose::Mark && status.is_none() && place.mark.is_empty() {
@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether the item is done or held. Where it has `passes`, only that can call it done, and
-    /// a `status` beside it is kept up to date if it is a word that we know.
+    /// a `status` beside it is kept up to date.
     fn standing(&mut self, object: &Object<'a>, place: &mut Place) -> (Meaning, Option<Status>) {
         // `completed` can also be a date, or a list of what has been.
         let is_flag = |it: &Member<'a>| flag(it.value).is_some();
@@ -172,7 +172,10 @@ impl<'a> Reader<'a> {
             }
         };
         let status = status.unwrap_or_else(|problem| {
-            self.listing.problems.extend(passes.is_none().then_some(problem));
+            // Beside `passes`, an unknown word may still mean that the item is not wanted.
+            let is_word = word.is_some_and(|word| word.value.raw.starts_with('"'));
+            let matters = has_passed.is_none_or(|has_passed| !has_passed && is_word);
+            self.listing.problems.extend(matters.then_some(problem));
             None
         });
         let meaning = match (has_passed, status.as_ref().map(|status| status.meaning)) {

@@ -11,6 +11,7 @@ use crate::listing::{Listing, Place, Setting, add_paragraph, titled};
 use crate::mentions::Mention;
 use crate::span::{dedented, trimmed};
 use crate::status::{self, Meaning, Status};
+use crate::title;
 
 /// A bullet that starts with a box.
 pub(super) struct Ticket<'a> {
@@ -101,7 +102,8 @@ pub(super) fn read(
         let id_span = start..start + file[ticket.lead.clone()].find(' ').unwrap_or(0);
         let place = Place { id: id_span, is_numbered: id.is_none(), ..Place::default() };
         listing.mention(Mention::Prose(ticket.lead.start..ticket.bullet.span.end));
-        listing.push(row, place, by_section.unwrap_or(ticket.status.meaning), Some(ticket.status));
+        let meaning = title::meaning_beside(by_section.unwrap_or(ticket.status.meaning), text);
+        listing.push(row, place, meaning, Some(ticket.status));
     }
     passed_over
 }

@@ -14,8 +14,9 @@ use super::sections::Section;
 use crate::field::{Field, Name};
 use crate::listing::{Edit, Listing, Place, add_paragraph, titled};
 use crate::mentions::Mention;
-use crate::span::{dedented, trimmed};
+use crate::span::{self, dedented, trimmed};
 use crate::status::{Meaning, Status};
+use crate::title;
 
 /// What the overview says of one milestone.
 #[derive(Default)]
@@ -26,8 +27,39 @@ struct Overview {
 
 struct Feature<'a> {
     bullet: &'a Bullet,
+    /// The box or sign before its id, or else after it.
     status: Option<Status>,
     id: Range<usize>,
+    /// What follows those.
+    text: Range<usize>,
+}
+
+impl<'a> Feature<'a> {
+    fn new(file: &str, bullet: &'a Bullet, before: Option<Status>, id: Range<usize>) -> Self {
+        let rest = span::of(file, without_lead(&file[id.end..bullet.span.end]));
+        let after = Status::leading(file, rest.clone()).filter(|_| before.is_none());
+        let text = trimmed(file, after.as_ref().map_or(rest.start, Status::end)..rest.end);
+        Self { bullet, status: before.or(after), id, text }
+    }
+
+    fn meaning(&self, file: &str) -> Meaning {
+        let text = &file[self.text.clone()];
+        let words = split_acceptance(text).0;
+        let parts = [text, words, words.split(" — ").next().unwrap_or_default()];
+        let said = parts.into_iter().find(|part| title::meaning(part).is_some());
+        meaning(self.status.as_ref(), said.unwrap_or_default())
+    }
+}
+
+fn meaning(status: Option<&Status>, title: &str) -> Meaning {
+    match status {
+        Some(status) => title::meaning_beside(status.meaning, title),
+        None => title::meaning(title).unwrap_or_default(),
+    }
+}
+
+fn split_acceptance(text: &str) -> (&str, &str) {
+    text.split_at(text.to_ascii_lowercase().find("acceptance:").unwrap_or(text.len()))
 }
 
 pub(super) fn read(file: &str, sections: &[Section]) -> Option<Listing> {
@@ -87,20 +119,31 @@ fn milestone(
         listing.problems.push(problem);
         None
     });
-    let mut meanings = by_table.iter().chain(&by_heading).map(|status| status.meaning);
+    let by_heading_words = meaning(by_heading.as_ref(), &file[section.words.clone()]);
+    let mut meanings = by_table.iter().map(|status| status.meaning).chain([by_heading_words]);
     let of_milestone = meanings.find(|it| matches!(it, Meaning::Done | Meaning::Held(_)));
     let lane = if listing.list.is_ordered { 0 } else { position };
-    let mut add = |mut row: Row, mut place: Place, status: Option<Status>, sign: (usize, &str)| {
+    let mut add = |mut row: Row,
+                   mut place: Place,
+                   status: Option<Status>,
+                   own: Meaning,
+                   sign: (usize, &str)| {
         row.item.turn = Some(Turn { lane, place: listing.places.len() });
         row.groups = vec![id.to_owned()];
         place.mark.extend(status.is_none().then(|| Edit::insert(sign.0, sign.1)));
-        let own = status.as_ref().map(|status| status.meaning).filter(|it| *it != Meaning::Open);
+        let own = Some(own).filter(|it| *it != Meaning::Open);
         overview.dependencies.iter().for_each(|span| listing.mention(Mention::List(span.clone())));
         listing.push(row, place, own.or(of_milestone).unwrap_or_default(), status);
     };
     for feature in features {
         let place = Place { id: feature.id.clone(), ..Place::default() };
-        add(row(file, feature), place, feature.status.clone(), (feature.bullet.span.start, "[x] "));
+        add(
+            row(file, feature),
+            place,
+            feature.status.clone(),
+            feature.meaning(file),
+            (feature.bullet.span.start, "[x] "),
+        );
     }
     // A milestone that has not been split into features yet is one item.
     if features.is_empty() {
@@ -108,7 +151,13 @@ fn milestone(
         let mut item = titled(without_lead(title), &dedented(file[section.body.clone()].trim()));
         item.id = id.to_owned();
         let place = Place { id: section.words.clone(), ..Place::default() };
-        add(Row { item, ..Row::default() }, place, by_heading, (section.words.start, "✅ "));
+        add(
+            Row { item, ..Row::default() },
+            place,
+            by_heading,
+            by_heading_words,
+            (section.words.start, "✅ "),
+        );
     }
 }
 
@@ -129,7 +178,7 @@ fn gather<'a>(file: &str, bullets: &'a [Bullet], features: &mut Vec<Feature<'a>>
             text.split(|c: char| !c.is_ascii_alphanumeric() && c != '.').next().unwrap_or_default();
         let (word, start) = (word.trim_end_matches('.'), bullet.span.end - text.len());
         match is_numbered(word, 'F') && word.contains('.') {
-            true => features.push(Feature { bullet, status, id: start..start + word.len() }),
+            true => features.push(Feature::new(file, bullet, status, start..start + word.len())),
             false => gather(file, &bullet.children, features),
         }
     }
@@ -137,9 +186,8 @@ fn gather<'a>(file: &str, bullets: &'a [Bullet], features: &mut Vec<Feature<'a>>
 
 /// A feature reads `F1.2: title — description; acceptance: criterion`.
 fn row(file: &str, feature: &Feature) -> Row {
-    let text = dedented(&file[trimmed(file, feature.id.end..feature.bullet.span.end)]);
-    let clause = text.to_ascii_lowercase().find("acceptance:").map(|at| text.split_at(at));
-    let (words, acceptance) = clause.unwrap_or((&text, ""));
+    let text = dedented(&file[feature.text.clone()]);
+    let (words, acceptance) = split_acceptance(&text);
     let words = without_lead(words).trim_end_matches([' ', ';', '\n', '-', '*']);
     let (title, description) =
         words.split_once(" — ").or(words.split_once('\n')).unwrap_or((words, ""));

@@ -13,6 +13,7 @@ use crate::field::{self, Field, Name, is_blank};
 use crate::listing::{Edit, Listing, Place, Setting, add_paragraph, name, titled};
 use crate::mentions::{Mention, shape};
 use crate::status::{Meaning, Status};
+use crate::title;
 
 /// In a wider table, such as a tracker's export, columns with unknown names are mostly noise.
 const MOST_COLUMNS_TO_PASS_ON: usize = 12;
@@ -140,16 +141,15 @@ impl Table<'_> {
             self.columns.field(at) == Some(Field::DoneAt)
                 && cells[at].is_some_and(|it| !is_blank(&it.text))
         };
-        let is_struck = title.is_some_and(|title| self.file[title.span.clone()].starts_with("~~"));
+        let written = title.map_or("", |title| &self.file[title.span.clone()]);
         let own = status.iter().chain(&sign).find(|it| !it.is_empty()).map(|it| it.meaning);
         let meaning = match (own, self.setting.meaning) {
             (Some(Meaning::Done), _) => Meaning::Done,
             (_, Some(held @ Meaning::Held(_))) => held,
-            (Some(own), _) => own,
+            (Some(own), _) => title::meaning_beside(own, written),
             (None, _) if (0..cells.len()).any(is_dated) => Meaning::Done,
             (None, Some(Meaning::Done)) => Meaning::Done,
-            (None, _) if is_struck => Meaning::Held("struck out"),
-            (None, by_section) => by_section.unwrap_or_default(),
+            (None, by_section) => title::meaning(written).or(by_section).unwrap_or_default(),
         };
         listing.push(row, place, meaning, status);
     }
@@ -245,8 +245,8 @@ impl Table<'_> {
                 }
                 Some(Field::Dependents) => listing.mention(Mention::Dependents(cell.span.clone())),
                 Some(Field::Owner) => row.hold = row.hold.take().or(field::hold_for_owner(text)),
-                Some(Field::Blocked) if Name::of(text).is_among(&["yes", "true"]) => {
-                    row.hold = Some("blocked".into())
+                Some(Field::Hold) if Name::of(text).is_among(&["yes", "true", "y", "x", "1"]) => {
+                    row.hold = Some(header.to_lowercase())
                 }
                 Some(Field::Kind) if Name::of(text).is_among(&["epic"]) => {
                     row.hold = Some("an epic".into())

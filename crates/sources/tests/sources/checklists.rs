@@ -111,3 +111,17 @@ fn deep_nesting_is_refused() {
     let problems = File::new("a.md", "- ".repeat(10_000) + "[ ] a").problems();
     assert!(problems[0].contains("nested more than 64 levels"), "{problems:?}");
 }
+
+#[test]
+fn an_empty_box_is_held_if_its_text_drops_it_or_calls_it_done() {
+    let text = "- [ ] ~~Fax~~\n- [ ] ~~Fax~~ Mail\n- [ ] Scan (dropped)\n- [ ] Save — DONE\n";
+    assert_eq!(
+        File::new("todo.md", text).outline(),
+        [
+            "1 (struck out) Fax",
+            "2 Fax Mail",
+            "3 (cancelled) Scan (dropped)",
+            "4 (its title says done) Save — DONE"
+        ]
+    );
+}

@@ -257,3 +257,10 @@ fn a_dependency_of_a_subtask_or_on_one_is_between_their_tasks() {
     assert_eq!(json(text).outline(), ["1 a <- 2", "2 b", "3 c <- 1 2"]);
     assert!(problems(text.replace(r#""2.1"]"#, r#""7.1"]"#))[0].contains("depends on `7.1`"));
 }
+
+#[test]
+fn an_unknown_status_is_named_unless_the_item_passes() {
+    let text = r#"[{"name": "a", "passes": false, "status": "droped"}]"#;
+    assert!(problems(text)[0].starts_with("droped | unknown status"));
+    assert_eq!(json(&text.replace("false", "true")).outline(), ["1 (done) a"]);
+}

@@ -69,3 +69,13 @@ fn the_critical_path_follows_the_order_as_well_as_the_dependencies() {
     let ids: Vec<&str> = path.iter().map(|&at| &*list.rows[at].item.id).collect();
     assert_eq!(ids, ["F0.2", "F1.1", "F1.2", "M3"]);
 }
+
+#[test]
+fn a_status_may_stand_after_the_id_or_end_the_title() {
+    let text = "### M1 — Base\n- F1.1: ✅ a\n- F1.2: b — DONE\n- F1.3: c ✅; acceptance: it runs
+- F1.4: ~~d~~\n- F1.5: ⬜ e\n- F1.6: List orders (shipped)\n- F1.7: Show a ✅\n";
+    let file = File::new("plan.md", text);
+    assert_eq!(file.batches(), "F1.5 | F1.6 | F1.7");
+    assert_eq!(file.items().iter().filter(|item| item.done).count(), 3);
+    assert_eq!(file.marked(&["F1.5"]), text.replace('⬜', "✅"));
+}

@@ -79,3 +79,9 @@ fn dependencies_are_read_under_other_names_and_from_either_end() {
     assert_eq!(blocks("1").batches(), "2 | 1");
     assert!(blocks("9").problems()[0].starts_with("9 | `2` blocks `9`"));
 }
+
+#[test]
+fn an_archived_card_is_not_built() {
+    let file = sheet("Card Name,List Name,Archived\nFax,To Do,true\nMail,To Do,false\n");
+    assert_eq!(file.outline(), ["1 (archived) Fax", "2 Mail"]);
+}
