@@ -36,6 +36,9 @@ pub struct ItemSpec {
     /// The Taskmaster tag that holds it, or its file within a folder of Gherkin.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub part: String,
+    /// The heading that it is under, which tells it from another item with its title.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub heading: String,
     /// Whether its source already calls it done.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub done: bool,

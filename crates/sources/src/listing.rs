@@ -100,6 +100,7 @@ pub(crate) struct Setting {
 impl Setting {
     pub(crate) fn apply(&self, row: &mut Row) {
         row.groups.clone_from(&self.groups);
+        row.item.heading = self.groups.last().cloned().unwrap_or_default();
         (row.precedence.section, row.precedence.priority) = (self.section, i32::MAX);
     }
 }

@@ -1,22 +1,38 @@
 //! Write-back: a file is parsed once, and then any of its items can be marked done.
 
+use std::sync::OnceLock;
+
 use autoland_model::graph::ItemSpec;
 use autoland_model::problem::{BadFile, Problem};
 use autoland_model::text::one_line;
+use autoland_model::work_list::Row;
 use foldhash::HashMap;
 
 use crate::listing::{Edit, Listing};
 use crate::{Options, Purpose, Tag, encoding};
 
+/// Each search for an item that has moved compares all those with its title.
+const MOST_NAMESAKES: usize = 100;
+
 /// A parsed work file. Items are named by their positions in it.
 pub struct Marker {
     /// Enough of the file's first bytes to hold a byte order mark.
     start: Vec<u8>,
+    name: String,
     text: String,
     listing: Listing,
     by_id: HashMap<String, Vec<usize>>,
-    /// `None` for a title that several items have.
-    by_title: HashMap<String, Option<usize>>,
+    /// These two are made only if an id does not settle a search.
+    by_title: OnceLock<HashMap<String, Vec<usize>>>,
+    in_full: OnceLock<Vec<Row>>,
+}
+
+fn positions_by(rows: &[Row], key: fn(&ItemSpec) -> &String) -> HashMap<String, Vec<usize>> {
+    let mut positions = HashMap::<_, Vec<_>>::default();
+    for (at, row) in rows.iter().enumerate() {
+        positions.entry(key(&row.item).clone()).or_default().push(at);
+    }
+    positions
 }
 
 impl Marker {
@@ -34,18 +50,15 @@ impl Marker {
             return Err(bad(listing.problems));
         }
         listing.learn_done_words(&text);
-        let (mut by_id, mut by_title) = (HashMap::<_, Vec<_>>::default(), HashMap::default());
-        for (at, (row, place)) in listing.list.rows.iter().zip(&listing.places).enumerate() {
-            by_id.entry(row.item.id.clone()).or_default().push(at);
-            if place.is_numbered {
-                by_title
-                    .entry(row.item.title.clone())
-                    .and_modify(|it| *it = None)
-                    .or_insert(Some(at));
-            }
-        }
-        let start = bytes.iter().copied().take(3).collect();
-        Ok(Self { start, text: text.into_owned(), listing, by_id, by_title })
+        Ok(Self {
+            start: bytes.iter().copied().take(3).collect(),
+            name: name.to_owned(),
+            text: text.into_owned(),
+            by_id: positions_by(&listing.list.rows, |item| &item.id),
+            by_title: OnceLock::new(),
+            in_full: OnceLock::new(),
+            listing,
+        })
     }
 
     /// The items, in outline and in file order.
@@ -53,21 +66,66 @@ impl Marker {
         self.listing.list.rows.iter().map(|row| &row.item)
     }
 
-    /// Where `item` is now. An id can be a position, which shifts when the user edits the list, so
-    /// the title must agree too, and it alone finds an item that has no id of its own.
+    /// Where `item` is now, after whatever the user has done to the list.
     pub fn find(&self, item: &ItemSpec) -> Option<usize> {
-        let is_same = |at: &usize| {
-            let found = &self.listing.list.rows[*at].item;
-            found.title == one_line(&item.title, usize::MAX)
-                && (found.part.is_empty() || found.part == item.part)
-        };
-        let with_id = self.by_id.get(&item.id).into_iter().flatten().copied();
-        with_id.chain(self.by_title.get(&item.title).copied().flatten()).find(is_same)
+        self.locate(item, true)
     }
 
-    /// Whether the file calls `item` done.
+    /// Whether the file calls `item` done. New work may repeat old work under an id of its own.
     pub fn is_done(&self, item: &ItemSpec) -> bool {
-        self.find(item).is_some_and(|at| self.listing.list.rows[at].item.done)
+        self.locate(item, false).is_some_and(|at| self.listing.list.rows[at].item.done)
+    }
+
+    /// An id can be a position, or be given to other work, so the title must always agree.
+    fn locate(&self, item: &ItemSpec, may_lose_id: bool) -> Option<usize> {
+        let title = one_line(&item.title, usize::MAX);
+        let found = |at: usize| &self.listing.list.rows[at].item;
+        let is_in_part = |at: &usize| found(*at).part.is_empty() || found(*at).part == item.part;
+        let with_id = || self.by_id.get(&item.id).into_iter().flatten().copied().filter(is_in_part);
+        let likeness = |at: usize| {
+            (found(at).heading == item.heading, self.in_full(at).has_same_details(item))
+        };
+        let is_plainly_it = |&at: &usize| {
+            found(at).title == title
+                && (!self.is_numbered(at)
+                    || self.titled(&title).len() == 1
+                    || likeness(at) == (true, true))
+        };
+        if let Some(at) = with_id().find(is_plainly_it) {
+            return Some(at);
+        }
+        let is_id_reused = with_id().next().is_some();
+        let may_be_it = |&at: &usize| {
+            self.is_numbered(at) || (is_id_reused || may_lose_id) && likeness(at) == (true, true)
+        };
+        let namesakes = Some(self.titled(&title)).filter(|all| all.len() <= MOST_NAMESAKES)?;
+        let mut candidates: Vec<usize> =
+            namesakes.iter().copied().filter(is_in_part).filter(may_be_it).collect();
+        if candidates.len() > 1 {
+            let rank = |at: usize| (likeness(at), found(at).id == item.id);
+            let best = candidates.iter().map(|&at| rank(at)).max()?;
+            candidates.retain(|&at| rank(at) == best);
+        }
+        candidates.first().copied().filter(|_| candidates.len() == 1)
+    }
+
+    fn is_numbered(&self, at: usize) -> bool {
+        self.listing.places[at].is_numbered
+    }
+
+    fn titled(&self, title: &str) -> &[usize] {
+        let all =
+            self.by_title.get_or_init(|| positions_by(&self.listing.list.rows, |item| &item.title));
+        all.get(title).map_or(&[], Vec::as_slice)
+    }
+
+    /// The item at a position with its details, which [`Self::find`] may need.
+    pub fn in_full(&self, at: usize) -> &ItemSpec {
+        let rows = self.in_full.get_or_init(|| {
+            let options = Options { tag: Tag::Every, purpose: Purpose::Build };
+            crate::list(&self.name, &self.text, options).expect("it has been read once").list.rows
+        });
+        &rows[at].item
     }
 
     /// The file with the items at `positions` marked done, and every other byte as it was.

@@ -115,11 +115,14 @@ impl TreeMarker {
     }
 }
 
-/// The items that `new` marks done, if it differs from the work file `old` in nothing else.
-fn newly_done(path: &str, old: &[u8], new: &[u8]) -> Option<Vec<ItemSpec>> {
+/// The work file `old`, and the positions of the items that `new` marks done, if they differ in
+/// nothing else.
+fn newly_done(path: &str, old: &[u8], new: &[u8]) -> Option<(Marker, Vec<usize>)> {
     let (before, after) = (Marker::new(path, old).ok()?, Marker::new(path, new).ok()?);
-    let done: Vec<_> = after.items().filter(|it| it.done && !before.is_done(it)).cloned().collect();
-    (marked(&before, &done) == new).then_some(done)
+    let pairs = before.items().zip(after.items()).enumerate();
+    let done: Vec<_> =
+        pairs.filter(|(_, (old, new))| new.done && !old.done).map(|(at, _)| at).collect();
+    (before.marked(done.iter().copied()) == new).then_some((before, done))
 }
 
 /// Whether the file at `path` is a work file in which `new` only marks items of `old` done.
@@ -160,10 +163,10 @@ pub(crate) fn merge_with_user(repo: &Repo, head: &Oid, landed: &Oid) -> Result<M
     for path in &merge.conflicts {
         let [old, new, theirs] = [&base, landed, head].map(|commit| in_tree(repo, commit, path));
         if let (Some((_, old)), Some((_, new)), Some((entry, theirs))) = (old?, new?, theirs?)
-            && let Some(done) = newly_done(path, &old, &new)
+            && let Some((ours, done)) = newly_done(path, &old, &new)
             && let Ok(theirs) = Marker::new(path, &theirs)
         {
-            let oid = repo.store(marked(&theirs, &done))?;
+            let oid = repo.store(marked(&theirs, done.into_iter().map(|at| ours.in_full(at))))?;
             edits.push((path.as_bytes(), Some(Entry { oid, ..entry })));
         } else {
             return Ok(merge);

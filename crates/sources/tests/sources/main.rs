@@ -174,3 +174,24 @@ fn a_merge_conflict_is_an_error_unless_it_is_quoted() {
     let quoted = format!("- [ ] Save\n\n```\n{}```\n", conflict("a"));
     assert_eq!(File::new("todo.md", quoted).outline(), ["1 Save"]);
 }
+
+#[test]
+fn an_item_is_told_from_a_namesake_and_followed_to_a_new_id() {
+    let position = |name, before: &str, after: &str| {
+        Marker::new(name, after.as_bytes()).unwrap().find(&File::new(name, before).item("1"))
+    };
+    let server = "## Server\n- [ ] Test it\n";
+    assert_eq!(
+        position("todo.md", server, &format!("## Client\n- [ ] Test it\n{server}")),
+        Some(1)
+    );
+    let list = |features: &[&str]| format!("[{{{}}}]", features.join("}, {"));
+    let [mine, other] = [r#""name": "a", "notes": "mine""#, r#""name": "a", "notes": "other""#];
+    assert_eq!(position("a.json", &list(&[mine]), &list(&[other, mine])), Some(1));
+    let with_id = |id: u8, feature: &str| format!(r#""id": {id}, {feature}"#);
+    let before = list(&[&with_id(1, mine)]);
+    let shifted = list(&[&with_id(1, r#""name": "new""#), &with_id(2, mine)]);
+    assert_eq!(position("a.json", &before, &shifted), Some(1));
+    assert_eq!(position("a.json", &before, &list(&[&with_id(5, mine)])), Some(0));
+    assert_eq!(position("a.json", &before, &list(&[&with_id(5, other)])), None);
+}
