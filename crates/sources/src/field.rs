@@ -138,7 +138,7 @@ impl Name {
             | b"successors"
             | b"outwardissuelinkblocks" => (Dependents, 0),
             b"files" | b"file" | b"filestomodify" | b"filestocreate" | b"targetfiles" => (Files, 0),
-            b"status" | b"taskstatus" => (Status, 0),
+            b"status" | b"taskstatus" | b"currentstatus" => (Status, 0),
             b"state" | b"currentstate" | b"listname" => (Status, 1),
             b"passes" => (Done, 0),
             b"passing" | b"passed" | b"done" | b"completed" | b"complete" | b"isdone" => (Done, 1),

@@ -106,7 +106,7 @@ fn list_by_format(name: &str, text: &str, options: Options<'_>) -> Option<Listin
         let json = json::is_meant(text).then(|| feature_list::read(text, options));
         json.or_else(|| scenarios::read(stem, text, false))
             .or_else(|| spreadsheet::read(text, false))
-            .or_else(|| markdown::read(text))
+            .or_else(|| markdown::read(stem, text))
     };
     // A cell of a CSV file may hold a checklist, so its name goes first, if it has a header.
     let as_csv = is_named(&["csv", "tsv"]).then(|| spreadsheet::read(text, true)).flatten();

@@ -29,13 +29,14 @@ pub(crate) fn read(file: &str, is_named_so: bool) -> Option<Listing> {
             && (known * 2 > columns.width() || known > 4)
             && rest[1..].iter().any(|line| line.cells.len() == columns.width());
         let is_work = columns.names_title() || columns.has_status();
-        (is_work && (is_named_so || is_plain)).then_some((separator, at, columns))
+        (is_work && (is_named_so || is_plain)).then_some((separator, at, &rest[0], columns))
     });
-    let Some((separator, at, columns)) = header else {
+    let Some((separator, at, header, mut columns)) = header else {
         let problem = Problem::new("no row names a column of titles", None);
         let help = "add a header such as `ID,Title,Status`";
         return is_named_so.then(|| Listing::refused(problem.help(help)));
     };
+    columns.seek_status(header, Lines::new(file, separator).skip(at + 1));
     let mut listing = Listing::new("CSV");
     let mut reader = Lines::new(file, separator);
     let lines = reader.by_ref().skip(at + 1);

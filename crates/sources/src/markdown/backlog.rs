@@ -5,26 +5,19 @@ use foldhash::HashMap;
 
 use super::blocks::{Block, Bullet};
 use super::checklist::{self, Ticket};
-use super::rows;
-use super::sections::{self, Section, gist, is_aside};
-use crate::listing::{Listing, Setting, add_paragraph};
+use super::outline::Outline;
+use super::sections::{Section, is_aside};
+use super::tables::{self, Table};
+use crate::listing::{Listing, add_paragraph};
 use crate::span::dedented;
-use crate::table::{self, Columns, Dialect, Line};
+use crate::table::{self, Dialect};
 
-const WORK_WORDS: &[&str] = &["backlog", "todo", "to do", "tasks", "items", "implementation"];
-
-struct Table {
-    section: usize,
-    columns: Columns,
-    lines: Vec<Line>,
-}
-
-pub(super) fn read(file: &str, sections: &[Section]) -> Option<Listing> {
-    let outline = Outline::of(sections);
+pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listing> {
+    let outline = Outline::of(stem, sections);
     let mut listing = Listing::new("Markdown backlog");
     let mut left_out: Vec<&str> = Vec::new();
-    let tables = outline.work_tables(file);
-    for Table { section, columns, lines } in &tables {
+    let tables = tables::of_work(file, &outline);
+    for Table { section, columns, lines, .. } in &tables {
         table::read(
             &mut listing,
             file,
@@ -123,112 +116,5 @@ fn describe(listing: &mut Listing, file: &str, sections: &[Section]) {
             let known = listing.list.groups.entry(section.name.clone());
             known.and_modify(|text| text.clone_from(&section.name)).or_insert(text);
         }
-    }
-}
-
-struct Outline<'a> {
-    sections: &'a [Section],
-    gists: Vec<String>,
-    /// Whether the title calls the file a PRD, whose requirements are for a planner.
-    is_prd: bool,
-}
-
-impl<'a> Outline<'a> {
-    fn of(sections: &'a [Section]) -> Self {
-        let gists: Vec<String> = sections.iter().map(|section| gist(&section.name)).collect();
-        let is_prd = gists.get(1).is_some_and(|title| {
-            title.split(' ').any(|word| word == "prd") || title.contains("product requirements")
-        });
-        Self { sections, gists, is_prd }
-    }
-
-    fn headings(&self, at: usize) -> impl DoubleEndedIterator<Item = &'a Section> {
-        self.sections[at].path.iter().map(|&outer| &self.sections[outer]).filter(|it| !it.is_title)
-    }
-
-    fn is_called_work(&self, at: usize) -> bool {
-        let mut gists = self.sections[at].path.iter().map(|&outer| &self.gists[outer]);
-        gists.any(|gist| WORK_WORDS.iter().any(|word| gist.contains(word)))
-    }
-
-    fn is_work(&self, at: usize) -> bool {
-        !self.headings(at).any(|heading| is_aside(&heading.name))
-            && (!self.is_prd || self.is_called_work(at))
-    }
-
-    /// A long document with boxes in a few corners is no checklist, unless it calls them its tasks.
-    fn is_mostly_prose(&self, tickets: &[(usize, Ticket<'_>)]) -> bool {
-        let mut with_boxes: Vec<usize> = tickets.iter().map(|(section, _)| *section).collect();
-        with_boxes.dedup();
-        let is_called_tasks = |at: &usize| {
-            self.headings(*at)
-                .any(|heading| ["tasks", "todo", "to do"].contains(&&*gist(&heading.name)))
-        };
-        let filled = self.sections.iter().filter(|section| !section.blocks.is_empty()).count();
-        filled > 10
-            && with_boxes.len() * 5 < filled
-            && !with_boxes.iter().any(is_called_tasks)
-            && !self.gists[1].starts_with("tasks")
-    }
-
-    fn setting(&self, at: usize) -> Setting {
-        Setting {
-            section: u32::try_from(at).unwrap_or(u32::MAX),
-            groups: self.headings(at).map(|heading| heading.name.clone()).collect(),
-            meaning: self.headings(at).rev().find_map(|heading| sections::meaning(&heading.name)),
-        }
-    }
-
-    /// A table is work if it has titles and statuses. One without statuses needs a heading that
-    /// gives one, or else ids, a heading that calls it work, and no better table in the file.
-    fn work_tables(&self, file: &str) -> Vec<Table> {
-        let mut tables = self.titled_tables(file);
-        let is_overview = |table: &Table| {
-            ["milestones", "later milestones", "summary", "overview"]
-                .contains(&&*self.gists[table.section])
-        };
-        if tables.iter().any(|table| table.columns.has_status() && !is_overview(table)) {
-            tables.retain(|table| !is_overview(table));
-        }
-        let any_has_status = tables.iter().any(|table| table.columns.has_status());
-        tables.retain(|Table { section, columns, .. }| {
-            let is_given = self.setting(*section).meaning.is_some();
-            columns.has_status()
-                || is_given && (columns.has_id() || !any_has_status)
-                || columns.has_id()
-                    && columns.names_title()
-                    && !any_has_status
-                    && self.is_called_work(*section)
-        });
-        tables
-    }
-
-    fn titled_tables(&self, file: &str) -> Vec<Table> {
-        let mut tables: Vec<Table> = Vec::new();
-        for (section, blocks) in self
-            .sections
-            .iter()
-            .map(|it| &it.blocks)
-            .enumerate()
-            .filter(|(at, _)| self.is_work(*at))
-        {
-            let mut may_go_on = false;
-            for block in blocks {
-                let Block::Table(spans) = block else { continue };
-                let mut lines = rows::split(file, spans, None);
-                let has_rule = spans.get(1).is_some_and(|line| rows::is_rule(&file[line.clone()]));
-                match (lines.first().and_then(Columns::of), tables.last_mut()) {
-                    (Some(columns), _) if has_rule || columns.has_status() => {
-                        tables.push(Table { section, columns, lines: lines.split_off(1) });
-                        may_go_on = true;
-                    }
-                    (_, Some(table)) if may_go_on && !has_rule => {
-                        table.lines.extend(rows::split(file, spans, Some(table.columns.width())));
-                    }
-                    _ => may_go_on = false,
-                }
-            }
-        }
-        tables
     }
 }

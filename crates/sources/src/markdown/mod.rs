@@ -4,9 +4,11 @@ mod backlog;
 mod blocks;
 mod checklist;
 mod companions;
+mod outline;
 mod plan;
 mod rows;
 mod sections;
+mod tables;
 
 pub use companions::{add_project, add_roadmap};
 
@@ -14,9 +16,11 @@ use self::sections::Section;
 use crate::listing::Listing;
 
 /// `None` if the text lists no work.
-pub(crate) fn read(file: &str) -> Option<Listing> {
+pub(crate) fn read(stem: &str, file: &str) -> Option<Listing> {
     match sections_of(file) {
-        Ok(sections) => plan::read(file, &sections).or_else(|| backlog::read(file, &sections)),
+        Ok(sections) => {
+            plan::read(file, &sections).or_else(|| backlog::read(stem, file, &sections))
+        }
         Err(problem) => Some(Listing::refused(problem)),
     }
 }

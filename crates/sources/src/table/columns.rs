@@ -1,8 +1,16 @@
 //! What each column of a table holds, by its header.
 
+use std::borrow::Borrow;
+
+use autoland_model::problem::Problem;
+
 use super::{Cell, Line};
-use crate::field::{Field, Name};
+use crate::field::{Field, Name, is_blank};
 use crate::listing::name;
+use crate::status::{self, Meaning};
+
+/// The fit of a status column that was found by its cells.
+const INFERRED: u8 = u8::MAX;
 
 pub(crate) struct Columns {
     pub(super) names: Vec<String>,
@@ -11,6 +19,40 @@ pub(crate) struct Columns {
     pub(super) title: usize,
     /// Where a new status column would be named.
     pub(super) end: usize,
+    /// A column that holds statuses, and cannot be told to hold the items' own.
+    pub(crate) doubt: Option<Problem>,
+}
+
+/// How many of a column's cells are filled, read as a status, and say done.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    filled: usize,
+    statuses: usize,
+    done: usize,
+}
+
+impl Tally {
+    /// Yes and no may answer any question, so they do not count.
+    fn add(&mut self, text: &str) {
+        let is_answer =
+            Name::of(text).is_among(&["yes", "no", "y", "n", "x", "true", "false", "na", "tbd"]);
+        let words = text.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let phrase = status::phrase(words).filter(|(meaning, length)| {
+            !is_answer
+                && (*meaning == Meaning::Done
+                    || !words[*length..].trim_start().starts_with(char::is_alphanumeric))
+        });
+        self.filled += usize::from(!is_blank(text));
+        self.statuses += usize::from(phrase.is_some());
+        self.done += usize::from(
+            matches!(phrase, Some((Meaning::Done, _))) || text == "100%" || text == "✅",
+        );
+    }
+}
+
+fn suggests_status(header: &str) -> bool {
+    let mut words = header.split(|c: char| !c.is_alphanumeric());
+    words.any(|word| Name::of(word).is_among(&["status", "state", "progress", "stage", "column"]))
 }
 
 fn field(header: &Cell) -> Option<(Field, u8)> {
@@ -33,6 +75,7 @@ impl Columns {
             names,
             title: 0,
             end: header.end,
+            doubt: None,
         };
         // Beside a title, a column called "Task" or "Issue" holds the ids.
         if columns.best(Field::Id).is_none()
@@ -53,6 +96,63 @@ impl Columns {
         let unnamed = unnamed().filter(|_| columns.has_id());
         columns.title = columns.best(Field::Title).or(described).or(unnamed)?;
         Some(columns)
+    }
+
+    /// Where no header is known for statuses, looks for them in the cells. Passing over such a
+    /// column would have finished rows built again.
+    pub(crate) fn seek_status(
+        &mut self,
+        header: &Line,
+        lines: impl IntoIterator<Item = impl Borrow<Line>>,
+    ) {
+        if self.has_status() || self.best(Field::DoneAt).is_some() {
+            return;
+        }
+        let is_unknown = |at: usize| self.fields[at].is_none() && at != self.title;
+        let mut tallies = vec![Tally::default(); self.width()];
+        for line in lines {
+            let cells = tallies.iter_mut().zip(&line.borrow().cells).enumerate();
+            cells
+                .filter(|(at, _)| is_unknown(*at))
+                .for_each(|(_, (tally, cell))| tally.add(&cell.text));
+        }
+        let holds_statuses = |at: &usize| {
+            let Tally { filled, statuses, done } = tallies[*at];
+            statuses * 2 > filled || done > 0 && suggests_status(&self.names[*at])
+        };
+        match (0..self.width()).filter(holds_statuses).collect::<Vec<_>>()[..] {
+            [] => {}
+            [at] if suggests_status(&self.names[at]) => {
+                self.fields[at] = Some((Field::Status, INFERRED))
+            }
+            [at, ..] => {
+                let message = format!(
+                    "the column `{}` holds statuses, and no column is called `Status`",
+                    self.names[at]
+                );
+                let help =
+                    "give that name to the column that says whether an item is done, or add one";
+                self.doubt = Some(Problem::new(message, header.cells[at].span.clone()).help(help));
+            }
+        }
+    }
+
+    /// Whether the header could as well be that of sample data, such as `Name | Status`.
+    pub(crate) fn could_be_data(&self) -> bool {
+        let of_work = [Field::Dependencies, Field::Priority, Field::Criteria, Field::Owner];
+        let is_name = Name::of(self.title_name()).is_among(&["name"]) && !self.has_id();
+        let is_inferred = self.fields.contains(&Some((Field::Status, INFERRED)));
+        (is_name || !self.names_title() || is_inferred && !self.has_id())
+            && of_work.into_iter().all(|field| self.best(field).is_none())
+    }
+
+    pub(crate) fn title_name(&self) -> &str {
+        &self.names[self.title]
+    }
+
+    /// The id in `line`, if the table has ids.
+    pub(crate) fn id_in<'l>(&self, line: &'l Line) -> Option<&'l str> {
+        Some(&line.cells.get(self.best(Field::Id)?)?.text)
     }
 
     pub(crate) fn width(&self) -> usize {

@@ -53,6 +53,7 @@ pub(crate) fn read(
         let problem = Problem::new(format!("the table has more than {MAX_COLUMNS} columns"), None);
         return listing.problems.push(problem.help("remove those that are not needed"));
     }
+    listing.problems.extend(columns.doubt.clone());
     listing.list.is_ordered &= columns.best(Field::Dependencies).is_none();
     let (id, status) = (columns.best(Field::Id), columns.status());
     let mut table = Table { file, columns, id, status, dialect, setting: setting.clone() };

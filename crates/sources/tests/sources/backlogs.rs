@@ -210,3 +210,22 @@ fn a_mark_drops_a_remark_that_would_deny_it() {
         assert_eq!(backlog(&text(open)).marked(&["1"]), text(done));
     }
 }
+
+#[test]
+fn a_later_table_without_a_known_status_is_not_lost() {
+    let first = "| ID | Title | Status |\n|-|-|-|\n| A-1 | a | done |\n\n";
+    let misspelt =
+        backlog(&format!("{first}| ID | Title | Staus |\n|-|-|-|\n| A-2 | b | todo |\n"));
+    assert!(misspelt.problems()[0].starts_with("Staus | the column `Staus` holds statuses"));
+    let more =
+        |id: &str| backlog(&format!("{first}| ID | Title |\n|-|-|\n| {id} | b |\n")).outline();
+    assert_eq!(more("A-2"), ["A-1 (done) a", "A-2 b"]);
+    assert_eq!(more("A-1"), ["A-1 (done) a"]);
+}
+
+#[test]
+fn a_goals_sample_data_is_no_backlog() {
+    let text = "# Parcels\n\nServe these.\n\n| Name | Status |\n|-|-|\n| Lamp | shipped |\n| Rug | pending |\n";
+    assert!(File::new("parcels.md", text).is_goal());
+    assert_eq!(backlog(text).outline(), ["1 (done) Lamp", "2 Rug"]);
+}

@@ -85,3 +85,19 @@ fn an_archived_card_is_not_built() {
     let file = sheet("Card Name,List Name,Archived\nFax,To Do,true\nMail,To Do,false\n");
     assert_eq!(file.outline(), ["1 (archived) Fax", "2 Mail"]);
 }
+
+#[test]
+fn a_column_of_statuses_is_used_or_named_whatever_its_header() {
+    let text = |header: &str| format!("Task,{header},Billable\na,Done,yes\nb,Not started,no\n");
+    for header in ["Current Status", "Progress", "Stage", "Dev status"] {
+        let file = sheet(&text(header));
+        assert_eq!(file.outline(), ["1 (done) a", "2 b"], "{header}");
+        assert_eq!(file.marked(&["2"]), text(header).replace("Not started", "Done"));
+    }
+    let two = "Task,Dev Status,QA Status\na,Done,Todo\n";
+    for text in [&text("Sattus"), two] {
+        assert!(sheet(text).problems()[0].contains("no column is called `Status`"), "{text}");
+    }
+    assert!(sheet("Task,Progress\na,100%\n").problems()[0].contains("unknown status `100%`"));
+    assert_eq!(sheet("Task,Stage\na,Alpha\n").outline(), ["1 a"]);
+}
