@@ -20,6 +20,8 @@ pub(crate) enum Meaning {
     Done,
 }
 
+/// In bytes: a sign with its selector, between spaces and brackets.
+const LONGEST_BOX: usize = 10;
 const CANCELLED: Meaning = Meaning::Held("cancelled");
 const DEFERRED: Meaning = Meaning::Held("deferred");
 pub(crate) const IN_REVIEW: Meaning = Meaning::Held("in review");
@@ -84,15 +86,24 @@ fn meaning_of(phrase: &str) -> Option<Meaning> {
 }
 
 fn meaning_of_sign(sign: &str) -> Option<Meaning> {
+    if let Some(inside) = sign.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
+        return match inside.trim() {
+            "x" | "X" => Some(Meaning::Done),
+            "" | "~" | "/" | ">" => Some(Meaning::Open),
+            "!" => Some(Meaning::Blocked),
+            "-" => Some(CANCELLED),
+            sign => meaning_of_sign(sign),
+        };
+    }
     Some(match sign.trim_end_matches('\u{fe0f}') {
-        "✅" | "✔" | "✓" | "☑" | "[x]" | "[X]" => Meaning::Done,
-        "⬜" | "☐" | "🔲" | "◻" | "🔵" | "🚧" | "🔄" | "🟡" | "⏳" | "❌" | "✗" | "[ ]" | "[]"
-        | "[~]" | "[/]" | "[>]" => Meaning::Open,
+        "✅" | "✔" | "✓" | "☑" => Meaning::Done,
+        "⬜" | "☐" | "🔲" | "◻" | "🔵" | "🚧" | "🔄" | "🟡" | "⏳" | "❌" | "✗" => {
+            Meaning::Open
+        }
         "📋" | "📝" => Meaning::Planned,
-        "⛔" | "🚫" | "[!]" => Meaning::Blocked,
+        "⛔" | "🚫" => Meaning::Blocked,
         "👀" => IN_REVIEW,
         "⏸" => DEFERRED,
-        "[-]" => CANCELLED,
         _ => return None,
     })
 }
@@ -196,7 +207,7 @@ impl Status {
 /// The length of the box or the symbol that `text` starts with.
 fn sign_length(text: &str) -> Option<usize> {
     if text.starts_with('[') {
-        let length = text.bytes().take(3).position(|byte| byte == b']')? + 1;
+        let length = text.bytes().take(LONGEST_BOX).position(|byte| byte == b']')? + 1;
         let is_link = text[length..].starts_with('(');
         return (meaning_of_sign(&text[..length]).is_some() && !is_link).then_some(length);
     }

@@ -7,6 +7,7 @@ use super::blocks::{Block, Bullet};
 use super::checklist::{self, Ticket};
 use super::outline::Outline;
 use super::sections::{Section, is_aside};
+use super::strays;
 use super::tables::{self, Table};
 use crate::listing::{Listing, add_paragraph};
 use crate::span::dedented;
@@ -37,13 +38,16 @@ pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listi
         .flat_map(|table| &sections[table.section].path)
         .for_each(|&at| holds_table[at] = true);
     let detailed = |at: usize| ids.get(sections[at].label()).copied().filter(|_| !holds_table[at]);
-    let mut tickets = Vec::new();
+    let (mut tickets, mut strays) = (Vec::new(), Vec::new());
     for (at, section) in sections.iter().enumerate() {
         if let Some(row) = detailed(at) {
             let details = dedented(file[section.body.clone()].trim());
             add_paragraph(&mut listing.list.rows[row].item.description, &details);
         }
         if section.path.iter().all(|&outer| detailed(outer).is_none()) {
+            if outline.is_work(at) {
+                strays.extend(strays::unread(file, section));
+            }
             let (work, has_asides) = boxes(file, section, outline.is_work(at));
             left_out.extend(has_asides.then_some(section.name.as_str()));
             tickets.extend(work.into_iter().map(|ticket| (at, ticket)));
@@ -56,6 +60,7 @@ pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listi
     if listing.places.is_empty() && tables.iter().all(|table| !table.columns.has_status()) {
         return None;
     }
+    listing.problems.append(&mut strays);
     left_out.extend(passed_over.into_iter().map(|at| sections[at].name.as_str()));
     left_out.dedup();
     if !left_out.is_empty() {

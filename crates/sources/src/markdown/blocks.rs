@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use autoland_model::problem::Problem;
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::span::{lines, trimmed};
 
@@ -19,6 +19,9 @@ pub(super) enum Block {
     /// Its lines, the header first.
     Table(Vec<Range<usize>>),
     List(Vec<Bullet>),
+    Fenced(Range<usize>),
+    /// It runs up to the next blank line, or to the end of its comment.
+    Html(Range<usize>),
 }
 
 pub(super) struct Bullet {
@@ -36,7 +39,7 @@ impl Bullet {
     }
 }
 
-/// Each block with its whole span. Code, quotations and comments are left out.
+/// Each block with its whole span. Quotations and indented code are left out.
 pub(super) fn parse(file: &str) -> Result<Vec<(Block, Range<usize>)>, Problem> {
     let options = Options::ENABLE_TABLES;
     let (mut blocks, mut open, mut quotes) = (Vec::new(), Vec::<Bullet>::new(), 0);
@@ -82,6 +85,10 @@ pub(super) fn parse(file: &str) -> Result<Vec<(Block, Range<usize>)>, Problem> {
                     words: trimmed(file, line.end - words.len()..line.end),
                 }
             }
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                Block::Fenced(trimmed(file, span.clone()))
+            }
+            Event::Start(Tag::HtmlBlock) => Block::Html(trimmed(file, span.clone())),
             Event::Start(Tag::Table(_)) => Block::Table(lines(file, span.clone()).collect()),
             Event::Start(Tag::Paragraph) => {
                 // Rows after a blank line, or under a faulty rule, are still rows to their author.

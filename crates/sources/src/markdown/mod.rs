@@ -8,6 +8,7 @@ mod outline;
 mod plan;
 mod rows;
 mod sections;
+mod strays;
 mod tables;
 
 pub use companions::{add_project, add_roadmap};
@@ -17,12 +18,15 @@ use crate::listing::Listing;
 
 /// `None` if the text lists no work.
 pub(crate) fn read(stem: &str, file: &str) -> Option<Listing> {
-    match sections_of(file) {
-        Ok(sections) => {
-            plan::read(file, &sections).or_else(|| backlog::read(stem, file, &sections))
-        }
-        Err(problem) => Some(Listing::refused(problem)),
+    let sections = match sections_of(file) {
+        Ok(sections) => sections,
+        Err(problem) => return Some(Listing::refused(problem)),
+    };
+    let mut listing = plan::read(file, &sections).or_else(|| backlog::read(stem, file, &sections));
+    for problem in strays::swallowed(file, &sections, listing.is_some()) {
+        listing.get_or_insert_default().problems.push(problem);
     }
+    listing
 }
 
 fn sections_of(file: &str) -> Result<Vec<Section>, autoland_model::problem::Problem> {

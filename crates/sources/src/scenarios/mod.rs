@@ -1,5 +1,6 @@
 //! Gherkin: each scenario or outline is an item, and the tag `@done` marks it.
 
+mod misspelt;
 mod parse;
 
 use std::ops::Range;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use autoland_model::problem::Problem;
 use gherkin::GherkinEnv;
 
+use super::misspelt;
 use crate::span;
 
 const WINDOW: usize = 4096;
@@ -73,9 +74,11 @@ pub(super) fn parse(file: &str) -> Result<Feature, Fault> {
         return Err(Fault { problem: problem.help(help), is_gherkin: false });
     }
     let has_scenario = || lines().any(|line| file[line].starts_with("Scenario"));
-    let read = simplified(file).and_then(|text| reader.read(text));
-    read.map(|()| reader.feature)
-        .map_err(|problem| Fault { problem, is_gherkin: declared.is_some() || has_scenario() })
+    let read = simplified(file).and_then(|text| {
+        reader.read(text.clone())?;
+        misspelt::find(&text, &reader.feature).map_or(Ok(reader.feature), Err)
+    });
+    read.map_err(|problem| Fault { problem, is_gherkin: declared.is_some() || has_scenario() })
 }
 
 /// The file at the same offsets, without what the crate reads less freely than Cucumber does:

@@ -125,3 +125,31 @@ fn an_empty_box_is_held_if_its_text_drops_it_or_calls_it_done() {
         ]
     );
 }
+
+#[test]
+fn a_box_is_read_however_it_is_spaced_or_ticked() {
+    let file = File::new("todo.md", "- [ x] a\n- [x ] b\n- [✓] c\n- [  ] d\n");
+    assert_eq!(file.outline(), ["1 (done) a", "2 (done) b", "3 (done) c", "4 d"]);
+}
+
+#[test]
+fn an_item_that_markdown_hides_is_an_error() {
+    let cases = [
+        ("-[ ] b\n", "-[ ] b | this box is not in a list"),
+        ("\n[ ] b\n", "[ ] b | this box is not in a list"),
+        ("- [?] b\n", "[?] | unknown status"),
+        (
+            "<details><summary>Later</summary>\n- [ ] b\n",
+            "- [ ] b | this is read as part of the HTML",
+        ),
+        ("```sh\nls\n\n- [ ] b\n", "```sh | this fence is not closed"),
+        ("```sh\nls\n- [ ] b\n```py\npass\n```\n", "```sh | this fence is not closed"),
+        ("<!-- note\n\n- [ ] b\n", "<!-- note | this comment is not closed"),
+    ];
+    for (rest, expected) in cases {
+        let problems = File::new("todo.md", format!("- [ ] a\n{rest}")).problems();
+        assert!(problems[0].starts_with(expected), "{problems:?}");
+    }
+    let meant = "[x] = finished\n\n- [ ] a\n<!--\n- [ ] b\n-->\n```\n- [ ] c\n```\n";
+    assert_eq!(File::new("todo.md", meant).outline(), ["1 a"]);
+}

@@ -106,3 +106,15 @@ fn a_long_file_keeps_every_scenario_with_its_tags_and_its_rule() {
     let problems = feature(&text.replace("Scenario: s250", "Scenery: s250")).problems();
     assert!(problems[0].starts_with("Scenery: s250 | "), "{problems:?}");
 }
+
+#[test]
+fn a_misspelt_first_scenario_is_not_taken_for_a_description() {
+    let file = |line: &str| {
+        feature(&format!("Feature: f\n  {line}\n    Given a\n  Scenario: b\n    Given c\n"))
+    };
+    for line in ["scenario: a", "Scenario a", "Scenaro: a", "SCENARIO OUTLINE: a"] {
+        assert!(file(line).problems()[0].starts_with(&format!("{line} | ")), "{line}");
+    }
+    let prose = "Feature: f\n  Scenario names are short.\n\n  Scenario: b\n    Given c\n";
+    assert_eq!(feature(prose).outline(), ["scale-1 b"]);
+}
