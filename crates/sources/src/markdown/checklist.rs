@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use autoland_model::graph::Turn;
 use autoland_model::work_list::Row;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::blocks::{Bullet, plain};
 use crate::listing::{Listing, Place, Setting, add_paragraph, titled};
@@ -12,6 +12,9 @@ use crate::mentions::Mention;
 use crate::span::{dedented, trimmed};
 use crate::status::{self, Meaning, Status};
 use crate::title;
+
+const STANDARDS: &[&str] =
+    &["UTF", "SHA", "MD", "ISO", "RFC", "AES", "RSA", "TLS", "HTTP", "HTML", "CRC", "PEP"];
 
 /// A bullet that starts with a box.
 pub(super) struct Ticket<'a> {
@@ -37,15 +40,45 @@ impl<'a> Ticket<'a> {
         ["I ", "I'", "I’"].iter().any(|start| file[self.lead.clone()].starts_with(start))
     }
 
-    /// The first word if it could be an id, such as `T001`, `**B-12**` or `2.1`, and what follows.
-    fn id<'f>(&self, file: &'f str) -> Option<(&'f str, &'f str)> {
-        let (word, rest) = file[self.lead.clone()].split_once(char::is_whitespace)?;
-        let id = word.trim_matches(['*', '`', '[', ']', ':', '.']);
-        let number = id.trim_start_matches(|c: char| c.is_ascii_uppercase() || "-_#".contains(c));
-        let is_number = number.starts_with(|c: char| c.is_ascii_digit())
-            && number.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
-        is_number.then_some((id, rest))
+    /// Its text as a step or a criterion of the item that it is under.
+    pub(super) fn as_step(&self, file: &str) -> Option<String> {
+        status::step(&dedented(&file[self.lead.start..self.bullet.span.end]), self.status.meaning)
     }
+
+    /// The first word if it could be an id, and what follows.
+    pub(super) fn id<'f>(&self, file: &'f str) -> Option<(&'f str, &'f str)> {
+        leading_id(&file[self.lead.clone()])
+    }
+}
+
+/// The first word of `text` if it is like `T001`, `**B-12**` or `2.1`, and what follows. A
+/// standard or a number that a sentence goes on from, as in "UTF-8 support", is no id.
+pub(super) fn leading_id(text: &str) -> Option<(&str, &str)> {
+    let (word, rest) = text.split_once(char::is_whitespace)?;
+    let id = word.trim_matches(['*', '`', '[', ']', ':', '.']);
+    let number = id.trim_start_matches(|c: char| c.is_ascii_uppercase() || "-_#".contains(c));
+    let is_number = number.starts_with(|c: char| c.is_ascii_digit())
+        && number.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));
+    let is_word = STANDARDS.contains(&family(id).trim_end_matches('-'))
+        || family(id).is_empty() && !id.contains('.') && rest.starts_with(char::is_lowercase);
+    (is_number && (id != word || !is_word)).then_some((id, rest))
+}
+
+fn family(id: &str) -> &str {
+    id.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default()
+}
+
+/// Whether most boxes start with an id. "S3 uploads" has none, unless others are of its family.
+fn has_ids(file: &str, tickets: &[(usize, Ticket<'_>)]) -> bool {
+    let ids: Vec<_> = tickets.iter().filter_map(|(_, ticket)| ticket.id(file)).collect();
+    let mut families = HashMap::<&str, usize>::default();
+    ids.iter().for_each(|(id, _)| *families.entry(family(id)).or_default() += 1);
+    let is_sure = |(id, rest): &&(&str, &str)| {
+        families[family(id)] > 1 || id.contains('-') || !rest.starts_with(char::is_lowercase)
+    };
+    let mut seen = HashSet::default();
+    let restarts = ids.iter().any(|(id, _)| family(id).is_empty() && !seen.insert(id));
+    ids.len() > 1 && ids.iter().filter(is_sure).count() * 2 > tickets.len() && !restarts
 }
 
 fn is_spec_kits(id: &str) -> bool {
@@ -60,14 +93,9 @@ pub(super) fn read(
     tickets: Vec<(usize, Ticket<'_>)>,
     setting: impl Fn(usize) -> Setting,
 ) -> Vec<usize> {
-    let ids: Vec<&str> =
-        tickets.iter().filter_map(|(_, ticket)| Some(ticket.id(file)?.0)).collect();
-    let is_spec_kit = ids.iter().filter(|id| is_spec_kits(id)).count() * 2 > tickets.len();
-    // "S3 uploads" starts no id unless most of the list does so, nor a number that starts again.
-    let mut seen = HashSet::default();
-    let restarts =
-        ids.iter().any(|id| id.starts_with(|c: char| c.is_ascii_digit()) && !seen.insert(id));
-    let has_ids = is_spec_kit || ids.len() > 1 && ids.len() * 2 > tickets.len() && !restarts;
+    let ids = tickets.iter().filter_map(|(_, ticket)| ticket.id(file));
+    let is_spec_kit = ids.filter(|(id, _)| is_spec_kits(id)).count() * 2 > tickets.len();
+    let has_ids = is_spec_kit || has_ids(file, &tickets);
     if is_spec_kit {
         *listing = Listing::new("spec-kit tasks");
     } else if listing.places.is_empty() {
@@ -138,10 +166,7 @@ fn row(file: &str, ticket: &Ticket<'_>, text: &str, follows_id: bool) -> Row {
     let mut notes = Vec::new();
     for child in &ticket.bullet.children {
         match Ticket::of(file, child, None) {
-            Some(step) => {
-                let text = dedented(&file[step.lead.start..child.span.end]);
-                item.steps.extend(status::step(&text, step.status.meaning));
-            }
+            Some(step) => item.steps.extend(step.as_step(file)),
             None => notes.push(format!("- {}", dedented(&file[child.span.clone()]))),
         }
     }

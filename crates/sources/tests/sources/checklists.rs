@@ -153,3 +153,13 @@ fn an_item_that_markdown_hides_is_an_error() {
     let meant = "[x] = finished\n\n- [ ] a\n<!--\n- [ ] b\n-->\n```\n- [ ] c\n```\n";
     assert_eq!(File::new("todo.md", meant).outline(), ["1 a"]);
 }
+
+#[test]
+fn a_standard_or_a_number_that_starts_a_title_is_no_id() {
+    for titles in
+        [["UTF-8 input", "UTF-16 input"], ["S3 upload", "2FA login"], ["404 page", "500 page"]]
+    {
+        let items = File::new("todo.md", format!("- [ ] {}\n", titles.join("\n- [ ] "))).items();
+        assert_eq!([&items[0].title, &items[1].title], titles);
+    }
+}
