@@ -10,7 +10,7 @@ use crate::problem::Problem;
 use crate::text::trim_middle;
 
 /// Each item carries its own copy of the context into the journal and the prompt.
-const LONGEST_CONTEXT: usize = 1500;
+pub const LONGEST_CONTEXT: usize = 1500;
 
 /// The part of a work file that the user wants.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,10 +1,11 @@
-//! Decides which of a file's tables and boxes are items, and gives them their sections' context.
+//! Decides which of a file's tables and boxes are items.
 
 use autoland_model::text::some_of;
 use foldhash::HashMap;
 
 use super::blocks::{Block, Bullet};
 use super::checklist::{self, Ticket};
+use super::context;
 use super::outline::Outline;
 use super::sections::{Section, is_aside};
 use super::strays;
@@ -53,9 +54,14 @@ pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listi
             tickets.extend(work.into_iter().map(|ticket| (at, ticket)));
         }
     }
-    if tables.is_empty() && outline.is_mostly_prose(&tickets) {
+    let prose = listing.places.is_empty().then(|| context::prose(file, sections, &tickets));
+    let is_goal = |prose: &Vec<String>| {
+        outline.is_mostly_prose(&tickets) || context::is_request(file, &outline, &tickets, prose)
+    };
+    if tables.is_empty() && prose.as_ref().is_some_and(is_goal) {
         return None;
     }
+    let with_boxes: Vec<usize> = tickets.iter().map(|(at, _)| *at).collect();
     let passed_over = checklist::read(&mut listing, file, tickets, |at| outline.setting(at));
     if listing.places.is_empty() && tables.iter().all(|table| !table.columns.has_status()) {
         return None;
@@ -67,7 +73,12 @@ pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listi
         let note = format!("Some boxes are not read as items, under: {}.", some_of(left_out, 4));
         listing.list.notes.push(note);
     }
-    describe(&mut listing, file, sections);
+    match prose.filter(|_| listing.list.format == checklist::FORMAT) {
+        Some(prose) => {
+            context::describe_checklist(&mut listing.list, sections, &prose, with_boxes.into_iter())
+        }
+        None => context::describe(&mut listing.list, file, sections),
+    }
     Some(listing)
 }
 
@@ -103,23 +114,6 @@ fn gather<'a>(
                 let is_work = is_work && !is_aside(&file[bullet.lead(file)]);
                 gather(file, &bullet.children, Some(bullet), is_work, work, asides);
             }
-        }
-    }
-}
-
-/// The file's and each section's own paragraphs become the context of their items.
-fn describe(listing: &mut Listing, file: &str, sections: &[Section]) {
-    for section in sections.iter().filter(|section| !section.name.is_empty()) {
-        let mut text = section.name.clone();
-        section
-            .paragraphs(file)
-            .for_each(|paragraph| add_paragraph(&mut text, &dedented(paragraph)));
-        if section.is_title {
-            listing.list.about = text;
-        } else {
-            // Of two sections with one name, neither's words can be told to be an item's own.
-            let known = listing.list.groups.entry(section.name.clone());
-            known.and_modify(|text| text.clone_from(&section.name)).or_insert(text);
         }
     }
 }

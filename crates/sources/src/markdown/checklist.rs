@@ -13,6 +13,7 @@ use crate::span::{dedented, trimmed};
 use crate::status::{self, Meaning, Status};
 use crate::title;
 
+pub(super) const FORMAT: &str = "checklist";
 const STANDARDS: &[&str] =
     &["UTF", "SHA", "MD", "ISO", "RFC", "AES", "RSA", "TLS", "HTTP", "HTML", "CRC", "PEP"];
 
@@ -21,7 +22,7 @@ pub(super) struct Ticket<'a> {
     bullet: &'a Bullet,
     /// The plain bullet that it is under.
     parent: Option<&'a Bullet>,
-    status: Status,
+    pub(super) status: Status,
     /// What follows the box, up to its first child.
     lead: Range<usize>,
 }
@@ -51,6 +52,25 @@ impl<'a> Ticket<'a> {
     }
 }
 
+/// The text in `span` without the lines of `tickets`, which lie in it and are in file order.
+pub(super) fn text_around<'t>(
+    file: &str,
+    span: Range<usize>,
+    tickets: impl IntoIterator<Item = &'t Ticket<'t>>,
+) -> String {
+    let (mut text, mut from) = (String::new(), span.start);
+    for Ticket { bullet, .. } in tickets {
+        let before = &file[from..bullet.span.start];
+        add_paragraph(
+            &mut text,
+            &dedented(before[..before.rfind(['\n', '\r']).unwrap_or(0)].trim()),
+        );
+        from = bullet.span.end;
+    }
+    add_paragraph(&mut text, &dedented(file[from..span.end].trim()));
+    text
+}
+
 /// The first word of `text` if it is like `T001`, `**B-12**` or `2.1`, and what follows. A
 /// standard or a number that a sentence goes on from, as in "UTF-8 support", is no id.
 pub(super) fn leading_id(text: &str) -> Option<(&str, &str)> {
@@ -69,7 +89,7 @@ fn family(id: &str) -> &str {
 }
 
 /// Whether most boxes start with an id. "S3 uploads" has none, unless others are of its family.
-fn has_ids(file: &str, tickets: &[(usize, Ticket<'_>)]) -> bool {
+pub(super) fn has_ids(file: &str, tickets: &[(usize, Ticket<'_>)]) -> bool {
     let ids: Vec<_> = tickets.iter().filter_map(|(_, ticket)| ticket.id(file)).collect();
     let mut families = HashMap::<&str, usize>::default();
     ids.iter().for_each(|(id, _)| *families.entry(family(id)).or_default() += 1);
@@ -99,7 +119,7 @@ pub(super) fn read(
     if is_spec_kit {
         *listing = Listing::new("spec-kit tasks");
     } else if listing.places.is_empty() {
-        listing.list.format = "checklist";
+        listing.list.format = FORMAT;
     }
     let (mut passed_over, mut turn, mut parallel_in) = (Vec::new(), 0, None);
     for (section, ticket) in tickets {

@@ -4,6 +4,7 @@ mod backlog;
 mod blocks;
 mod checklist;
 mod companions;
+mod context;
 mod outline;
 mod plan;
 mod rows;

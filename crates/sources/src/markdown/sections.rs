@@ -44,6 +44,8 @@ pub(super) struct Section {
     pub(super) is_title: bool,
     /// From after its heading to the end of its last subsection.
     pub(super) body: Range<usize>,
+    /// Where its first subsection or the next section starts.
+    own_end: usize,
     pub(super) blocks: Vec<Block>,
 }
 
@@ -51,13 +53,14 @@ pub(super) struct Section {
 pub(super) fn split(file: &str, blocks: Vec<(Block, Range<usize>)>) -> Vec<Section> {
     let is_top = |(block, _): &&(Block, _)| matches!(block, Block::Heading { level: 1, .. });
     let has_title = blocks.iter().filter(is_top).count() == 1;
-    let mut sections = vec![Section::default()];
+    let mut sections = vec![Section { own_end: file.len(), ..Section::default() }];
     let mut open: Vec<(usize, usize)> = Vec::new();
     for (block, span) in blocks {
         let Block::Heading { level, words } = block else {
             sections.last_mut().expect("there is a first").blocks.push(block);
             continue;
         };
+        sections.last_mut().expect("there is a first").own_end = span.start;
         while let Some((_, ended)) = open.pop_if(|(outer, _)| *outer >= level) {
             sections[ended].body.end = span.start;
         }
@@ -68,6 +71,7 @@ pub(super) fn split(file: &str, blocks: Vec<(Block, Range<usize>)>) -> Vec<Secti
             path: open.iter().map(|(_, at)| *at).collect(),
             is_title: has_title && level == 1,
             body: span.end..file.len(),
+            own_end: file.len(),
             blocks: Vec::new(),
         });
     }
@@ -81,6 +85,11 @@ impl Section {
             Block::Paragraph(span) => Some(&file[span.clone()]).filter(|text| !is_label(text)),
             _ => None,
         })
+    }
+
+    /// What lies between its heading and the next.
+    pub(super) fn own(&self) -> Range<usize> {
+        self.body.start..self.own_end
     }
 
     /// The heading's first word, which may be an id.

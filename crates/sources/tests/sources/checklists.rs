@@ -39,7 +39,8 @@ fn outer_boxes_are_items_and_inner_ones_their_steps() {
     );
     let scale = file.item("2");
     assert_eq!(scale.steps, ["By two (done already)", "By a third"]);
-    assert_eq!((&*scale.description, &*scale.context), ("- Round up", "Pantry\n\nNow"));
+    assert_eq!(scale.description, "- Round up");
+    assert!(scale.context.starts_with("Pantry\n\nDone when\n\n- [ ] All is green\n\nNow"));
     assert_eq!(file.item("4").description, "It is listed under: Printing");
     assert_eq!(file.list().notes, ["Some boxes are not read as items, under: Done when."]);
     assert_eq!(file.marked(&["2", "3"]), TODO.replace("* [ ]", "* [X]").replace("[~]", "[X]"));
@@ -162,4 +163,22 @@ fn a_standard_or_a_number_that_starts_a_title_is_no_id() {
         let items = File::new("todo.md", format!("- [ ] {}\n", titles.join("\n- [ ] "))).items();
         assert_eq!([&items[0].title, &items[1].title], titles);
     }
+}
+
+#[test]
+fn a_pasted_issue_is_a_goal_or_gives_its_text_to_each_box() {
+    let wishes = "Print recipes\n\nCooks want them on paper, beside the stove.\n\n- [ ] fits A4\n";
+    assert!(File::new("issue.md", wishes).is_goal());
+    assert!(File::new("todo.md", wishes).item("1").context.contains("beside the stove"));
+    let issue = |why: &str| {
+        let text = format!(
+            "# Printing\n## Why\n{why}\n## Tasks\n- [ ] Add a button\n## Notes\n- No colour\n"
+        );
+        File::new("issue.md", text)
+    };
+    assert_eq!(
+        issue("For the stove.").item("1").context,
+        "Printing\n\nWhy\n\nFor the stove.\n\nNotes\n\n- No colour\n\nTasks"
+    );
+    assert!(issue(&"For the stove. ".repeat(200)).is_goal(), "it would be cut short as context");
 }
