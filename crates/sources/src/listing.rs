@@ -151,6 +151,12 @@ impl Listing {
         self.gaps.push((self.places.len(), at, before, after));
     }
 
+    /// Has `status` rewritten too when the next item is marked.
+    pub(crate) fn also_mark(&mut self, status: Status) {
+        self.statuses
+            .extend((self.places.len() <= MAX_ITEMS).then_some((self.places.len(), status)));
+    }
+
     /// Adds an item. Marking it done will rewrite `status`, besides making the edits in `place`.
     pub(crate) fn push(
         &mut self,

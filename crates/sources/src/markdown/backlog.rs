@@ -1,4 +1,4 @@
-//! Decides which of a file's tables and boxes are items.
+//! Decides which of a file's tables, headings and boxes are items.
 
 use autoland_model::text::some_of;
 use foldhash::HashMap;
@@ -8,8 +8,8 @@ use super::checklist::{self, Ticket};
 use super::context;
 use super::outline::Outline;
 use super::sections::{Section, is_aside};
-use super::strays;
 use super::tables::{self, Table};
+use super::{stories, strays};
 use crate::listing::{Listing, add_paragraph};
 use crate::span::dedented;
 use crate::table::{self, Dialect};
@@ -18,7 +18,16 @@ pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listi
     let outline = Outline::of(stem, sections);
     let mut listing = Listing::new("Markdown backlog");
     let mut left_out: Vec<&str> = Vec::new();
-    let tables = tables::of_work(file, &outline);
+    let mut tables = tables::of_work(file, &outline);
+    let mut stories = stories::find(file, &outline);
+    let is_in_story = |stories: &[usize], at: usize| {
+        sections[at].path.iter().any(|outer| stories.binary_search(outer).is_ok())
+    };
+    // Beside a table of statuses, headings only add to its rows.
+    if tables.iter().any(|it| it.columns.has_status() && !is_in_story(&stories, it.section)) {
+        stories.clear();
+    }
+    tables.retain(|_| stories.is_empty());
     for Table { section, columns, lines, .. } in &tables {
         table::read(
             &mut listing,
@@ -33,6 +42,7 @@ pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listi
     let ids = listing.list.rows.iter().enumerate().map(|(at, row)| (row.item.id.clone(), at));
     let ids: HashMap<String, usize> =
         ids.filter(|(id, _)| id.contains(char::is_alphabetic)).collect();
+    stories.iter().for_each(|&at| stories::read(&mut listing, file, &outline, at));
     let mut holds_table = vec![false; sections.len()];
     tables
         .iter()
@@ -45,7 +55,8 @@ pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listi
             let details = dedented(file[section.body.clone()].trim());
             add_paragraph(&mut listing.list.rows[row].item.description, &details);
         }
-        if section.path.iter().all(|&outer| detailed(outer).is_none()) {
+        if !is_in_story(&stories, at) && section.path.iter().all(|&outer| detailed(outer).is_none())
+        {
             if outline.is_work(at) {
                 strays.extend(strays::unread(file, section));
             }

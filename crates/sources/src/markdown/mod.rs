@@ -1,4 +1,4 @@
-//! The Markdown formats: a plan with milestones, spec-kit's tasks, tables and checklists.
+//! The Markdown formats: a plan with milestones, spec-kit's tasks, tables, stories and checklists.
 
 mod backlog;
 mod blocks;
@@ -9,6 +9,7 @@ mod outline;
 mod plan;
 mod rows;
 mod sections;
+mod stories;
 mod strays;
 mod tables;
 

@@ -7,6 +7,7 @@ mod plans;
 mod properties;
 mod scenarios;
 mod spreadsheets;
+mod stories;
 
 use autoland_model::graph::ItemSpec;
 use autoland_model::outlook::Outlook;
