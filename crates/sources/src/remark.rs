@@ -32,7 +32,8 @@ pub(crate) fn is_harmless(remark: &str, says_done: impl Fn(&str) -> bool) -> boo
         }
         // "Fixed by #12" has happened, and "complete by May" has not.
         if word.eq_ignore_ascii_case("by") {
-            return is_reference(after) || is_among(after, &["pr", "mr", "commit"]);
+            let is_dated = is_date_or_version(before);
+            return is_dated || is_reference(after) || is_among(after, &["pr", "mr", "commit"]);
         }
         is_among(word, JOINERS)
             || is_among(word, COUNTED)
@@ -40,6 +41,7 @@ pub(crate) fn is_harmless(remark: &str, says_done: impl Fn(&str) -> bool) -> boo
             || is_month(word) && is_number(before)
             || is_reference(word)
             || is_date_or_version(word)
+            || before.eq_ignore_ascii_case("by") && word.starts_with(char::is_uppercase)
             || *word == "100%"
             || says_done(word)
     })

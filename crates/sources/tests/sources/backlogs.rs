@@ -172,6 +172,7 @@ fn only_a_date_a_version_or_a_reference_may_follow_done() {
     let row = |status: &str| backlog(&format!("| Title | Status |\n|-|-|\n| a | {status} |\n"));
     let done = [
         "Done 2025-03-01",
+        "Done 2025-03-01 by Kim",
         "✅ 3 May 2025",
         "Shipped (v2)",
         "Fixed by #12",
@@ -184,6 +185,7 @@ fn only_a_date_a_version_or_a_reference_may_follow_done() {
     let doubtful = [
         "Pass 3 to come",
         "Pass 3",
+        "Done by Friday",
         "Complete by 2031-01-01",
         "Done → open again",
         "Done (rolled back)",
