@@ -62,9 +62,11 @@ fn field(header: &Cell) -> Option<(Field, u8)> {
 }
 
 impl Columns {
-    /// How many of the line's cells are known names of columns.
+    /// How many of the line's cells are known names of columns. "Done" and "Todo" alone are more
+    /// likely a row's statuses.
     pub(crate) fn known_in(line: &Line) -> usize {
-        line.cells.iter().filter_map(field).count()
+        let known = || line.cells.iter().filter(|cell| field(cell).is_some());
+        if known().all(|cell| status::phrase(&cell.text).is_some()) { 0 } else { known().count() }
     }
 
     /// `None` unless the header has a column that says what to build.
