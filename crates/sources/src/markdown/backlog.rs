@@ -20,11 +20,11 @@ pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listi
     let mut left_out: Vec<&str> = Vec::new();
     let mut tables = tables::of_work(file, &outline);
     let mut stories = stories::find(file, &outline);
-    let is_in_story = |stories: &[usize], at: usize| {
-        sections[at].path.iter().any(|outer| stories.binary_search(outer).is_ok())
-    };
     // Beside a table of statuses, headings only add to its rows.
-    if tables.iter().any(|it| it.columns.has_status() && !is_in_story(&stories, it.section)) {
+    if tables
+        .iter()
+        .any(|it| it.columns.has_status() && !stories::includes(&stories, &sections[it.section]))
+    {
         stories.clear();
     }
     tables.retain(|_| stories.is_empty());
@@ -55,7 +55,8 @@ pub(super) fn read(stem: &str, file: &str, sections: &[Section]) -> Option<Listi
             let details = dedented(file[section.body.clone()].trim());
             add_paragraph(&mut listing.list.rows[row].item.description, &details);
         }
-        if !is_in_story(&stories, at) && section.path.iter().all(|&outer| detailed(outer).is_none())
+        if !stories::includes(&stories, section)
+            && section.path.iter().all(|&outer| detailed(outer).is_none())
         {
             if outline.is_work(at) {
                 strays.extend(strays::unread(file, section));

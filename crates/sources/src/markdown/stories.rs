@@ -46,7 +46,17 @@ pub(super) fn find(file: &str, outline: &Outline<'_>) -> Vec<usize> {
         peers.retain(|at| is_usual && (has_id(at) || has_status(*at)));
         peers
     };
-    by_depth.into_values().map(stories).max_by_key(Vec::len).unwrap_or_default()
+    let all: Vec<usize> = by_depth.values().flatten().copied().collect();
+    let found = by_depth.into_values().map(stories).max_by_key(Vec::len).unwrap_or_default();
+    // A few in one corner of a document would leave the rest of it unbuilt.
+    let is_other =
+        |at: &&usize| within(sections, **at).len() == 1 && !includes(&found, &sections[**at]);
+    if all.iter().filter(is_other).count() > found.len() * 2 { Vec::new() } else { found }
+}
+
+/// Whether `section` is one of `stories`, or part of one.
+pub(super) fn includes(stories: &[usize], section: &Section) -> bool {
+    section.path.iter().any(|outer| stories.binary_search(outer).is_ok())
 }
 
 /// `B0.1` and `US-3` name stories. `M1`, `2.1` and `V1.2` more often name groups of work.

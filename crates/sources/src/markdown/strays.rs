@@ -17,7 +17,7 @@ pub(super) fn swallowed(file: &str, sections: &[Section], is_list: bool) -> Vec<
     };
     let problem = |block: &Block| {
         let (text, kind) = match block {
-            Block::Fenced(span) if !is_closed(&file[span.clone()]) => {
+            Block::Fenced(span) if !is_closed(&file[span.clone()], is_list) => {
                 (&file[span.clone()], "fence")
             }
             Block::Html(span) if is_open_comment(&file[span.clone()]) => {
@@ -33,12 +33,13 @@ pub(super) fn swallowed(file: &str, sections: &[Section], is_list: bool) -> Vec<
     sections.iter().flat_map(|section| &section.blocks).filter_map(problem).collect()
 }
 
-/// A fence that is left open may end with the next one, whose opening is then inside it.
-fn is_closed(fenced: &str) -> bool {
+/// A fence that is left open may end with the next one, whose opening is then inside it. A goal
+/// loses nothing by that, and may well quote Markdown so.
+fn is_closed(fenced: &str, is_list: bool) -> bool {
     let fence = &fenced[..fenced.len() - fenced.trim_start_matches(['`', '~']).len()];
     let mut lines = fenced.split_once('\n').unwrap_or_default().1.lines();
     lines.next_back().is_some_and(|last| last.trim_start().starts_with(fence))
-        && !lines.any(|line| line.starts_with(fence))
+        && !(is_list && lines.any(|line| line.starts_with(fence)))
 }
 
 fn is_open_comment(html: &str) -> bool {

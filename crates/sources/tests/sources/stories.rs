@@ -54,3 +54,13 @@ fn under_phases_the_boxes_stay_the_items() {
     let text = "## Phase 1\nStatus: done\n- [x] a\n## Phase 2\nStatus: open\n- [ ] b\n- [ ] c\n";
     assert_eq!(File::new("todo.md", text).outline(), ["1 (done) a", "2 b", "3 c"]);
 }
+
+#[test]
+fn loose_notes_with_a_few_statuses_or_nested_fences_stay_a_goal() {
+    let ideas: String = (0..6).map(|n| format!("## Idea {n}\nSome words.\n")).collect();
+    let corner = "## Sync\n### Pull\nStatus: live for a week\n### Push\nStatus: open\n";
+    let quoted = "```md\n- [ ] a\n```sh\nls\n```\n";
+    for rest in [corner, quoted] {
+        assert!(File::new("backlog.md", format!("{ideas}{rest}")).is_goal(), "{rest}");
+    }
+}
