@@ -56,8 +56,9 @@ impl Bench {
 
     fn npm_project(&self) -> Result<Scene> {
         let cache = tools::folder_for("npm-cache")?;
+        // With their addresses in the lock file, npm finds the packages in its cache.
         install::once("npm-project", NPM_PROJECT, |folder| {
-            let script = "rm -rf package && tar xzf $(npm pack -s $0) && cd package && npm install -s && rm -r node_modules";
+            let script = "rm -rf package && tar xzf $(npm pack -s $0) && cd package && npm install -s --omit-lockfile-registry-resolved=false && rm -r node_modules";
             let mut fetch = Command::new("sh");
             fetch.current_dir(folder).env("npm_config_cache", &cache);
             tools::run(fetch.args(["-c", script, NPM_PROJECT]))

@@ -32,10 +32,12 @@ pub(super) fn signal(leader: Pid, signal: Signal) -> bool {
     // Reading the process table is slow, and most programs leave nothing behind.
     let has_children = !matches!(process::waitid(WaitId::All, peek), Err(Errno::CHILD));
     let family = if has_children { own_descendants(&table(bare())) } else { Vec::new() };
+    // The leader first: an agent that saw its command end would pay to ask what to do next.
+    let reached_group = process::kill_process_group(leader, signal).is_ok();
     // A second SIGTERM makes some programs give up their clean exit, so none gets two.
     let strays = pids(&family).filter(|pid| process::getpgid(Some(*pid)) != Ok(leader));
     let reached = strays.filter(|pid| process::kill_process(*pid, signal).is_ok()).count();
-    process::kill_process_group(leader, signal).is_ok() || reached > 0
+    reached_group || reached > 0
 }
 
 /// The descendants of this process other than `leader`, and the CPU time that each has used.
