@@ -37,8 +37,10 @@ impl Bench {
             if count == 3000 {
                 fs::write(&last, plan)?;
                 let events = field.scene.run(&["log", "--json"]).events().len();
-                let seconds = measure(&mut field.scene.autoland(&["retry"]), 0)?.seconds;
-                println!("\nResuming {events} events and landing one more item: {seconds:.2} s.");
+                let resumed = median(3, 1, || field.scene.autoland(&["resume"]))?;
+                let retried = measure(&mut field.scene.autoland(&["retry"]), 0)?.seconds;
+                println!("\nResuming {events} events, with nothing to build: {resumed:.2} s.");
+                println!("Resuming them, and landing one more item: {retried:.2} s.");
             }
         }
         Ok(())
