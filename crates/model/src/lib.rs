@@ -21,6 +21,7 @@ pub mod message;
 pub mod outlook;
 pub mod problem;
 pub mod proposal;
+pub mod qa;
 pub mod queue;
 pub mod run;
 pub mod secrets;

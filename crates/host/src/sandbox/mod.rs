@@ -7,7 +7,11 @@ mod seatbelt;
 
 mod denial;
 
+use std::io;
 use std::path::PathBuf;
+use std::process::{Child, Command};
+
+use anyhow::Result;
 
 pub use denial::Denial;
 
@@ -30,6 +34,20 @@ pub struct Sandbox {
     /// Places inside writable folders that it may not write or create. Only Seatbelt can keep
     /// this: Landlock cannot take a right away below where it is given.
     pub protected: Vec<PathBuf>,
+}
+
+impl Sandbox {
+    /// Starts `command` inside it. `connect` sets up what wrapping a command would lose: its
+    /// streams and its process group. The inner error is the program's own.
+    pub fn start(
+        &self,
+        command: Command,
+        connect: impl FnOnce(&mut Command),
+    ) -> Result<io::Result<Child>> {
+        let mut command = self.wrap(command);
+        connect(&mut command);
+        self.spawn(command)
+    }
 }
 
 /// The real places of those `paths` that exist. Both kernels go by these, not by links.
