@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use autoland_engine::SUPERVISOR_COMMAND;
+use autoland_engine::{HOST_COMMAND, LAYERS_COMMAND, QA_COMMAND, SUPERVISOR_COMMAND};
 use autoland_model::config::{MAX_JOBS, is_budget, parse_duration};
 use autoland_model::settings::Flags;
 use autoland_model::work_list::Choice;
 use clap::{Args, Parser, Subcommand};
 
+use crate::commands::UseApp;
 use crate::ui::Ui;
 
 const AFTER_HELP: &str = "\
@@ -71,6 +72,25 @@ fn refuse(error: &clap::Error) -> ! {
 pub(crate) enum Command {
     /// Build a goal or a work file, as one tested and reviewed commit for each item
     Build(WorkflowArgs),
+    /// Research, plan, design and build a whole project, milestone by milestone
+    Project {
+        /// Build only this milestone of the plan that the project has
+        #[arg(long, value_name = "ID", conflicts_with = "goal")]
+        milestone: Option<String>,
+        #[command(flatten)]
+        args: WorkflowArgs,
+    },
+    /// Build an app's features, try it as a user, fix and improve it, and again
+    Evolve {
+        /// How many rounds of building and QA [default: 3]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        cycles: Option<u32>,
+        /// Go on until you or a budget stop it, or a cycle lands nothing
+        #[arg(long, conflicts_with = "cycles")]
+        forever: bool,
+        #[command(flatten)]
+        args: WorkflowArgs,
+    },
     /// Check a work file, and show its batches and its critical path. It needs no git and no agent
     Graph {
         #[command(flatten)]
@@ -137,7 +157,7 @@ pub(crate) enum Command {
     /// Watch the engine build a small project with a scripted agent. It needs no account
     Demo {
         /// The workflow to show
-        #[arg(default_value = "build", value_parser = ["build"])]
+        #[arg(default_value = "build", value_parser = ["build", "project", "evolve"])]
         workflow: String,
         /// Make the project in this new or empty folder, not in a temporary one
         #[arg(long)]
@@ -145,6 +165,12 @@ pub(crate) enum Command {
     },
     #[command(name = SUPERVISOR_COMMAND, hide = true)]
     Supervise { spool: PathBuf },
+    #[command(name = HOST_COMMAND, hide = true)]
+    HostApp { spool: PathBuf },
+    #[command(name = QA_COMMAND, hide = true, subcommand, override_usage = "./qa <COMMAND>")]
+    UseApp(UseApp),
+    #[command(name = LAYERS_COMMAND, hide = true)]
+    Layers { rules: Vec<String> },
     #[command(skip)]
     Own(String, WorkflowArgs),
     #[command(external_subcommand)]
@@ -240,7 +266,7 @@ pub(crate) struct LogArgs {
 pub(crate) struct AnswerArgs {
     /// The question's number, or the id of the item that asks
     pub(crate) question: String,
-    /// One of its choices, or your answer in words
+    /// One of its choices, or your answer in words. `adjust` takes words too
     #[arg(required = true)]
     pub(crate) answer: Vec<String>,
     /// Something to tell the next stage, besides a choice

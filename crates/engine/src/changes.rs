@@ -97,6 +97,11 @@ impl<'a> Inspector<'a> {
         self.material.touch(path, Some(b"text"), None).tests
     }
 
+    /// Whether the file at `path` is a test runner's script or settings.
+    pub(crate) fn steers_tests(&self, path: &str) -> bool {
+        self.material.touch(path, None, Some(b"")).alters_tests
+    }
+
     /// The test material that differs in `workspace` from `commit`, which was checked out there.
     pub(crate) fn rewritten_tests(
         &self,

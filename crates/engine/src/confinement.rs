@@ -7,6 +7,7 @@ use autoland_agents::Access;
 use autoland_host::git::Repo;
 use autoland_host::sandbox::Sandbox;
 use autoland_journal::Store;
+use autoland_model::agent::Agent;
 use autoland_model::settings::Settings;
 
 use crate::Machine;
@@ -136,6 +137,19 @@ pub(crate) fn admit(sandbox: &mut Sandbox, access: &Access) -> Result<()> {
     sandbox.protected.extend_from_slice(&access.settings);
     sandbox.hidden.retain(|path| !access.readable.contains(path));
     Ok(())
+}
+
+/// Hides the user's checkout and history from an agent that must not know the code or its tests.
+/// The agent's own program may live there.
+pub(crate) fn blindfold(sandbox: &mut Sandbox, repo: &Repo, machine: &Machine, agent: &Agent) {
+    sandbox.hidden.extend([repo.root(), repo.git_dir()].map(Path::to_owned));
+    let own =
+        agent.command.iter().map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file());
+    for file in own.filter(|file| file.starts_with(repo.root())) {
+        let packages = file.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+        sandbox.readable.push(packages.unwrap_or(&file).to_owned());
+    }
+    sandbox.readable.push(machine.program.clone());
 }
 
 fn real(path: &Path) -> PathBuf {

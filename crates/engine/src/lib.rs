@@ -18,14 +18,17 @@ mod readiness;
 mod rehearsal;
 pub mod runs;
 mod settings;
+mod templates;
 mod trees;
 pub mod verification;
 pub mod work_file;
 
-pub use autoland_steps::{Cancel, SUPERVISOR_COMMAND, supervise};
+pub use autoland_steps::{Cancel, HOST_COMMAND, SUPERVISOR_COMMAND, host_app, supervise};
 pub use dispatcher::{Controls, Engine, Observer};
+pub use jobs::{QA_ADDRESS, QA_COMMAND};
 pub use machine::Machine;
 pub use project::{CONFIG_FILE, Project};
+pub use settings::LAYERS_COMMAND;
 
 /// A request that cannot be met as it stands, through no fault of autoland's.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -12,21 +12,27 @@ use autoland_model::workflow::{self, Action, Known, Names, Workflow};
 use crate::project::{OWN_FOLDER, read_text};
 use crate::{Refusal, prompt};
 
-const WORKFLOWS: [(&str, &str); 1] = [("build", include_str!("../workflows/build.toml"))];
-const PROMPTS: [(&str, &str); 12] = [
-    ("dependencies", include_str!("../prompts/dependencies.md")),
-    ("plan", include_str!("../prompts/plan.md")),
-    ("red", include_str!("../prompts/red.md")),
-    ("green", include_str!("../prompts/green.md")),
-    ("resolve", include_str!("../prompts/resolve.md")),
-    ("review", include_str!("../prompts/review.md")),
-    ("item", include_str!("../prompts/item.md")),
-    ("checks", include_str!("../prompts/checks.md")),
-    ("feedback", include_str!("../prompts/feedback.md")),
-    ("verdict", include_str!("../prompts/verdict.md")),
-    ("deliverable", include_str!("../prompts/deliverable.md")),
-    ("protocol", include_str!("../prompts/protocol.md")),
-];
+/// Each name with the text of its file.
+macro_rules! built_in {
+    ($folder:literal, $extension:literal: $($name:literal)*) => {
+        &[$(($name, include_str!(concat!("../", $folder, "/", $name, ".", $extension)))),*]
+    };
+}
+
+const WORKFLOWS: &[(&str, &str)] =
+    built_in!("workflows", "toml": "build" "evolve" "milestone" "project");
+const PROMPTS: &[(&str, &str)] = built_in!("prompts", "md":
+    "acceptance" "amend" "answers" "app" "architecture" "checks" "deliverable"
+    "dependencies" "design" "feedback" "features" "green" "improve" "item"
+    "launch" "milestones" "plan" "protocol" "qa" "red" "referee"
+    "research" "resolve" "review" "test-plan" "units" "user-review" "verdict"
+);
+/// The templates of `record` stages, which users replace as they do prompts.
+const RECORDS: &[(&str, &str)] = built_in!("records", "md":
+    "arch-review" "changelog" "checklist" "external-review" "feature-list" "final-report"
+    "review-file"  "goal-file" "oos-queue" "plan-file" "progress" "spec-file"
+    "state" "test-plan-file" "validation"
+);
 
 /// A workflow's or a prompt's text.
 #[derive(Clone, Debug)]
@@ -56,8 +62,12 @@ pub struct Library {
 
 impl Library {
     pub(crate) fn read(root: &Path, agents: Vec<String>) -> Result<Self> {
-        let workflows = sources(root, "workflows", "toml", &WORKFLOWS)?;
-        Ok(Self { workflows, prompts: sources(root, "prompts", "md", &PROMPTS)?, agents })
+        let workflows = sources(root, "workflows", "toml", WORKFLOWS)?;
+        Ok(Self {
+            workflows,
+            prompts: sources(root, "prompts", "md", &[PROMPTS, RECORDS].concat())?,
+            agents,
+        })
     }
 
     /// No workflows and no prompts, for a command that calls no agent.
@@ -151,6 +161,7 @@ impl Library {
                 let place = |path: &str| source.text.find(path).map(|at| at..at + path.len());
                 let problems: Vec<_> = reads
                     .iter()
+                    .filter(|path| *path != "file")
                     .filter_map(|path| {
                         prompt::unknown_field(path, place(path))
                             .or_else(|| names.check(path, prompt::NAMES, place(path)))
@@ -170,18 +181,17 @@ type Loaded = BTreeMap<String, Workflow>;
 /// The roles that `workflows` name: their writers' and their reviewers'.
 pub(crate) fn roles_of(workflows: &Loaded) -> Vec<String> {
     let stages = workflows.values().flat_map(|workflow| &workflow.stages);
-    let roles = stages.flat_map(|stage| match &stage.action {
-        Action::Write { role, .. } => vec![role.as_str()],
-        action => action.reviewers(),
+    let roles = stages.flat_map(|stage| {
+        stage.action.writer().map(|(role, _)| role).into_iter().chain(stage.action.reviewers())
     });
     roles.map(str::to_owned).collect()
 }
 
 fn prompts_of(action: &Action) -> Vec<&str> {
     let own = match action {
-        Action::Write { prompt, .. } => vec![prompt.as_str()],
+        Action::Record { files, .. } => files.values().map(String::as_str).collect(),
         Action::Build(build) => vec![build.red.as_str(), &build.green, &build.resolve],
-        _ => Vec::new(),
+        _ => Vec::from_iter(action.writer().map(|(_, prompt)| prompt)),
     };
     [own, action.reviewers()].concat()
 }

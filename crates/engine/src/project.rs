@@ -46,13 +46,24 @@ impl Project {
         let config = Config::parse(&text).map_err(bad)?;
         let library = Library::read(&root, config.agent_names())?;
         // A role may belong to a workflow that does not load, and that is the error to show.
-        let problems = config.problems(&library.prompt_names(), &library.roles());
+        let mut problems = config.problems(&library.prompt_names(), &library.roles());
+        problems.extend(layer_problems(&config));
         if !problems.is_empty() {
             library.names().iter().try_for_each(|name| library.load(name).map(drop))?;
             return Err(bad(problems).into());
         }
         Ok(Self { machine, root, library, repo, config })
     }
+}
+
+fn layer_problems(config: &Config) -> Vec<Problem> {
+    let rules =
+        config.layers.iter().map(|(layer, allowed)| (layer.to_string(), allowed.clone())).collect();
+    let place = |key: &str| config.layers.get_key_value(key).map(|(layer, _)| layer.span());
+    autoland_checks::layers::problems(&rules)
+        .into_iter()
+        .map(|(key, message)| Problem::new(message, place(&key)))
+        .collect()
 }
 
 /// The repository that the machine's folder is in.

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use autoland_model::agent::AgentKind;
+use autoland_model::flow::{Answer, Asker};
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{Oid, Owner};
 use autoland_model::job::{AgentJob, Step};
 use autoland_model::problem::Problem;
+use autoland_model::qa;
 use autoland_model::run::Run;
 use autoland_model::settings::REVIEW;
 use autoland_model::task::{Claim, Draft, Failure, Item, Phase, Review, Task};
@@ -19,12 +21,17 @@ use serde_json::{Map, Value, json};
 use std::ops::Range;
 
 use crate::Refusal;
-use crate::jobs::Workshop;
+use crate::jobs::{Workshop, frozen_for};
 use crate::project::CONFIG_FILE;
 
 /// The names that every prompt can read, besides its workflow's inputs and outputs.
 pub(crate) const NAMES: &[&str] = &[
     "answer_file",
+    "answers",
+    "app",
+    "brief",
+    "briefing",
+    "screens",
     "checks",
     "claim",
     "conflicts",
@@ -88,6 +95,8 @@ pub(crate) struct Brief {
     step: Step,
     draft: Draft,
     in_view: Oid,
+    /// Whether the prompt may say what the tree holds.
+    shows_tree: bool,
     /// For a reviewer's later round: the commit that it judged last time.
     last_judged: Option<Oid>,
 }
@@ -96,11 +105,13 @@ impl Brief {
     pub(crate) fn of(run: &Run, job: &AgentJob) -> Self {
         let (task, key) = (run.task(&job.owner), run.visit_of(&job.owner));
         let templates = match (&job.step, &run.stage(key).action) {
+            (Step::Review(name), Action::Accept { .. }) => vec![name.as_str()],
             (Step::Review(name), _) if run.charter.prompts.contains_key(name) => {
                 vec![name.as_str(), "verdict"]
             }
             (Step::Review(_), _) => vec![REVIEW, "verdict"],
-            (_, Action::Write { prompt, .. }) => vec![prompt.as_str(), "deliverable"],
+            (_, Action::Write(write)) => vec![write.prompt.as_str(), "deliverable"],
+            (_, Action::Qa { prompt, .. } | Action::Accept { prompt, .. }) => vec![prompt.as_str()],
             (Step::Red, Action::Build(build)) => vec![build.red.as_str()],
             (Step::Green, Action::Build(build)) => vec![build.green.as_str()],
             (_, Action::Build(build)) => vec![build.resolve.as_str()],
@@ -114,8 +125,8 @@ impl Brief {
         }
         context["earlier"] = json!(earlier.map(|review| review.verdict.objections()));
 
-        let reads =
-            template::template_names(&run.charter.prompts[templates[0]]).unwrap_or_default();
+        let source = &run.charter.prompts[templates[0]];
+        let reads = template::template_names(source).unwrap_or_default();
         let heads: Vec<&str> = reads.iter().filter_map(|path| path.split('.').next()).collect();
         // A stage's name hides the engine's only in a stage's prompt. The inputs can hold a whole
         // work file, so they are copied only for a template that asks.
@@ -125,7 +136,8 @@ impl Brief {
         };
         let mut scope = Map::new();
         if heads.iter().any(|head| is_workflows(head)) {
-            scope = run.scope(&run.visits[key].frame).as_object().cloned().unwrap_or_default();
+            scope =
+                run.scope(&run.visits[key].frame, source).as_object().cloned().unwrap_or_default();
             scope.retain(|name, _| is_workflows(name));
         }
         Self {
@@ -135,6 +147,7 @@ impl Brief {
             step: job.step.clone(),
             draft: task.draft().clone(),
             in_view: task.commit_in_view().clone(),
+            shows_tree: !matches!(run.stage(key).action, Action::Qa { .. } | Action::Accept { .. }),
             last_judged: earlier
                 .filter(|review| review.case.base == task.draft().base)
                 .map(|review| review.case.commit.clone()),
@@ -187,6 +200,7 @@ impl Brief {
                 json!(autoland_checks::available_runners(repo.root(), &shop.machine.env));
         }
         match self.step {
+            _ if !self.shows_tree => {}
             Step::Red | Step::Write(_) if !resumed => {
                 context["layout"] = json!(layout(&repo.paths(&self.in_view)?));
             }
@@ -213,7 +227,7 @@ impl Brief {
                     ));
                 }
                 let from = self.last_judged.as_ref().unwrap_or(&draft.base);
-                let mut diff = repo.patch(from, &self.in_view, 3)?;
+                let mut diff = repo.patch_without(from, &self.in_view, 3, &qa::OWN_FILES)?;
                 if diff.len() > LONGEST_DIFF {
                     diff = format!(
                         "{}\n\n{}",
@@ -234,11 +248,7 @@ fn earlier_review<'a>(run: &'a Run, job: &AgentJob) -> Option<&'a Review> {
     let Step::Review(reviewer) = &job.step else { return None };
     let task = match &job.owner {
         Owner::Item(_) => run.task(&job.owner),
-        Owner::Stage(key) => {
-            let visit = &run.visits[key];
-            let before = run.frames[&visit.frame].visits[&visit.stage] - 1;
-            &run.visits.get(&visit.frame.stage(&visit.stage, before))?.task
-        }
+        Owner::Stage(key) => &run.visit_before(key)?.task,
     };
     let phase = job.case.as_ref()?.phase;
     task.reviews.get(reviewer).filter(|review| {
@@ -255,10 +265,11 @@ fn about_run(run: &Run, job: &AgentJob) -> Value {
         run.baseline.iter().flat_map(|baseline| &baseline.failing).map(ToString::to_string);
     let work_file =
         run.charter.work_file.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
+    let frozen = frozen_for(run, &job.owner);
     let quoted = |name: &str| format!("`{name}`");
     let fields = match &run.stage(key).action {
-        Action::Write { answer, .. } => {
-            answer.iter().map(|(name, kind)| format!("`{name}` ({kind})")).collect()
+        Action::Write(write) => {
+            write.answer.iter().map(|(name, kind)| format!("`{name}` ({kind})")).collect()
         }
         _ => Vec::new(),
     };
@@ -271,12 +282,47 @@ fn about_run(run: &Run, job: &AgentJob) -> Value {
         "old_failures": some_of(old_failures, 10),
         "must_repair": run.baseline.as_ref().filter(|_| run.queue.landings == 0).and_then(|baseline| baseline.failing_whole.first()).map(|(command, _)| command),
         "scaffold": !run.has_test_check(draft.checks),
-        "protected": work_file.chain([CONFIG_FILE]).map(quoted).collect::<Vec<_>>().join(" and "),
+        "protected": work_file.filter(|file| frozen.iter().all(|glob| glob != file)).chain(frozen.iter().map(String::as_str)).chain([CONFIG_FILE]).map(quoted).collect::<Vec<_>>().join(" and "),
         "sent_back": run.visits[key].feedback,
         "files": some_of(run.files_to_write(key).unwrap_or_default().iter().map(|file| quoted(file)), 50),
         "fields": fields.join(", "),
+        "app": run.app().filter(|app| app.instructions().is_some() || app.can_be_tried()).map(|app| json!({ "kind": app.kind, "build": app.build, "start": app.start, "has_screen": app.has_screen() })),
+        "brief": brief(run, job),
+        "briefing": run.visits[key].briefing,
+        "answers": answers(run),
         "answer_file": job.agent.kind == AgentKind::Command,
     })
+}
+
+/// What a `build` stage tells each item's agents, with the note of a person who led there. A slip
+/// in the template is shown, and stops nothing.
+fn brief(run: &Run, job: &AgentJob) -> Option<String> {
+    let key = run.visit_of(&job.owner);
+    let Action::Build(build) = &run.stage(key).action else { return None };
+    let brief =
+        build.brief.as_ref().map(|brief| run.render(key, brief).unwrap_or_else(|error| error));
+    let said = run
+        .questions
+        .iter()
+        .rev()
+        .filter_map(|(_, answer)| answer.as_ref())
+        .map(|answer| &answer.note);
+    let note = said.filter(|note| !note.is_empty()).find(|note| **note == run.visits[key].feedback);
+    let note = note
+        .filter(|note| !run.task(&job.owner).hints.contains(note))
+        .map(|note| format!("The person who runs this says: {note}"));
+    Some(brief.into_iter().chain(note).collect::<Vec<_>>().join("\n").trim().to_owned())
+}
+
+/// The latest answers to `ask` stages.
+fn answers(run: &Run) -> Vec<Value> {
+    let asked =
+        run.questions.iter().filter(|(question, _)| matches!(question.asker, Asker::Stage(_)));
+    let answered = asked.filter_map(|(question, answer)| {
+        let Answer { text, note } = answer.as_ref()?;
+        Some(json!({ "question": trim_middle(&question.text, 800), "answer": text, "note": note }))
+    });
+    answered.rev().take(5).collect()
 }
 
 /// Bounded, so that a prompt is no longer for the thousandth item than for the tenth.
@@ -332,6 +378,7 @@ fn about_task(run: &Run, task: &Task) -> Value {
         "set_aside": task.draft().work != task.draft().red,
         "conflicts": some_of(&task.draft().conflicts, 30),
         "marks": task.marks(),
+        "screens": task.proof.iter().filter(|proof| proof.commit == task.draft().work).flat_map(|proof| &proof.screens).collect::<Vec<_>>(),
         "stuck": task.is_stuck,
         "proposal": task.proposal,
         "merged_tests": some_of(&task.resolved_tests, 30),

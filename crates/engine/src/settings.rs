@@ -1,16 +1,33 @@
 //! Resolves the settings file, the flags and what is installed into one [`Settings`].
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use autoland_model::agent::{Agent, AgentKind};
-use autoland_model::check::CheckKind;
+use autoland_model::check::{Check, CheckKind};
 use autoland_model::config::{BUILT_IN_AGENTS, RoleTable};
 use autoland_model::problem::suggestion;
-use autoland_model::settings::{BUILD, CheckOptions, Flags, REVIEW, STUCK, Settings, WRITE};
+use autoland_model::settings::{
+    BUILD, CheckOptions, Flags, QaSettings, REVIEW, STUCK, Settings, WRITE,
+};
+use autoland_model::text::shell_word;
 use autoland_model::workflow::{Action, Workflow};
 
 use crate::{Project, Refusal};
+
+/// The hidden subcommand that checks layer rules, and the name of its check.
+pub const LAYERS_COMMAND: &str = "layers";
+
+const BROWSERS: [&str; 7] = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+];
 
 impl Project {
     pub(crate) fn settings(&self, flags: &Flags) -> Result<Settings> {
@@ -46,6 +63,7 @@ impl Project {
             Some(autoland_checks::configured(name.get_ref(), run, dir, check.kind))
         });
         let mut checks: Vec<_> = checks.collect();
+        checks.extend(self.layers_check());
         checks.sort_by_key(|check| check.kind != CheckKind::Test);
         let paths = |typed: &[String]| {
             typed.iter().map(|p| self.machine.expand(p, &self.root)).collect::<Result<_>>()
@@ -91,8 +109,67 @@ impl Project {
             sandbox: config.sandbox.enabled.unwrap_or(usual.sandbox),
             writable: paths(&config.sandbox.writable)?,
             readable: paths(&config.sandbox.readable)?,
+            app: config.app.clone().map(|app| app.into_inner()),
+            qa: QaSettings {
+                enabled: config.qa.enabled.unwrap_or(usual.qa.enabled),
+                browser: self.browser()?,
+                tolerance: config
+                    .qa
+                    .tolerance
+                    .as_ref()
+                    .map_or(usual.qa.tolerance, |share| *share.get_ref()),
+                start_time: config.qa.start_time.map_or(usual.qa.start_time, |span| span.0),
+                command_time: config.qa.command_time.map_or(usual.qa.command_time, |span| span.0),
+            },
             agent: usual.agent,
         })
+    }
+
+    /// The settings for a run of `workflows`, whose stages may let a role search the web.
+    pub(crate) fn settings_for(
+        &self,
+        flags: &Flags,
+        workflows: &BTreeMap<String, Workflow>,
+    ) -> Result<Settings> {
+        let mut settings = self.settings(flags)?;
+        let is_unsaid =
+            |role: &str| self.config.roles.get(role).is_none_or(|table| table.web_search.is_none());
+        for stage in workflows.values().flat_map(|workflow| &workflow.stages) {
+            if let Action::Write(write) = &stage.action
+                && write.web_search
+                && is_unsaid(&write.role)
+                && is_unsaid(WRITE)
+            {
+                let mut agent = settings.agent_for(&write.role, WRITE).clone();
+                let mut next = Some(&mut agent);
+                while let Some(agent) = next {
+                    agent.web_search = true;
+                    next = agent.fallback.as_deref_mut();
+                }
+                settings.roles.insert(write.role.clone(), agent);
+            }
+        }
+        Ok(settings)
+    }
+
+    /// `[layers]`, as a check that carries its rules with it.
+    fn layers_check(&self) -> Option<Check> {
+        let rule = |(layer, allowed): (_, &Vec<String>)| {
+            shell_word(&format!("{layer}:{}", allowed.join(",")))
+        };
+        let rules: Vec<String> = self.config.layers.iter().map(rule).collect();
+        let run = format!("\"$AUTOLAND_PROGRAM\" {LAYERS_COMMAND} {}", rules.join(" "));
+        (!rules.is_empty())
+            .then(|| autoland_checks::configured(LAYERS_COMMAND, &run, "", Some(CheckKind::Lint)))
+    }
+
+    fn browser(&self) -> Result<Option<PathBuf>> {
+        let find = |name: &str| self.machine.find_program(name, &self.root);
+        let Some(typed) = &self.config.qa.browser else {
+            return Ok(BROWSERS.into_iter().find_map(find));
+        };
+        Ok(find(typed)
+            .or(Some(self.machine.expand(typed, &self.root)?).filter(|path| path.is_file())))
     }
 
     /// The only agent that the settings describe, or the first built-in one that is installed.
@@ -158,7 +235,7 @@ impl Project {
                 (path.is_file() && (position == 1 || word.starts_with(['.', '~']))).then_some(path)
             }
         };
-        let tidy = |path: std::path::PathBuf| path.components().collect::<std::path::PathBuf>();
+        let tidy = |path: PathBuf| path.components().collect::<PathBuf>();
         Ok(anchored
             .map_or_else(|| word.to_owned(), |path| tidy(path).to_string_lossy().into_owned()))
     }
@@ -173,11 +250,8 @@ pub(crate) fn cast(
     for action in
         workflows.values().flat_map(|workflow| &workflow.stages).map(|stage| &stage.action)
     {
+        roles.extend(action.writer().map(|(role, _)| (role, WRITE)));
         match action {
-            Action::Write { role, .. } => roles.push((role, WRITE)),
-            Action::Review { reviewers } => {
-                roles.extend(reviewers.iter().map(|name| (name.as_str(), REVIEW)))
-            }
             Action::Build(build) => {
                 roles.extend(["red", "green", "resolve"].map(|step| (step, BUILD)));
                 let routine = settings.reviewers.as_ref().unwrap_or(&build.reviewers);
@@ -187,7 +261,7 @@ pub(crate) fn cast(
                 roles.push((REVIEW, REVIEW));
                 roles.extend(settings.roles.contains_key(STUCK).then_some((STUCK, BUILD)));
             }
-            _ => {}
+            _ => roles.extend(action.reviewers().into_iter().map(|name| (name, REVIEW))),
         }
     }
     let mut cast: Vec<(String, Agent)> = Vec::new();

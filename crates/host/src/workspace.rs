@@ -264,6 +264,15 @@ impl Workspace {
         Ok(records(&listed).map(|path| String::from_utf8_lossy(path).into_owned()).collect())
     }
 
+    /// The plain files that are new or changed, less ignored ones and `litter`. Unlike a snapshot,
+    /// this puts nothing into git.
+    pub fn written(&self, litter: &[&str]) -> Result<Vec<String>> {
+        let listed = self.insist(|| self.list_changes(litter))?;
+        let files =
+            records(&listed).filter(|path| self.holds_file(path) && !self.at(path).is_symlink());
+        Ok(files.filter_map(|path| String::from_utf8(path.to_vec()).ok()).collect())
+    }
+
     fn list_changes(&self, litter: &[&str]) -> Result<Vec<u8>> {
         loop {
             let list =

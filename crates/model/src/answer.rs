@@ -8,11 +8,13 @@ use serde_json::{Map, Value, json};
 
 use crate::graph::{self, ItemSpec};
 use crate::proposal;
+use crate::qa::App;
 use crate::text::{one_line, trim_middle};
 use crate::workflow::Type;
 
 const MAX_PROSE: usize = 4000;
 const MAX_FINDINGS: usize = 20;
+const MAX_COMMANDS: usize = 200;
 
 /// What a builder says of its step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -136,14 +138,20 @@ impl Verdict {
 
     /// The reasons for a fail, as a Markdown list.
     pub fn objections(&self) -> String {
-        let line = |finding: &Finding| match finding.basis.as_str() {
+        let line = |finding: Finding| match finding.basis.as_str() {
             "" => format!("- {}", finding.problem),
             basis => format!("- {} ({basis})", finding.problem),
         };
-        match self.blocking().map(line).collect::<Vec<_>>().join("\n") {
-            lines if !lines.is_empty() => lines,
-            _ if self.summary.is_empty() => "- The reviewer gave no reason.".into(),
-            _ => format!("- {}", self.summary),
+        self.must_fix().into_iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The blocking findings of a fail, or else its summary as one.
+    pub(crate) fn must_fix(&self) -> Vec<Finding> {
+        let reason =
+            if self.summary.is_empty() { "The reviewer gave no reason." } else { &self.summary };
+        match self.blocking().cloned().collect::<Vec<_>>() {
+            none if none.is_empty() => vec![finding(&json!(reason), true)],
+            findings => findings,
         }
     }
 }
@@ -163,11 +171,11 @@ fn finding(value: &Value, blocks_by_default: bool) -> Finding {
     }
 }
 
-fn prose(answer: &Value, field: &str) -> String {
+pub(crate) fn prose(answer: &Value, field: &str) -> String {
     trim_middle(answer.get(field).and_then(Value::as_str).unwrap_or("").trim(), MAX_PROSE)
 }
 
-fn object(properties: Value) -> Value {
+pub(crate) fn object(properties: Value) -> Value {
     let required: Vec<&String> = properties.as_object().into_iter().flat_map(Map::keys).collect();
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }
@@ -196,6 +204,26 @@ pub fn fields_schema(fields: &[(String, Type)]) -> Value {
                 let needs =
                     json!({ "id": { "type": "string" }, "depends_on": texts(), "files": texts() });
                 json!({ "type": "array", "items": object(needs) })
+            }
+            Type::Milestones => {
+                let text = || json!({ "type": "string" });
+                let feature = object(
+                    json!({ "id": text(), "title": text(), "description": text(), "criteria": texts() }),
+                );
+                let features = json!({ "type": "array", "items": feature });
+                let milestone = json!({ "id": text(), "title": text(), "description": text(), "criteria": texts(), "depends_on": texts(), "features": features });
+                json!({ "type": "array", "items": object(milestone) })
+            }
+            Type::Commands => {
+                let command = json!({ "command": { "type": "string" }, "expect": { "type": "string" }, "proves": texts() });
+                json!({ "type": "array", "items": object(command) })
+            }
+            Type::App => {
+                let mut app = json!({ "kind": { "type": "string", "enum": ["web", "terminal", "http", "ios", "other"] } });
+                for key in ["build", "start", "path", "scheme", "ui_tests"] {
+                    app[key] = json!({ "type": "string" });
+                }
+                object(app)
             }
             Type::Choice(choices) => json!({ "type": "string", "enum": choices }),
         };
@@ -229,6 +257,12 @@ pub fn conform(kind: &Type, value: &Value) -> Result<Value, Vec<String>> {
         Type::Boolean => value.is_boolean(),
         Type::List => value.as_array().is_some_and(|all| all.iter().all(Value::is_string)),
         Type::Choice(choices) => choices.iter().any(|choice| value == choice),
+        Type::Milestones => return conform_milestones(value),
+        Type::Commands => return Ok(json!(read_commands(value).map_err(|fault| vec![fault])?)),
+        Type::App => {
+            let app = App::deserialize(value).map_err(|error| vec![error.to_string()])?;
+            return app.fault().map_or_else(|| Ok(json!(app)), |fault| Err(vec![fault.into()]));
+        }
         Type::Dependencies => return proposal::conform(value),
         Type::Item => match ItemSpec::deserialize(value) {
             Ok(item) => return Ok(item.in_full()),
@@ -246,6 +280,54 @@ pub fn conform(kind: &Type, value: &Value) -> Result<Value, Vec<String>> {
         }
     };
     if fits { Ok(value.clone()) } else { Err(vec![format!("it must be {kind}")]) }
+}
+
+fn conform_milestones(value: &Value) -> Result<Value, Vec<String>> {
+    let mut milestones = read_items(value)?;
+    let bare = milestones.iter().filter(|milestone| milestone.features.is_empty());
+    let mut faults: Vec<_> =
+        bare.map(|milestone| format!("`{}` has no features", milestone.id)).collect();
+    faults.extend(milestones.is_empty().then(|| "it needs at least one milestone".into()));
+    faults.extend(
+        graph::faults(milestones.iter().flat_map(|it| &it.features))
+            .iter()
+            .map(ToString::to_string),
+    );
+    for milestone in &mut milestones {
+        milestone.done = false;
+        for feature in &mut milestone.features {
+            (feature.done, feature.title) = (false, one_line(&feature.title, 200));
+        }
+    }
+    if faults.is_empty() {
+        Ok(milestones.iter().map(ItemSpec::in_full).collect())
+    } else {
+        Err(faults)
+    }
+}
+
+/// One line of a test plan.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Command {
+    /// A shell command that must exit with 0.
+    pub command: String,
+    /// Text that it must print, or nothing.
+    pub expect: String,
+    /// The ids of the features that it proves.
+    pub proves: Vec<String>,
+}
+
+/// Reads a test plan.
+pub fn read_commands(value: &Value) -> Result<Vec<Command>, String> {
+    let commands = Vec::<Command>::deserialize(value).map_err(|error| error.to_string())?;
+    match commands.iter().position(|it| it.command.trim().is_empty()) {
+        Some(at) => Err(format!("entry {} has no `command`", at + 1)),
+        None if !(1..=MAX_COMMANDS).contains(&commands.len()) => {
+            Err(format!("it needs 1 to {MAX_COMMANDS} commands"))
+        }
+        None => Ok(commands),
+    }
 }
 
 /// Reads a list of items that can be built. Plain texts become items that depend on nothing.

@@ -10,6 +10,7 @@ use toml::Spanned;
 use crate::agent::AgentKind;
 use crate::check::CheckKind;
 use crate::problem::{Problem, from_toml};
+use crate::qa::App;
 use crate::settings::{BUILD, REVIEW, STUCK, WRITE, WorkspaceSettings};
 use crate::workflow::unknown_prompt;
 
@@ -34,6 +35,9 @@ pub struct Config {
     pub build: BuildTable,
     pub limits: LimitsTable,
     pub sandbox: SandboxTable,
+    pub app: Option<Spanned<App>>,
+    pub qa: QaTable,
+    pub layers: BTreeMap<Spanned<String>, Vec<String>>,
 }
 
 /// `[agents.NAME]`.
@@ -90,6 +94,17 @@ pub struct LimitsTable {
     pub max_cost: Option<Spanned<f64>>,
     pub daily_cost: Option<Spanned<f64>>,
     pub diff_lines: Option<usize>,
+}
+
+/// `[qa]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct QaTable {
+    pub enabled: Option<bool>,
+    pub browser: Option<String>,
+    pub tolerance: Option<Spanned<f64>>,
+    pub start_time: Option<Span>,
+    pub command_time: Option<Span>,
 }
 
 /// `[sandbox]`.
@@ -214,6 +229,17 @@ impl Config {
             if let Err(error) = globset::Glob::new(glob.get_ref()) {
                 problems.push(Problem::new(error.kind().to_string(), glob.span()));
             }
+        }
+        if let Some(app) = &self.app {
+            problems.extend(app.get_ref().fault().map(|fault| Problem::new(fault, app.span())));
+        }
+        if let Some(share) =
+            self.qa.tolerance.as_ref().filter(|it| !(0.0..1.0).contains(it.get_ref()))
+        {
+            problems.push(Problem::new(
+                "this must be a share from 0 to under 1, such as 0.01",
+                share.span(),
+            ));
         }
         let budgets = self.limits.max_cost.iter().chain(&self.limits.daily_cost);
         for cost in budgets.filter(|cost| !is_budget(*cost.get_ref())) {

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Conversation, Quota, Usage};
 use crate::check::Check;
-use crate::flow::{Answer, Element, Ended, Fields, Question};
+use crate::flow::{Answer, Conclusion, Element, Ended, Fields, Question};
 use crate::graph::ItemSpec;
 use crate::guard::Footprint;
 use crate::ids::{FrameKey, JobId, Millis, Oid, Owner, StageKey};
 use crate::job::{Job, Landing, Obstacle};
 use crate::ledger::{Baseline, RedSeen, TestId};
+use crate::qa::App;
 use crate::queue::Batch;
 use crate::settings::{Flags, Settings};
 use crate::task::{Claim, Draft, Failure, Phase, Proof, Review};
@@ -84,6 +85,14 @@ pub enum Event {
     StageStarted { key: StageKey, frame: FrameKey, stage: String, feedback: String },
     /// It ended.
     StageEnded { key: StageKey, ended: Ended, output: Fields },
+    /// The engine has worked these out for a stage.
+    Briefed { key: StageKey, briefing: Fields },
+    /// A stage has its outcome, and ends once its files have landed.
+    Concluded { key: StageKey, conclusion: Box<Conclusion> },
+    /// The answer to this question about pictures is carried out, beside the workflow.
+    SignOffStarted { key: StageKey, question: usize },
+    /// An agent has said how to start the app.
+    AppDescribed { app: Box<App> },
     /// A stage that had ended the run has work again.
     StageReopened { key: StageKey },
     /// A route's `goto` was taken.
@@ -223,6 +232,8 @@ pub enum Halt {
     Interrupted,
     /// `autoland stop`.
     Stopped,
+    /// A person chose `abort`.
+    Aborted,
     /// The money is spent.
     OutOfMoney,
     /// The day's money is spent.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::graph::ItemSpec;
-use crate::ids::{FrameKey, Oid, StageKey};
-use crate::problem::suggestion;
+use crate::ids::{FrameKey, Millis, Oid, StageKey};
+use crate::problem::{nearest, suggestion};
 use crate::task::Task;
 
 /// Named values: a workflow's inputs, or a stage's output.
@@ -24,6 +24,8 @@ pub struct Frame {
     pub parent: Option<StageKey>,
     /// The tip when it started. A `review` stage judges what has landed since.
     pub base: Oid,
+    /// When it started.
+    pub started_at: Millis,
     /// The position of the stage that it starts with.
     pub first: usize,
     /// The stage that it is in, or has just left.
@@ -32,16 +34,16 @@ pub struct Frame {
     pub visits: BTreeMap<String, u32>,
     /// Each stage's latest output.
     pub outputs: BTreeMap<String, Fields>,
-    /// How often each route (`stage.outcome`) was taken, and the run's landings at the last time.
+    /// How often each route (`stage.outcome`) was taken, and that same count at the last time.
     pub jumps: BTreeMap<String, (u32, usize)>,
-    /// The run's landings when it started.
+    /// How much of agents' work had landed when it started.
     pub landings: usize,
     /// How it ended: well, or for the given reason.
     pub ended: Option<Result<(), String>>,
 }
 
 /// One visit to a stage.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Visit {
     /// The frame that it belongs to.
     pub frame: FrameKey,
@@ -51,10 +53,16 @@ pub struct Visit {
     pub stage: String,
     /// Why an earlier stage sent the workflow here.
     pub feedback: String,
-    /// The agents' work, for `write` and `review`.
+    /// Its work, if it has agents or files.
     pub task: Task,
     /// What an `each` runs for.
     pub elements: Vec<Element>,
+    /// What the engine has worked out for the stage's agents, and for its own next step.
+    pub briefing: Fields,
+    /// How it ends, once its files have landed.
+    pub conclusion: Option<Conclusion>,
+    /// The question whose answer it carries out, if it runs beside the workflow and not in it.
+    pub settles: Option<usize>,
     /// How it ended.
     pub ended: Option<Ended>,
 }
@@ -66,6 +74,53 @@ pub struct Ended {
     pub outcome: String,
     /// What went wrong, or what the person added. The stage that it leads to is told.
     pub reason: String,
+}
+
+/// What the engine made of a `record`, `test`, `accept` or `qa` stage.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conclusion {
+    /// The outcome.
+    pub ended: Ended,
+    /// The stage's output, but for `items`.
+    pub output: Fields,
+    /// What must be fixed. These become the `items`, and get their ids then.
+    pub findings: Vec<ItemSpec>,
+    /// What a person should look at.
+    pub sign_offs: Vec<SignOff>,
+}
+
+impl Conclusion {
+    /// An `outcome` with no findings. `output` is an object, or nothing.
+    pub fn new(outcome: &str, reason: impl Into<String>, output: Value) -> Self {
+        let ended = Ended { outcome: outcome.to_owned(), reason: reason.into() };
+        let output = if let Value::Object(fields) = output { fields } else { Fields::new() };
+        Self { ended, output, findings: Vec::new(), sign_offs: Vec::new() }
+    }
+}
+
+/// The pictures of one flow that wait to become golden images.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SignOff {
+    /// The flow's name.
+    pub flow: String,
+    /// The address, the actions and the expected results, for the person.
+    pub text: String,
+    /// Each picture's file name, and its content. An answer counts for that content alone.
+    pub pictures: Vec<(String, Oid)>,
+}
+
+/// The answers that people choose from when work cannot go on by itself.
+pub mod choice {
+    /// Take it as it is.
+    pub const ACCEPT: &str = "accept";
+    /// Have another go.
+    pub const RETRY: &str = "retry";
+    /// Have another go, with a note.
+    pub const ADJUST: &str = "adjust";
+    /// Set one item aside.
+    pub const PARK: &str = "park";
+    /// End the run.
+    pub const ABORT: &str = "abort";
 }
 
 /// One element of an `each`.
@@ -93,14 +148,33 @@ pub struct Question {
 }
 
 impl Question {
-    /// The answer that `typed` stands for, or what to type instead.
-    pub fn accept(&self, typed: &str) -> Result<String, String> {
+    /// The answer that `typed` and a `note` stand for, or what to type instead. Where `adjust` is
+    /// a choice, words that are no choice are its note.
+    pub fn accept(&self, typed: &str, note: &str) -> Result<Answer, String> {
         let typed = typed.trim();
-        if self.choices.is_empty() {
-            return if typed.is_empty() { Err("give some text".into()) } else { Ok(typed.into()) };
+        let answer = |text: &str, words: &str| Answer {
+            text: text.to_owned(),
+            note: [words, note].join("\n").trim().to_owned(),
+        };
+        let chosen =
+            |word: &str| self.choices.iter().find(|choice| choice.eq_ignore_ascii_case(word));
+        let (first, rest) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
+        let is_open_question =
+            matches!(self.asker, Asker::Item(_)) && chosen(choice::ACCEPT).is_none();
+        let is_note =
+            !rest.is_empty() || is_open_question && nearest(typed, &self.choices).is_none();
+        let answer = match (chosen(typed), chosen(choice::ADJUST)) {
+            _ if typed.is_empty() => return Err("give some text".into()),
+            _ if self.choices.is_empty() => answer(typed, ""),
+            (Some(choice), _) => answer(choice, ""),
+            (None, Some(adjust)) if chosen(first) == Some(adjust) => answer(adjust, rest),
+            (None, Some(adjust)) if is_note => answer(adjust, typed),
+            (None, _) => return Err(suggestion(typed, &self.choices).unwrap_or_default()),
+        };
+        match answer.text == choice::ADJUST && answer.note.is_empty() && !self.choices.is_empty() {
+            true => Err(format!("say what to change: autoland answer {} adjust \"...\"", self.id)),
+            false => Ok(answer),
         }
-        let chosen = self.choices.iter().find(|choice| choice.eq_ignore_ascii_case(typed));
-        chosen.cloned().ok_or_else(|| suggestion(typed, &self.choices).unwrap_or_default())
     }
 }
 
@@ -114,13 +188,15 @@ pub enum Asker {
     Route(StageKey),
     /// A blocked item.
     Item(String),
+    /// The visual queue of this `qa` stage.
+    Pictures(StageKey, SignOff),
 }
 
 impl Asker {
     /// The stage's key or the item's id.
     pub fn name(&self) -> &str {
         match self {
-            Self::Stage(key) | Self::Route(key) => &key.0,
+            Self::Stage(key) | Self::Route(key) | Self::Pictures(key, _) => &key.0,
             Self::Item(id) => id,
         }
     }

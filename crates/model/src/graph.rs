@@ -39,6 +39,9 @@ pub struct ItemSpec {
     /// The heading that it is under, which tells it from another item with its title.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub heading: String,
+    /// What it is made of, if it is a milestone.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<ItemSpec>,
     /// Whether its source already calls it done.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub done: bool,
@@ -62,6 +65,7 @@ impl ItemSpec {
             "id": id, "title": title, "description": description, "criteria": criteria,
             "steps": steps, "context": context, "depends_on": depends_on, "turn": turn,
             "files": files, "part": part, "done": done,
+            "features": self.features.iter().map(Self::in_full).collect::<Vec<_>>(),
         })
     }
 

@@ -180,7 +180,7 @@ fn wording(rule: Rule) -> (&'static str, &'static str) {
     match rule {
         Rule::Protected => (
             "changed autoland's own files",
-            "Only the engine changes its settings and the work file.",
+            "Only the engine changes its settings, its records and the work file.",
         ),
         Rule::Secret => {
             ("put a secret in", "No commit may hold a key or password from the environment.")

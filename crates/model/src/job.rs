@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Agent, Reply};
 use crate::check::{Check, Exit};
+use crate::flow::{Conclusion, Fields};
 use crate::guard::{Footprint, Violation};
 use crate::ids::{Oid, Owner, StageKey};
 use crate::ledger::{Baseline, RedSeen, Rejection, Tested};
@@ -24,6 +25,8 @@ pub enum Job {
     RedAgain { commit: Oid, checks: BTreeSet<String> },
     /// Check a task's work on its own.
     Verify { owner: Owner, extent: Extent },
+    /// Do the engine's own part of a `record`, `test`, `accept` or `qa` stage.
+    Examine { owner: Owner },
     /// Bring a task up to the tip.
     Refresh { owner: Owner },
     /// Merge these tasks into a batch on top of `onto`.
@@ -84,7 +87,7 @@ pub enum Step {
     Green,
     /// Resolve a conflict.
     Resolve,
-    /// Do the `write` stage with this name.
+    /// Do the `write`, `accept` or `qa` stage with this name.
     Write(String),
     /// Judge, as this reviewer.
     Review(String),
@@ -110,6 +113,7 @@ impl Job {
             Self::Agent(AgentJob { owner, .. })
             | Self::ProveRed { owner }
             | Self::Verify { owner, .. }
+            | Self::Examine { owner }
             | Self::Refresh { owner } => Some(owner),
             _ => None,
         }
@@ -150,6 +154,8 @@ pub enum Outcome {
     RedRun(RedSeen),
     /// A task's checks ended.
     Verified(Result<Proof, Rejection>),
+    /// The engine's part of a stage ended.
+    Examined(Examined),
     /// A task's draft is on the tip, unless that would have brought conflicts.
     Refreshed(Option<Draft>),
     /// A merge ended.
@@ -172,6 +178,30 @@ pub enum Outcome {
     Unfit { message: String, hint: String },
     /// The engine's own work failed: git, or the disk.
     Error(String),
+}
+
+/// What the engine's part of a stage came to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Examined {
+    /// The stage is settled, and has these files to land.
+    Concluded(Conclusion, Option<Papers>),
+    /// It needs its agent, who is to be told this.
+    NeedsAgent(Fields),
+    /// It needs its reviewer, who is to be told this.
+    NeedsReview(Fields),
+    /// Its agent's work does not count, or its templates cannot be filled in.
+    Refused { headline: String, evidence: String },
+}
+
+/// Files that the engine has made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Papers {
+    /// They, on the tip.
+    pub draft: Draft,
+    /// Their outline.
+    pub footprint: Footprint,
+    /// The commit's subject, if it has one of its own.
+    pub subject: Option<String>,
 }
 
 /// What an agent left in its workspace, once held to its remit.

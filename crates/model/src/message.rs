@@ -46,7 +46,10 @@ impl Message {
             ),
             Owner::Stage(key) => {
                 let files = crate::text::some_of(&task.footprint.files, 2);
-                (format!("Write {files}"), vec![(STAGE, key.0.clone())])
+                (
+                    task.subject.clone().unwrap_or_else(|| format!("Write {files}")),
+                    vec![(STAGE, key.0.clone())],
+                )
             }
         };
         let subject = one_line(title.trim_end_matches('.'), WIDTH);

@@ -46,6 +46,8 @@ pub struct Queue {
     pub suspects: Vec<Owner>,
     /// How many tasks have landed.
     pub landings: usize,
+    /// How many of those were agents' work, and not the engine's own records.
+    pub progress: usize,
 }
 
 impl Queue {
@@ -60,6 +62,7 @@ impl Queue {
             held: Vec::new(),
             suspects: Vec::new(),
             landings: 0,
+            progress: 0,
         }
     }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
 use crate::check::{Check, CheckKind};
+use crate::qa::App;
 use crate::work_list::Choice;
 
 /// The standard reviewer's prompt, and the role that every reviewer falls back on.
@@ -18,6 +19,13 @@ pub const BUILD: &str = "build";
 pub const STUCK: &str = "stuck";
 /// The role that every `write` stage falls back on.
 pub const WRITE: &str = "write";
+
+/// The role and the prompt of the agent that uses the app.
+pub const QA: &str = "qa";
+/// The role and the prompt of the agent that writes hidden tests.
+pub const ACCEPTANCE: &str = "acceptance";
+/// The reviewer who decides whether a hidden test or the code is wrong.
+pub const REFEREE: &str = "referee";
 
 /// Everything that the user can set.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,6 +70,37 @@ pub struct Settings {
     pub writable: Vec<PathBuf>,
     /// Credential files that steps may read after all.
     pub readable: Vec<PathBuf>,
+    /// How to start the app, in place of an agent's word.
+    pub app: Option<App>,
+    /// How it is tried.
+    pub qa: QaSettings,
+}
+
+/// `[qa]`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QaSettings {
+    /// Whether the app is tried at all.
+    pub enabled: bool,
+    /// Chromium, if there is one.
+    pub browser: Option<PathBuf>,
+    /// The share of its pixels in which a picture may differ from its golden image.
+    pub tolerance: f64,
+    /// How long the app may take to be ready.
+    pub start_time: Duration,
+    /// How long each command of a `test` stage may take.
+    pub command_time: Duration,
+}
+
+impl Default for QaSettings {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            browser: None,
+            tolerance: 0.0002,
+            start_time: Duration::from_secs(60),
+            command_time: Duration::from_secs(5 * 60),
+        }
+    }
 }
 
 /// How one check runs.
@@ -111,6 +150,8 @@ impl Settings {
             sandbox: true,
             writable: Vec::new(),
             readable: Vec::new(),
+            app: None,
+            qa: QaSettings::default(),
         }
     }
 

@@ -10,6 +10,7 @@ use crate::event::{Ending, Event, Record};
 use crate::flow::Question;
 use crate::ids::{Millis, Oid, Owner, StageKey};
 use crate::job::Obstacle;
+use crate::qa::App;
 use crate::run::Run;
 use crate::task::{Item, Phase, sandbox_note};
 
@@ -36,6 +37,7 @@ pub struct Overview {
     pub ending: Option<Ending>,
     pub workflow_end: Option<Result<(), String>>,
     pub is_complete: bool,
+    pub has_open_work: bool,
     /// The stages that the workflow is at, or stopped at.
     pub stages: Vec<StageKey>,
     pub landings: usize,
@@ -45,6 +47,8 @@ pub struct Overview {
     pub inbox: Vec<Question>,
     pub flaky: BTreeSet<String>,
     pub last_order: i64,
+    /// How to start the app, once an item has landed.
+    pub app: Option<App>,
 }
 
 /// One item.
@@ -108,6 +112,7 @@ impl Overview {
             ending: run.sitting.ending.clone(),
             workflow_end: run.workflow_end().cloned(),
             is_complete: run.is_complete(),
+            has_open_work: !run.open.is_empty(),
             stages: stages.filter(|stage| run.stands_at(stage)).collect(),
             landings: run.queue.landings,
             elapsed: run.elapsed,
@@ -116,6 +121,7 @@ impl Overview {
             inbox: run.inbox().cloned().collect(),
             flaky: run.flaky.clone(),
             last_order: run.last_order,
+            app: run.app().filter(|_| run.board.landed() > 0).cloned(),
         }
     }
 

@@ -163,6 +163,8 @@ pub struct Proof {
     pub lines: usize,
     /// What the project's commit hooks made of it.
     pub hooks: Hooked,
+    /// For a change to the interface: what looks different, with the paths of its pictures.
+    pub screens: Vec<String>,
 }
 
 /// What a project's commit hooks gave, besides their consent.

@@ -15,6 +15,17 @@ pub fn environment<'source>() -> Environment<'source> {
     let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
     env.set_syntax(syntax.expect("the delimiters are the default ones"));
     env.add_filter("fenced", fenced);
+    env.add_test("containing", |all: &minijinja::Value, one: &minijinja::Value| {
+        match (all.as_str(), one.as_str()) {
+            (Some(text), Some(part)) => text.contains(part),
+            _ => all.try_iter().is_ok_and(|mut all| all.any(|it| it == *one)),
+        }
+    });
+    env.add_filter("plain", crate::text::plain);
+    env.add_filter("line", |text: &str| crate::text::one_line(text, 2000));
+    env.add_filter("json", |value: minijinja::Value| {
+        serde_json::to_string_pretty(&value).unwrap_or_default()
+    });
     env.add_filter("depending", crate::proposal::filter);
     env
 }

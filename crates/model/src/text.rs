@@ -50,6 +50,23 @@ fn without_colours(text: &str) -> String {
     std::iter::once(first).chain(rest).collect()
 }
 
+/// Outside text as one line in which nothing is Markdown.
+pub fn plain(text: &str) -> String {
+    let chars: Vec<char> = one_line(text, 2000).chars().collect();
+    let is_in_word = |at: usize| {
+        at > 0
+            && chars[at - 1].is_alphanumeric()
+            && chars.get(at + 1).is_some_and(|c| c.is_alphanumeric())
+    };
+    let escape = |(at, c): (usize, &char)| match "\\`*[]<>|&~".contains(*c)
+        || (*c == '_' && !is_in_word(at))
+    {
+        true => format!("\\{c}"),
+        false => c.to_string(),
+    };
+    chars.iter().enumerate().map(escape).collect()
+}
+
 /// "1 item", "2 items", "2 tries".
 pub fn count(n: usize, noun: &str) -> String {
     match (n, noun.strip_suffix('y')) {

@@ -23,6 +23,7 @@ mod title;
 use autoland_model::problem::{BadFile, Problem};
 use autoland_model::work_list::WorkList;
 pub use encoding::MAX_BYTES;
+pub use feature_list::with_features;
 pub use field::natural_order;
 pub use markdown::{add_project, add_roadmap};
 pub use marker::Marker;

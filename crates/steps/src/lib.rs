@@ -1,6 +1,7 @@
 //! Executes one step, an agent call or a check, under a supervisor process. It knows no journal.
 //! See "Steps" in the design notes.
 
+mod app;
 mod executor;
 mod logs;
 mod spool;
@@ -10,6 +11,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use app::{HOST_COMMAND, host_app};
 use autoland_agents::Call;
 use autoland_host::sandbox::Sandbox;
 use autoland_model::agent::Reply;
@@ -66,6 +68,8 @@ pub enum Work {
     Check(Check),
     /// Run a shell command.
     Command(String),
+    /// Hold a session with the app, after installing what these checks need. It ends as a command does.
+    App(Box<autoland_qa::Session>, Vec<Check>),
 }
 
 /// What a step gave, by its kind.

@@ -21,7 +21,7 @@ use signal_hook::iterator::Signals;
 
 use crate::logs::{Log, Reporter, Tail};
 use crate::spool::{CONVERSATION, FAMILY};
-use crate::{Finished, Request, SECRETS, Spool, Work};
+use crate::{Finished, HOST_COMMAND, Request, SECRETS, Spool, Work};
 
 /// What would let a step act as the user on a forge or over SSH.
 const CREDENTIALS: [&str; 11] = [
@@ -64,7 +64,12 @@ pub fn supervise(
     let result = match &request.work {
         Work::Agent(call) => step.agent(call, reporter)?,
         Work::Check(check) => step.check(check, reporter)?,
-        Work::Command(script) => step.command(script, reporter)?,
+        Work::Command(script) => step.program(SHELL, ["-c".as_ref(), script.as_ref()], reporter)?,
+        Work::App(..) => step.program(
+            std::env::current_exe()?,
+            [HOST_COMMAND.as_ref(), folder.as_ref()],
+            reporter,
+        )?,
     };
     // Answers and test results come through files too, and not only through lines.
     let Some(mut result) = result.map(serde_json::to_value).transpose()? else { return Ok(()) };
@@ -121,7 +126,8 @@ impl Step<'_> {
         let family = Family::found();
         // Before there is any process, so that a kill at no moment leaves one unaccounted for.
         spool.write(FAMILY, &family)?;
-        let sandbox = request.sandbox.as_ref();
+        // A session's host puts the app in the sandbox, and keeps its own recording out of reach.
+        let sandbox = request.sandbox.as_ref().filter(|_| !matches!(request.work, Work::App(..)));
         let program =
             Program { command, input, family: &family, merge_streams: !is_agent, sandbox };
         let running = match Supervised::start(program)? {
@@ -216,9 +222,14 @@ impl Step<'_> {
         Ok(exit.map(|exit| Finished::Check(reader.finish(exit, &request.scratch))))
     }
 
-    fn command(self, script: &str, mut reporter: Reporter) -> Result<Option<Finished>> {
-        let mut command = self.command_for(SHELL, &self.request.workspace);
-        command.args(["-c", script]);
+    fn program(
+        self,
+        program: impl AsRef<OsStr>,
+        args: [&OsStr; 2],
+        mut reporter: Reporter,
+    ) -> Result<Option<Finished>> {
+        let mut command = self.command_for(program, &self.request.workspace);
+        command.args(args);
         let mut tail = Tail::default();
         let ending = self.run(command, no_input(), |_, line| {
             tail.push(line);

@@ -55,7 +55,7 @@ pub(super) fn demo(
     ui.say(&style(INTRODUCTION).yellow().to_string());
     let mut args = WorkflowArgs::default();
     args.file.from = Some(WORK_FILE.into());
-    let exit = drive::workflow(ui, machine, workflow, args)?;
+    let exit = drive::workflow(ui, machine, super::named(&workflow), args)?;
     ui.say(&format!(
         "\nThe project is yours to look at: cd {} && git log",
         shell_word(&folder.to_string_lossy())

@@ -19,18 +19,18 @@ use crate::view::{self, live::Display};
 pub(super) fn workflow(
     ui: &Ui,
     machine: Machine,
-    workflow: String,
+    request: Request,
     args: WorkflowArgs,
 ) -> Result<Exit> {
     let project = Project::open(machine)?;
-    if !project.library.workflows.contains_key(&workflow) {
-        return Err(unknown_command(&project, &workflow));
+    if !project.library.workflows.contains_key(&request.workflow) {
+        return Err(unknown_command(&project, &request.workflow));
     }
     let WorkflowArgs { goal, file, flags, branch, from_stage, set, fresh, dry_run } = args;
     let (goal, set) = ((!goal.is_empty()).then(|| goal.join(" ")), set.into_iter().collect());
     let (flags, from) = (Flags { choice: Some(file.choice()), ..flags.into() }, file.from);
     let plan =
-        project.plan(Request { workflow, goal, from, set, branch, from_stage, fresh, flags })?;
+        project.plan(Request { goal, from, set, branch, from_stage, fresh, flags, ..request })?;
     if dry_run {
         ui.json(&view::plan::json(&plan));
         ui.say(&view::plan::text(&plan, true));

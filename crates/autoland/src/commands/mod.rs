@@ -6,21 +6,34 @@ mod drive;
 mod graph;
 mod housekeeping;
 mod inspect;
+mod layers;
 mod log;
 mod orders;
+mod use_app;
 mod verify;
 
 use anyhow::Result;
+use autoland_engine::launch::Request;
 use autoland_engine::{Machine, Project};
 
+pub(crate) use self::use_app::UseApp;
 use crate::cli::Command;
 use crate::exit::Exit;
 use crate::ui::Ui;
 
 pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
     match command {
-        Command::Build(args) => drive::workflow(ui, machine, "build".into(), args),
-        Command::Own(name, args) => drive::workflow(ui, machine, name, args),
+        Command::Build(args) => drive::workflow(ui, machine, named("build"), args),
+        Command::Project { milestone, args } => {
+            drive::workflow(ui, machine, Request { milestone, ..named("project") }, args)
+        }
+        Command::Evolve { cycles, forever, args } => {
+            let tuning = cycles.map(|cycles| ("cycles".into(), cycles.to_string())).into_iter();
+            let tuning =
+                tuning.chain(forever.then(|| ("forever".into(), true.to_string()))).collect();
+            drive::workflow(ui, machine, Request { tuning, ..named("evolve") }, args)
+        }
+        Command::Own(name, args) => drive::workflow(ui, machine, named(&name), args),
         Command::Graph { file, dot, mermaid } => graph::graph(ui, &machine, &file, dot, mermaid),
         Command::Next(file) => graph::next(ui, &machine, &file),
         Command::Resume { which, flags } => {
@@ -47,6 +60,15 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
             autoland_engine::supervise(&spool, &machine.env, std::io::stdin(), std::io::stdout())?;
             Ok(Exit::Done)
         }
+        Command::HostApp { spool } => {
+            autoland_engine::host_app(&spool, &machine.env).map(|()| Exit::Done)
+        }
+        Command::UseApp(command) => use_app::use_app(ui, &machine, command),
+        Command::Layers { rules } => layers::layers(ui, &machine, &rules),
         Command::Other(_) => unreachable!("`Cli::read` turns it into `Own`"),
     }
+}
+
+fn named(workflow: &str) -> Request {
+    Request { workflow: workflow.to_owned(), ..Request::default() }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use autoland_engine::runs::StoredRun;
 use autoland_engine::{Machine, Refusal};
 use autoland_model::event::Order;
-use autoland_model::flow::Answer;
+use autoland_model::flow::Asker;
 use autoland_model::settings::Flags;
 use autoland_model::task::Phase;
 use autoland_model::text::count;
@@ -48,14 +48,17 @@ pub(super) fn answer(ui: &Ui, machine: &Machine, args: AnswerArgs) -> Result<Exi
         ));
     };
     let typed = args.answer.join(" ");
-    let text = question
-        .accept(&typed)
+    let answer = question
+        .accept(&typed, &args.note.unwrap_or_default())
         .map_err(|hint| Refusal::error(format!("`{typed}` does not answer it"), hint))?;
-    let answer = Answer { text, note: args.note.unwrap_or_default() };
+    let is_about_pictures = matches!(question.asker, Asker::Pictures(..));
     let engine = stored.order(&Order::Answer { question: question.id, answer })?;
     ui.json(&json!({ "answered": question.id, "running": engine.is_some() }));
     ui.say(match engine {
         None if question.blocking => "Answered. `autoland resume` carries on.",
+        None if is_about_pictures => {
+            "Answered. `autoland resume` commits that, with any others that you answer first."
+        }
         _ => "Answered.",
     });
     Ok(Exit::Done)

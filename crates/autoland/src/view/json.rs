@@ -62,6 +62,8 @@ pub(crate) struct RunJson<'a> {
     items: Vec<ItemJson<'a>>,
     questions: Vec<Value>,
     flaky: &'a BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    app: Option<Value>,
     /// What only a report or the end of a run has.
     #[serde(flatten)]
     pub(crate) more: serde_json::Map<String, Value>,
@@ -112,7 +114,7 @@ pub(crate) fn status<'a>(Status { run, items }: &'a Status, engine: Option<u32>)
         quotas: &run.quotas,
         items: items.iter().map(describe).collect(),
         questions: run.inbox.iter().map(question).collect(),
-        flaky: &run.flaky,
+        flaky: &run.flaky,app: run.app.as_ref().map(|app| json!({ "kind": app.kind, "start": app.instructions(), "address": app.address("") })),
         more: serde_json::Map::new(),
     }
 }
@@ -124,6 +126,8 @@ impl RunJson<'_> {
             described.evidence = Some(Box::new(evidence(item, sheet)));
         }
         self.more.insert("time".into(), time::json(run, sheet));
+        let rates = super::report::rates(run).map(|(stage, [visible, hidden])| json!({ "stage": stage, "visible": visible, "hidden": hidden }));
+        self.more.insert("acceptance".into(), rates.collect());
         self
     }
 }

@@ -13,7 +13,12 @@ use super::{clock, column, padded};
 
 /// The width of the column of ids. The first items stand for all, since every line needs it.
 pub(crate) fn subject_width(run: &Run) -> usize {
-    column(run.board.items().iter().take(100).map(|item| item.spec.id.as_str())).max(8)
+    let is_nested = run.charter.workflows.len() > 1;
+    column(run.board.items().iter().take(100).map(|item| item.spec.id.as_str())).max(if is_nested {
+        23
+    } else {
+        8
+    })
 }
 
 /// How a line should strike the reader.
@@ -78,7 +83,10 @@ pub(crate) fn lines(run: &Run, record: &Record) -> Vec<Line> {
     };
     match &record.event {
         // A work file's items were listed when the run began.
-        Event::ItemsPlanned { items, .. } if run.charter.work_file.is_none() => {
+        Event::ItemsPlanned { key, items, .. }
+            if run.charter.work_file.is_none()
+                || run.board.items().first().is_some_and(|first| first.stage != *key) =>
+        {
             items.iter().map(planned).collect()
         }
         _ => line(run, record).into_iter().collect(),
@@ -104,7 +112,7 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             &key.0,
             Tone::Plain,
             "dropped",
-            format!("done or gone in the work file: {}", some_of(dropped, 6)),
+            format!("no longer to be built: {}", some_of(dropped, 6)),
         ),
         Event::JobStarted { id, .. } | Event::JobResumed { id } => {
             let again =
@@ -216,7 +224,10 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
         Event::Conflicted { owner, files, .. } => {
             of(owner, Tone::Plain, "conflict", some_of(files, 4))
         }
-        Event::Moved { owner, phase: Phase::Parked } => {
+        Event::Moved { owner, phase: Phase::Parked }
+            if run.task(owner).tries_spent >= run.settings().tries
+                || matches!(owner, Owner::Item(_)) =>
+        {
             of(owner, Tone::Bad, "parked", "out of tries".into())
         }
         Event::Revived { owner, hint, .. } => {
@@ -224,19 +235,27 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
         }
         Event::Landed { owner, commit } => {
             let what = run.item_of(owner).map_or_else(
-                || some_of(&run.task(owner).footprint.files, 3),
+                || {
+                    run.task(owner)
+                        .subject
+                        .clone()
+                        .unwrap_or_else(|| some_of(&run.task(owner).footprint.files, 3))
+                },
                 |i| i.spec.title.clone(),
             );
             of(owner, Tone::Good, "landed", format!("{} {what}", commit.short()))
         }
         Event::StageEnded { key, ended, output }
-            if !matches!(run.stage(key).action.verb(), "build" | "each") =>
+            if !matches!(
+                (run.stage(key).action.verb(), &*ended.outcome),
+                ("build" | "each", _) | ("record", "done")
+            ) =>
         {
             let summary = output
                 .get("summary")
                 .and_then(|summary| summary.as_str())
-                .filter(|s| !s.is_empty());
-            let is_good = run.stage(key).action.outcomes()[0] == ended.outcome;
+                .filter(|s| !s.is_empty() && ended.reason.is_empty());
+            let is_good = run.stage(key).action.goes_on_after(&ended.outcome);
             let tone = if is_good { Tone::Plain } else { Tone::Bad };
             Line {
                 detail: ended.reason.clone(),
@@ -246,7 +265,12 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
         Event::Asked { question } => {
             let text =
                 format!("{} (autoland answer {} ...)", one_line(&question.text, 180), question.id);
-            make(question.asker.name(), Tone::Bad, "asks", text)
+            make(
+                question.asker.name(),
+                if question.blocking { Tone::Bad } else { Tone::Plain },
+                "asks",
+                text,
+            )
         }
         Event::Answered { question, answer } => {
             make("", Tone::Plain, "answer", format!("{question}: {}", answer.text))
@@ -282,6 +306,7 @@ pub(crate) fn halt_reason(halt: &Halt) -> String {
     match halt {
         Halt::Interrupted => "interrupted".into(),
         Halt::Stopped => "stopped with `autoland stop`".into(),
+        Halt::Aborted => "aborted".into(),
         Halt::OutOfMoney => "the budget is spent".into(),
         Halt::DayIsSpent => "the budget for today is spent".into(),
         Halt::OutOfTime => "the time is up".into(),

@@ -189,6 +189,7 @@ fn wanted_rows(run: &Run) -> BTreeMap<String, Wanted> {
             (Phase::Queued, false) => "checking the merged tree",
             (_, true) => "waits for a slot",
             (Phase::ProveRed, _) => "running the tests without the change",
+            (Phase::Check, _) if matches!(owner, Owner::Stage(_)) => "the engine is at work",
             (Phase::Check, _) => "running the checks",
             _ => "thinking",
         };

@@ -90,8 +90,17 @@ pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
 
 fn describe(stage: &Stage) -> String {
     let what = match &stage.action {
-        Action::Write { files, .. } if files.is_empty() => "an agent answers".to_owned(),
-        Action::Write { files, .. } => format!("an agent writes {}", some_of(files, 3)),
+        Action::Write(write) if write.files.is_empty() => "an agent answers".to_owned(),
+        Action::Write(write) => format!("an agent writes {}", some_of(&write.files, 3)),
+        Action::Record { files, .. } => format!("the engine writes {}", some_of(files.keys(), 2)),
+        Action::Test { commands } => format!("the engine runs {commands}"),
+        Action::Qa { explore: true, .. } => {
+            "stored flows are replayed, and an agent uses the app".to_owned()
+        }
+        Action::Qa { .. } => "stored flows are replayed".to_owned(),
+        Action::Accept { .. } => {
+            "an agent writes hidden tests, and the engine runs them".to_owned()
+        }
         Action::Review { reviewers } => format!("review by {}", some_of(reviewers, 4)),
         Action::Ask { .. } => "you are asked".to_owned(),
         Action::Run { command, .. } => format!("runs `{command}`"),

@@ -1,30 +1,15 @@
 //! A run's report, as Markdown.
 
-use autoland_model::ids::Owner;
+use autoland_model::flow::Visit;
+use autoland_model::hidden::Rate;
+use autoland_model::ids::{Owner, StageKey};
 use autoland_model::run::Run;
 use autoland_model::status::Overview;
 use autoland_model::task::{Claim, Item, Phase};
-use autoland_model::text::{count, one_line, some_of};
+use autoland_model::text::{count, one_line, plain, some_of};
 use autoland_model::timesheet::Timesheet;
 
 use super::{cost, span, summary, time, usage};
-
-/// Outside text as one line in which nothing is markup.
-pub(super) fn plain(text: &str) -> String {
-    let chars: Vec<char> = one_line(text, 2000).chars().collect();
-    let is_in_word = |at: usize| {
-        at > 0
-            && chars[at - 1].is_alphanumeric()
-            && chars.get(at + 1).is_some_and(|c| c.is_alphanumeric())
-    };
-    let escape = |(at, c): (usize, &char)| match "\\`*[]<>|&~".contains(*c)
-        || (*c == '_' && !is_in_word(at))
-    {
-        true => format!("\\{c}"),
-        false => c.to_string(),
-    };
-    chars.iter().enumerate().map(escape).collect()
-}
 
 pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
     let charter = &run.charter;
@@ -55,9 +40,15 @@ pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
     if let Some(Err(failure)) = run.workflow_end() {
         lines.push(format!("- The workflow stopped: {}", plain(failure)));
     }
-    let mut visits: Vec<_> =
-        run.visits.iter().filter(|(key, _)| run.stage(key).action.verb() != "build").collect();
-    visits.sort_by_key(|(_, visit)| visit.number);
+    lines.extend(
+        overview
+            .app
+            .and_then(|app| app.instructions())
+            .map(|start| format!("- Start the app: {}", plain(&start))),
+    );
+    let mut visits = in_order(run);
+    visits
+        .retain(|(key, visit)| run.stage(key).action.verb() != "build" && visit.settles.is_none());
     if !visits.is_empty() {
         lines.extend(
             ["", "| Stage | Outcome | Commit | Notes |", "|---|---|---|---|"].map(Into::into),
@@ -74,6 +65,12 @@ pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
             plain(outcome),
             plain(notes)
         ));
+    }
+    for (at, (key, [visible, hidden])) in rates(run).enumerate() {
+        let heading =
+            ["", "| Stage | Visible tests that pass | Hidden tests that pass |", "|---|---|---|"];
+        lines.extend(heading.into_iter().filter(|_| at == 0).map(Into::into));
+        lines.push(format!("| {} | {visible} | {hidden} |", plain(&key.0)));
     }
     if !run.board.items().is_empty() {
         lines.extend(
@@ -96,6 +93,22 @@ pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
         lines.extend(facts(run, item).into_iter().map(|fact| format!("- {}", plain(&fact))));
     }
     lines.join("\n")
+}
+
+fn in_order(run: &Run) -> Vec<(&StageKey, &Visit)> {
+    let mut visits: Vec<_> = run.visits.iter().collect();
+    visits.sort_by_key(|(_, visit)| visit.number);
+    visits
+}
+
+/// The visible and the hidden pass rate of each run of hidden tests.
+pub(super) fn rates(run: &Run) -> impl Iterator<Item = (&StageKey, [Rate; 2])> {
+    in_order(run).into_iter().filter_map(|(key, visit)| {
+        let output = &visit.conclusion.as_ref()?.output;
+        let rate = |name: &str| serde_json::from_value(output.get(name)?.clone()).ok();
+        (output.get("commit") == visit.briefing.get("commit"))
+            .then_some((key, [rate("visible")?, rate("hidden")?]))
+    })
 }
 
 fn row(run: &Run, Item { spec, task, .. }: &Item) -> String {
@@ -126,6 +139,12 @@ fn facts(run: &Run, Item { spec, task, .. }: &Item) -> Vec<String> {
         facts.extend((!own.is_empty()).then(|| format!("{how}: {own}")));
         let fixed = some_of(proof.passed.fixed.iter().map(ToString::to_string), 30);
         facts.extend((!fixed.is_empty()).then(|| format!("Failed before, and pass now: {fixed}")));
+        facts.extend((!proof.screens.is_empty()).then(|| {
+            format!(
+                "Screenshot check: a reviewer was shown {}",
+                count(proof.screens.len(), "picture")
+            )
+        }));
         facts.extend(proof.hooks.broken.iter().map(|hook| {
             format!("The {hook} hook fails without the change too, and was passed over")
         }));

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use autoland_model::event::{Ending, Halt};
 use autoland_model::flow::Question;
+use autoland_model::qa::App;
 use autoland_model::status::{Overview, Row, Status};
 use autoland_model::task::Phase;
 use autoland_model::text::{count, one_line, printable, shell_word, some_of};
@@ -14,6 +15,8 @@ use super::{column, indented, padded, quotas, span, usage};
 
 /// How many items of each kind are listed. `autoland report` has them all.
 const LISTED: usize = 30;
+/// How many of the questions that hold nothing up are shown.
+const SHOWN_QUESTIONS: usize = 2;
 
 /// One word for the whole run.
 pub(crate) fn state(run: &Overview, is_running: bool) -> &'static str {
@@ -77,7 +80,14 @@ pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option
             .then(|| one_line(&format!("Flaky tests: {}", some_of(&run.flaky, 5)), 400)),
     );
     parts.push(trouble(status, engine));
-    parts.extend(run.inbox.iter().map(question));
+    let (pressing, patient): (Vec<_>, Vec<_>) = run.inbox.iter().partition(|it| it.blocking);
+    parts.extend(patient.iter().take(SHOWN_QUESTIONS).copied().map(question));
+    parts.extend(
+        (patient.len() > SHOWN_QUESTIONS)
+            .then(|| format!("`autoland inbox` has {} more.", patient.len() - SHOWN_QUESTIONS)),
+    );
+    parts.extend(pressing.into_iter().map(question));
+    parts.extend(run.app.as_ref().and_then(start));
     let next = next_steps(status, engine);
     let width = next
         .iter()
@@ -91,6 +101,14 @@ pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option
     parts.push(["Next:".to_owned()].into_iter().chain(rows).collect::<Vec<_>>().join("\n"));
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
+}
+
+fn start(app: &App) -> Option<String> {
+    let place = app
+        .address("")
+        .map(|address| format!("\nIt is then at {}", one_line(&address, 200)))
+        .unwrap_or_default();
+    Some(format!("Start the app:\n{}{place}", style(indented(&app.instructions()?, 2)).cyan()))
 }
 
 fn items(items: &[Row]) -> String {
@@ -175,8 +193,14 @@ pub(crate) fn answer_command(question: &Question) -> String {
 }
 
 fn next_steps(Status { run, items }: &Status, engine: Option<u32>) -> Vec<(String, &'static str)> {
-    let mut steps: Vec<_> =
-        run.inbox.iter().take(3).map(|question| (answer_command(question), "answer it")).collect();
+    let mut steps: Vec<_> = run
+        .inbox
+        .iter()
+        .filter(|it| it.blocking)
+        .chain(run.inbox.iter().filter(|it| !it.blocking))
+        .take(3)
+        .map(|question| (answer_command(question), "answer it"))
+        .collect();
     if engine.is_some() {
         steps.push(("autoland log --follow".into(), "watch it"));
         steps.push(("autoland stop".into(), "end it; nothing is lost"));
@@ -195,7 +219,7 @@ fn next_steps(Status { run, items }: &Status, engine: Option<u32>) -> Vec<(Strin
         steps.push(("autoland log".into(), "see what went wrong"));
         steps.push(("the same command with --fresh".into(), "start again"));
     }
-    if run.workflow_end.is_none() {
+    if run.workflow_end.is_none() || run.has_open_work {
         steps.push(match &run.ending {
             Some(Ending::Halted(Halt::OutOfMoney)) => {
                 ("autoland resume --max-cost USD".into(), "carry on with a larger budget")

@@ -44,7 +44,10 @@ const PICTURES: &str = "png jpg jpeg gif svg webp pdf";
 
 pub(super) fn role(path: &str) -> Role {
     let name = file_name(path);
-    if is_fixture(path) {
+    if autoland_model::qa::is_own_file(path) {
+        // No agent may change these at all.
+        Role::Neutral
+    } else if is_fixture(path) {
         // Even a lock file or a `conftest.py` is only data here, but pytest may load the latter.
         if name == "conftest.py" { Role::Runner } else { Role::Fixture }
     } else if is_one_of(name, NEUTRAL) {
@@ -113,6 +116,8 @@ pub(super) fn is_document(path: &str) -> bool {
     is_one_of(&extension, PROSE)
         || is_one_of(&extension, PICTURES)
         || (is_named && !is_code(path))
+        || path == "features.json"
+        || (name == "state.json" && in_docs(path))
         || (extension == "txt" && in_docs(path) && !name.starts_with("requirements"))
 }
 

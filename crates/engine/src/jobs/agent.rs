@@ -1,5 +1,6 @@
 //! One agent call: set the workspace up, call, and take what the agent left.
 
+use std::ffi::OsString;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -11,15 +12,18 @@ use autoland_model::answer::{self, Verdict, WorkAnswer};
 use autoland_model::check::Check;
 use autoland_model::ids::{Oid, Owner};
 use autoland_model::job::{AgentJob, Outcome, Step};
+use autoland_model::qa::Account;
 use autoland_model::run::Run;
 use autoland_model::task::Draft;
 use autoland_model::workflow::Action;
 use autoland_steps::{Finished, Remains, Work};
 use serde_json::Value;
 
+use super::blind::Blind;
 use super::edits::Collector;
 use super::{Assignment, Errand, Hand, locked};
 use crate::prompt::Brief;
+use crate::templates::Objections;
 
 struct AgentCall {
     job: AgentJob,
@@ -28,6 +32,9 @@ struct AgentCall {
     resume: Option<Conversation>,
     /// Takes the edits of a step that may write.
     collector: Option<Collector>,
+    /// For an agent that works apart from the code.
+    blind: Option<Blind>,
+    objections: Option<Objections>,
     draft: Draft,
     in_view: Oid,
     checks: Vec<Check>,
@@ -42,7 +49,9 @@ pub(super) fn prepare(
     let task = run.task(&job.owner);
     let schema = match (&job.step, &run.stage(run.visit_of(&job.owner)).action) {
         (Step::Review(_), _) => Verdict::schema(),
-        (_, Action::Write { answer, .. }) => answer::fields_schema(answer),
+        (_, Action::Write(write)) => answer::fields_schema(&write.answer),
+        (_, Action::Qa { .. }) => Account::schema(),
+        (_, Action::Accept { .. }) => answer::fields_schema(&[]),
         _ => WorkAnswer::schema(),
     };
     // A reviewer always starts afresh.
@@ -55,6 +64,8 @@ pub(super) fn prepare(
             .filter(|(agent, _)| *agent == job.agent.name)
             .map(|(_, conversation)| conversation.clone()),
         collector: Collector::of(run, job),
+        blind: Blind::of(run, job),
+        objections: Objections::of(run, job),
         draft: task.draft().clone(),
         in_view: task.commit_in_view().clone(),
         checks: run.checks.clone(),
@@ -65,8 +76,9 @@ pub(super) fn prepare(
 
 impl AgentCall {
     fn carry_out(self, hand: &Hand, on_reply: impl FnOnce(Reply)) -> Result<Outcome> {
-        let workspace = hand.shop.workspace(format!("agent-{}", self.job.workspace));
-        let (reply, is_new) = match hand.spool(1).remains()? {
+        let pool = self.blind.as_ref().map_or("agent", Blind::pool);
+        let workspace = hand.shop.workspace(format!("{pool}-{}", self.job.workspace));
+        let (mut reply, is_new) = match hand.spool(1).remains()? {
             Remains::Finished(Finished::Agent(reply)) if workspace.exists() => (reply, false),
             Remains::Interrupted(conversation) if workspace.exists() => {
                 (self.carry_on(hand, &workspace, conversation)?, true)
@@ -81,6 +93,21 @@ impl AgentCall {
         }
         let edits =
             self.collector.map(|collector| collector.collect(hand.shop, &workspace)).transpose()?;
+        if let Some(blind) = &self.blind {
+            blind.collect(hand, &workspace, &self.checks)?;
+        }
+        if let (Some(objections), Ok(answer)) = (self.objections, &reply.answer)
+            && edits
+                .as_ref()
+                .is_none_or(|edits| edits.violations.is_empty() && edits.unwritten.is_empty())
+            && let Some(message) = objections.to(
+                &hand.shop.repo,
+                answer.as_ref(),
+                edits.as_ref().map_or(&self.draft, |it| &it.draft),
+            )?
+        {
+            reply.answer = Err(Fault::BadAnswer { message });
+        }
         Ok(Outcome::Replied { reply, edits })
     }
 
@@ -102,6 +129,9 @@ impl AgentCall {
     }
 
     fn set_up(&self, hand: &Hand, workspace: &Workspace) -> Result<()> {
+        if let Some(blind) = &self.blind {
+            return blind.set_up(hand, workspace, &self.checks);
+        }
         let slot = Arc::clone(locked(&hand.shop.on_show).entry(self.job.workspace).or_default());
         let mut on_show = locked(&slot);
         let is_reviewer = matches!(self.job.step, Step::Review(_));
@@ -136,8 +166,7 @@ impl AgentCall {
         else {
             return Ok(false);
         };
-        let (work, writable) = (Work::Command(script), vec![folder.to_owned()]);
-        let step = Assignment { work, workspace, writable, checks, env: Vec::new() };
+        let step = Assignment::within(workspace, Work::Command(script), checks, Vec::new());
         hand.execute(&hand.spool(2), step).map(|_| true)
     }
 
@@ -149,7 +178,7 @@ impl AgentCall {
         interrupted: bool,
     ) -> Result<Reply> {
         let (shop, job) = (hand.shop, &self.job);
-        let may_write = self.collector.is_some();
+        let may_write = self.collector.is_some() || self.blind.is_some();
         let call = Call {
             agent: job.agent.clone(),
             prompt: self.brief.render(shop, self.resume.is_some(), interrupted && may_write)?,
@@ -168,14 +197,19 @@ impl AgentCall {
         if let Step::Review(reviewer) = &job.step {
             env.push(("AUTOLAND_REVIEWER".into(), reviewer.into()));
         }
-        let step = Assignment {
-            work: Work::Agent(Box::new(call)),
-            workspace,
-            writable,
-            checks: &self.checks,
-            env,
+        let execute = |more: Vec<(String, OsString)>| {
+            let (work, env) = (Work::Agent(Box::new(call)), [env, more].concat());
+            let is_blind = self.blind.is_some();
+            hand.execute(
+                &hand.spool(1),
+                Assignment { work, workspace, writable, checks: &self.checks, env, is_blind },
+            )
         };
-        match hand.execute(&hand.spool(1), step)? {
+        let finished = match &self.blind {
+            Some(blind) => blind.around(hand, execute),
+            None => execute(Vec::new()),
+        };
+        match finished? {
             Finished::Agent(reply) => Ok(reply),
             other => bail!("BUG: an agent call gave {other:?}"),
         }

@@ -12,7 +12,7 @@ use super::checker::Subject;
 use super::{Hand, locked};
 
 /// A last line that fails in the file's language. Any other language fails to parse the default.
-fn poison(path: &str) -> &'static str {
+pub(super) fn poison(path: &str) -> &'static str {
     match path.rsplit('.').next().unwrap_or("") {
         "sh" | "bash" => "\nexit 97\n",
         "py" => "\nraise RuntimeError(97)\n",

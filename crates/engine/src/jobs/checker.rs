@@ -31,6 +31,8 @@ pub(super) struct Checker {
     turn: RwLock<()>,
     /// The checks that have turned out to need a fixed port.
     loners: Mutex<BTreeSet<String>>,
+    /// Held by whoever has the one workspace in which hidden tests run.
+    pub(super) hidden: Mutex<()>,
 }
 
 impl Workshop {
@@ -181,8 +183,14 @@ impl Hand<'_> {
         Ok(finished)
     }
 
+    pub(super) fn check_out(&self, workspace: &Workspace, commit: &Oid) -> Result<()> {
+        self.shop.warm(workspace);
+        workspace.check_out(commit, &[], Keep::Only(KEPT))?;
+        self.shop.provisions.supply(workspace)
+    }
+
     /// Runs `work` on `commit`, with nothing else there but dependency folders and build caches.
-    fn in_clean_checkout(
+    pub(super) fn in_clean_checkout(
         &self,
         spool: &Spool,
         commit: &Oid,
@@ -196,18 +204,9 @@ impl Hand<'_> {
             (1..).find(|number| busy.insert(*number)).expect("numbers do not run out")
         };
         let workspace = self.shop.check_workspace(number);
-        self.shop.warm(&workspace);
-        let step = Assignment {
-            work,
-            workspace: &workspace,
-            writable: vec![workspace.path().to_owned()],
-            checks,
-            env,
-        };
-        let finished = workspace
-            .check_out(commit, &[], Keep::Only(KEPT))
-            .and_then(|()| self.shop.provisions.supply(&workspace))
-            .and_then(|()| self.execute(spool, step))
+        let finished = self
+            .check_out(&workspace, commit)
+            .and_then(|()| self.execute(spool, Assignment::within(&workspace, work, checks, env)))
             .and_then(|finished| self.distrust_rewrites(finished, checks, &workspace, commit));
         locked(busy).remove(&number);
         finished

@@ -5,8 +5,9 @@ use autoland_host::git::Repo;
 use autoland_host::workspace::Workspace;
 use autoland_model::check::Check;
 use autoland_model::guard::{self, Footprint, Remit, Rule};
-use autoland_model::ids::Oid;
+use autoland_model::ids::{Oid, Owner};
 use autoland_model::job::{AgentJob, Edits, Step};
+use autoland_model::qa;
 use autoland_model::run::Run;
 use autoland_model::task::Draft;
 
@@ -20,6 +21,8 @@ pub(super) struct Collector {
     draft: Draft,
     checks: Vec<Check>,
     work_ref: String,
+    /// Globs of what the workflow keeps from items.
+    frozen: Vec<String>,
 }
 
 impl Collector {
@@ -45,6 +48,7 @@ impl Collector {
             draft,
             checks: run.checks.clone(),
             work_ref: run.work_ref(&job.owner),
+            frozen: frozen_for(run, &job.owner),
         })
     }
 
@@ -60,11 +64,16 @@ impl Collector {
             &draft.base
         };
         let mut in_task = inspector.changes(&draft.base, &left)?;
-        let in_step = if *reference == draft.base {
+        let mut in_step = if *reference == draft.base {
             in_task.clone()
         } else {
             inspector.changes(reference, &left)?
         };
+        let frozen: Vec<_> = self.frozen.iter().map(|glob| guard::matcher(glob)).collect();
+        for change in &mut in_step {
+            change.protected |=
+                qa::is_own_file(&change.path) || frozen.iter().any(|is| is(&change.path));
+        }
         let violations = guard::audit(&self.remit, &in_step, &in_task);
         let refused: Vec<&str> =
             violations.iter().filter(|v| v.restore).map(|v| v.path.as_str()).collect();
@@ -114,6 +123,12 @@ impl Collector {
             unwritten,
         })
     }
+}
+
+/// The globs that the run's workflows keep `owner` from changing.
+pub(crate) fn frozen_for(run: &Run, owner: &Owner) -> Vec<String> {
+    let workflows = run.charter.workflows.values().filter(|_| matches!(owner, Owner::Item(_)));
+    workflows.flat_map(|workflow| workflow.frozen.clone()).collect()
 }
 
 /// Puts the source that was set aside back on top of the new tests.

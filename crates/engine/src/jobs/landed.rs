@@ -107,6 +107,7 @@ impl Hand<'_> {
             message: commit.message.clone(),
             extent: Extent::Whole,
             next_to_land: None,
+            app: None,
         };
         let verdict = self.hold_to(trailers, trial(red.clone()))?;
         if verdict.is_ok() {

@@ -4,26 +4,32 @@
 //! still, and returns the [`Errand`] that does the I/O.
 
 mod agent;
+mod app;
 mod batch;
+mod blind;
 mod branches;
 mod canary;
 mod checker;
 mod compare;
 mod edits;
+mod examine;
 mod focus;
 mod hooks;
 mod landed;
 mod merge;
 mod red;
 mod results;
+mod screens;
 mod services;
 mod step;
 mod survey;
+mod vault;
 mod verify;
 mod warmth;
 
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -42,6 +48,8 @@ use autoland_model::job::{Job, Outcome};
 use autoland_model::run::Run;
 use autoland_steps::Cancel;
 
+pub use self::blind::{QA_ADDRESS, QA_COMMAND};
+pub(crate) use self::edits::frozen_for;
 pub(crate) use self::services::tear_down_leftovers;
 use self::step::Assignment;
 use crate::changes::Inspector;
@@ -64,6 +72,7 @@ pub(crate) fn prepare(
         Job::ProveRed { owner } => red::prepare(run, owner),
         Job::RedAgain { commit, checks } => red::prepare_again(run, commit, checks),
         Job::Verify { owner, extent } => verify::prepare(run, owner, *extent),
+        Job::Examine { owner } => examine::prepare(run, owner),
         Job::Refresh { owner } => merge::prepare_refresh(run, owner),
         Job::Merge { owners, onto } => merge::prepare(run, owners, onto),
         Job::RunAhead { batch } => batch::prepare_ahead(run, batch),
@@ -97,6 +106,9 @@ pub(crate) struct Workshop {
     /// Each test file that a canary has spoilt, by its content and the line that was added.
     spoilt: Mutex<HashMap<(Oid, &'static str), Oid>>,
     marker: Mutex<work_file::TreeMarker>,
+    /// The file in which landings mark their items, if they do.
+    marks: Option<String>,
+    screens: screens::Cache,
     /// `None` until a new workspace has found a check's to copy from.
     seed: Mutex<Option<Arc<warmth::Seed>>>,
     next_ports: AtomicU32,
@@ -114,6 +126,12 @@ impl Workshop {
         let provisions = Provisions::gather(&machine, &repo, &session.settings.workspace)?;
         let lane = Lane::claim(&machine, &repo, folder.id())?;
         tear_down_leftovers(&lane)?;
+        let own = run.charter.workflows.get(&run.charter.workflow).and_then(|it| it.marks.clone());
+        let marks = match (&run.charter.work_file, own) {
+            (Some(file), _) => session.commits_work_file.then(|| file.clone()),
+            (None, Some(file)) => repo.uncommitted(Some(&file))?.is_empty().then_some(file),
+            (None, None) => None,
+        };
         Ok(Self {
             conventions: autoland_agents::conventions(&read),
             sandbox: confinement::shared_sandbox(
@@ -131,6 +149,8 @@ impl Workshop {
             spoilt: Mutex::default(),
             seed: Mutex::default(),
             marker: Mutex::default(),
+            marks,
+            screens: screens::Cache::default(),
             // Two engines on one machine should not start at the same block.
             next_ports: AtomicU32::new(std::process::id().wrapping_mul(37)),
             charter: Arc::clone(&run.charter),
@@ -157,11 +177,15 @@ impl Workshop {
 
     /// `tree` as it would land with `item`: with that marked done, if commits mark the work file.
     fn written_back(&self, tree: Oid, item: Option<&ItemSpec>) -> Result<Oid> {
-        let path = self.charter.work_file.as_ref().filter(|_| self.session.commits_work_file);
-        match path.zip(item) {
+        match self.marks.as_ref().zip(item) {
             Some((path, item)) => locked(&self.marker).mark(&self.repo, tree, path, item),
             None => Ok(tree),
         }
+    }
+
+    /// Where pictures are kept. Agents may read this one folder of the run's own.
+    fn pictures(&self) -> PathBuf {
+        self.folder.steps().join("pictures")
     }
 
     fn inspector(&self, checks: &[Check]) -> Result<Inspector<'_>> {
@@ -195,6 +219,8 @@ pub(crate) struct Hand<'a> {
     met_busy_port: Cell<bool>,
     /// Whether it is a survey, which no agent runs beside at first.
     is_surveying: Cell<bool>,
+    /// Whether its steps run beside those of the job's other hand.
+    is_second: bool,
 }
 
 impl<'a> Hand<'a> {
@@ -212,6 +238,7 @@ impl<'a> Hand<'a> {
             steps: Cell::new(0),
             met_busy_port: Cell::new(false),
             is_surveying: Cell::new(false),
+            is_second: false,
         }
     }
 

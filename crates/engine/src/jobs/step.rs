@@ -34,6 +34,27 @@ pub(super) struct Assignment<'a> {
     pub(super) writable: Vec<PathBuf>,
     pub(super) checks: &'a [Check],
     pub(super) env: Vec<(String, OsString)>,
+    /// Whether the project is kept from it, but for its workspace.
+    pub(super) is_blind: bool,
+}
+
+impl<'a> Assignment<'a> {
+    /// A step that may write its workspace.
+    pub(super) fn within(
+        workspace: &'a Workspace,
+        work: Work,
+        checks: &'a [Check],
+        env: Vec<(String, OsString)>,
+    ) -> Self {
+        Self {
+            work,
+            workspace,
+            writable: vec![workspace.path().to_owned()],
+            checks,
+            env,
+            is_blind: false,
+        }
+    }
 }
 
 /// Whether nothing on this machine listens on `port`.
@@ -62,7 +83,11 @@ impl Hand<'_> {
         Request {
             work,
             workspace: folder.to_owned(),
-            scratch: shop.lane.scratch(&self.id.0.to_string()),
+            scratch: shop.lane.scratch(&format!(
+                "{}{}",
+                self.id.0,
+                if self.is_second { "b" } else { "" }
+            )),
             env: Vec::new(),
             sandbox: None,
             time_limit: shop.session.settings.step_time,
@@ -84,6 +109,7 @@ impl Hand<'_> {
         request.env = autoland_checks::environment(step.checks, folder, &shop.machine.env);
         request.env.push(("AUTOLAND_PORT".into(), port.to_string().into()));
         request.env.push(("AUTOLAND_RUN".into(), shop.charter.id.clone().into()));
+        request.env.push(("AUTOLAND_PROGRAM".into(), shop.machine.program.clone().into()));
         request.env.extend(step.env);
         request.confidential.unset = shop.provisions.unset(matches!(request.work, Work::Agent(_)));
         let options = &shop.session.settings.check_options;
@@ -98,11 +124,16 @@ impl Hand<'_> {
             let read = || autoland_agents::access(&call.agent, &shop.machine.env);
             let access = known.entry(call.agent.name.clone()).or_insert_with(read);
             crate::confinement::admit(sandbox, access)?;
+            sandbox.readable.push(shop.pictures());
+            if step.is_blind {
+                crate::confinement::blindfold(sandbox, &shop.repo, &shop.machine, &call.agent);
+            }
         }
 
         self.require_room()?;
         self.met_busy_port.set(false);
-        let only_reads = matches!(&request.work, Work::Agent(call) if !call.may_write);
+        let only_reads =
+            step.is_blind || matches!(&request.work, Work::Agent(call) if !call.may_write);
         let mut run = |env: &[(String, OsString)]| {
             request.confidential.env = env.to_vec();
             let given =
@@ -138,7 +169,7 @@ impl Hand<'_> {
         Ok(())
     }
 
-    fn free_ports(&self) -> u32 {
+    pub(super) fn free_ports(&self) -> u32 {
         let next = || {
             FIRST_PORT
                 + self.shop.next_ports.fetch_add(1, Ordering::Relaxed) % PORT_BLOCKS

@@ -10,6 +10,7 @@ use autoland_model::ids::Owner;
 use autoland_model::job::{Extent, Outcome};
 use autoland_model::ledger::{self, Blame, Comparison, Demands, RedSeen, Rejection, TestId};
 use autoland_model::message::Message;
+use autoland_model::qa::App;
 use autoland_model::run::Run;
 use autoland_model::task::{Draft, Proof};
 
@@ -35,6 +36,8 @@ pub(super) struct Trial {
     /// The item, if the queue would mark it done in this very tree. It is checked so, to be
     /// checked once.
     pub(super) next_to_land: Option<ItemSpec>,
+    /// The app, if its screens are to be checked.
+    pub(super) app: Option<App>,
 }
 
 impl Trial {
@@ -51,6 +54,7 @@ impl Trial {
             message: Message::of(run, owner).finish(&[], &task.draft().work, true),
             extent,
             next_to_land: item.map(|item| item.spec.clone()),
+            app: run.watched_app().cloned(),
         }
     }
 
@@ -146,8 +150,13 @@ impl Trial {
         {
             return Ok(Err(rejection));
         }
+        let checks = [self.known(), &new_checks].concat();
+        let screens = match self.check_screens(hand, &checks)? {
+            Ok(screens) => screens,
+            Err(rejection) => return Ok(Err(rejection)),
+        };
         let lines = self.lines(hand)?;
-        let hooks = hand.ask_hooks(draft, &self.message, &[self.known(), &new_checks].concat())?;
+        let hooks = hand.ask_hooks(draft, &self.message, &checks)?;
         Ok(hooks.map(|hooks| Proof {
             commit: draft.work.clone(),
             red: RedSeen { alone: BTreeSet::new(), once: BTreeSet::new(), ..demands.red },
@@ -157,6 +166,7 @@ impl Trial {
             new_checks,
             lines,
             hooks,
+            screens,
         }))
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use autoland_model::answer::conform;
 use autoland_model::flow::Fields;
+use autoland_model::graph::ItemSpec;
 use autoland_model::problem::suggestion;
 use autoland_model::workflow::{Type, Workflow};
 use serde_json::{Value, json};
@@ -17,8 +18,12 @@ const GOAL: &str = "goal";
 /// The input that `--from` fills.
 pub(super) const ITEMS: &str = "items";
 
+/// The input that a plan with milestones fills.
+pub(super) const MILESTONES: &str = "milestones";
 /// The input that says whether dependencies are wanted for the work file's items.
 const NEEDS_DEPENDENCIES: &str = "needs_dependencies";
+
+const WORK: [&str; 3] = [GOAL, ITEMS, MILESTONES];
 
 /// Whether the workflow takes items, and neither the command nor a default says what to build.
 pub(super) fn lacks_items(request: &Request, workflow: &Workflow) -> bool {
@@ -60,6 +65,11 @@ pub(super) fn gather(
         inputs.insert(GOAL.into(), json!(goal));
     }
     inputs.extend(work.items.as_ref().map(|items| (ITEMS.to_owned(), json!(items))));
+    inputs.extend(
+        work.milestones
+            .as_ref()
+            .map(|all| (MILESTONES.to_owned(), all.iter().map(ItemSpec::in_full).collect())),
+    );
     if work.wants_dependencies && takes(NEEDS_DEPENDENCIES) {
         inputs.insert(NEEDS_DEPENDENCIES.into(), json!(true));
     }
@@ -71,7 +81,7 @@ pub(super) fn gather(
             ));
         }
     }
-    for (input, typed) in &request.set {
+    for (input, typed) in request.set.iter().chain(&request.tuning) {
         let Some(declared) = workflow.inputs.get(input) else {
             let hint = suggestion(input, workflow.inputs.keys()).unwrap_or_default();
             return Err(Refusal::error(format!("`{name}` has no input `{input}`"), hint));
@@ -86,12 +96,14 @@ pub(super) fn gather(
         inputs.insert(input.clone(), conform(&declared.kind, &value).map_err(wrong)?);
     }
     // A goal and a work file stand in for each other.
-    let has_work = inputs.contains_key(GOAL) || inputs.contains_key(ITEMS);
-    match workflow.inputs.keys().find(|input| {
-        !(inputs.contains_key(*input) || has_work && [GOAL, ITEMS].contains(&input.as_str()))
-    }) {
+    let has_work = WORK.iter().any(|input| inputs.contains_key(*input));
+    match workflow
+        .inputs
+        .keys()
+        .find(|input| !(inputs.contains_key(*input) || has_work && WORK.contains(&input.as_str())))
+    {
         None => Ok(inputs),
-        Some(input) if [GOAL, ITEMS].contains(&input.as_str()) => {
+        Some(input) if WORK.contains(&input.as_str()) => {
             let ways = [(GOAL, "\"add CSV export\""), (ITEMS, "--from features.json")];
             let ways = ways
                 .iter()

@@ -2,6 +2,7 @@
 
 mod assess;
 mod inputs;
+mod milestones;
 mod start;
 mod undone;
 mod work;
@@ -37,6 +38,10 @@ pub struct Request {
     pub from: Option<PathBuf>,
     /// The workflow's other inputs, as typed.
     pub set: BTreeMap<String, String>,
+    /// More of them, which may differ from session to session of one run.
+    pub tuning: BTreeMap<String, String>,
+    /// The one milestone of the plan to build.
+    pub milestone: Option<String>,
     /// Where to deliver, if not to the current branch.
     pub branch: Option<String>,
     /// The stage to go to.
@@ -90,22 +95,27 @@ impl Project {
         let branch = self.target_branch(request.branch.as_deref())?;
         let work = self.work(&request, &workflows[&request.workflow], &branch)?;
         let inputs = inputs::gather(&request, &workflows[&request.workflow], &work, &self.root)?;
-        let Work { goal, file, items, tag, mut notes, .. } = work;
+        let Work { goal, file, items, tag, milestone, mut notes, .. } = work;
 
         let stem =
             file.as_deref().and_then(|path| std::path::Path::new(path).file_stem()?.to_str());
         let typed_goal = goal.as_deref().filter(|_| file.is_none());
-        let subject = typed_goal.or(stem);
+        let subject = typed_goal.or(milestone.as_deref()).or(stem);
         let mut identity =
             serde_json::to_vec(&(&request.workflow, &branch, typed_goal, &file, &request.set))?;
-        identity.extend(tag.iter().flat_map(|tag| tag.bytes()));
+        identity.extend(tag.iter().chain(&milestone).flat_map(|tag| tag.bytes()));
         let name = Some(slug(subject.unwrap_or(""), 24)).filter(|name| !name.is_empty());
         let name = format!(
             "{}-{}",
             name.unwrap_or_else(|| slug(&request.workflow, 30)),
             digest(&identity, 6)
         );
-        let has_new_work = items.iter().flatten().any(|item| !item.done);
+        let is_open = |milestone: &serde_json::Value| milestone["done"] == false;
+        let has_new_work = items.iter().flatten().any(|item| !item.done)
+            || inputs
+                .get(inputs::MILESTONES)
+                .and_then(|all| all.as_array())
+                .is_some_and(|all| all.iter().any(is_open));
         let is_over = |run: &Run| {
             Ok(request.fresh
                 || run.is_complete()
@@ -131,7 +141,7 @@ impl Project {
             }
             workflows = run.charter.workflows.clone();
         }
-        let settings = self.settings(&request.flags)?;
+        let settings = self.settings_for(&request.flags, &workflows)?;
         let Request { workflow, mut flags, from_stage, .. } = request;
         // `resume` stays on this tag even if Taskmaster moves to another.
         flags.choice.get_or_insert_default().tag = tag;
@@ -180,7 +190,7 @@ impl Project {
         inputs.extend(
             items.as_ref().map(|items| (inputs::ITEMS.to_owned(), serde_json::json!(items))),
         );
-        let settings = self.settings(&flags)?;
+        let settings = self.settings_for(&flags, &charter.workflows)?;
         let undone =
             if run.is_complete() { Vec::new() } else { self.undone(&run, items.as_deref())? };
         self.assess(Plan {

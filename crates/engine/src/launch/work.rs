@@ -19,6 +19,10 @@ pub(super) struct Work {
     /// The file that holds the goal or the items.
     pub(super) file: Option<String>,
     pub(super) items: Option<Vec<ItemSpec>>,
+    /// A plan's milestones, of which those that are not to be built count as done.
+    pub(super) milestones: Option<Vec<ItemSpec>>,
+    /// The id of the one that was asked for.
+    pub(super) milestone: Option<String>,
     /// The Taskmaster tag that the items are under.
     pub(super) tag: Option<String>,
     /// Whether an agent is to propose dependencies, so that an ordered list can run in parallel.
@@ -34,6 +38,9 @@ impl Project {
         branch: &str,
     ) -> Result<Work> {
         let (root, cwd) = (&self.root, &self.machine.cwd);
+        if workflow.inputs.contains_key(inputs::MILESTONES) && request.goal.is_none() {
+            return self.planned_work(request, workflow);
+        }
         let file = match &request.from {
             Some(typed) => Some(work_file::locate(root, cwd, typed)?),
             None if inputs::lacks_items(request, workflow) => work_file::find(root, cwd)?,
@@ -82,12 +89,12 @@ impl Project {
             });
         }
         Ok(Work {
-            goal: None,
             file: Some(file),
             items: Some(items),
             tag,
             wants_dependencies,
             notes,
+            ..Work::default()
         })
     }
 }

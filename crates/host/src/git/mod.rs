@@ -197,6 +197,13 @@ impl Repo {
         Ok(fields.chunks_exact(2).filter_map(credential).collect())
     }
 
+    /// Whether the user's checkout ignores `path`.
+    pub fn ignores(&self, path: &str) -> Result<bool> {
+        let check =
+            self.git(["check-ignore", "--quiet", "--", path]).env("GIT_LITERAL_PATHSPECS", "0");
+        Ok(check.text_if_any()?.is_some())
+    }
+
     /// Those of the user's hooks `names` that git would run.
     pub fn hooks<'a>(&self, names: &[&'a str]) -> Result<Vec<(&'a str, PathBuf)>> {
         // The last value is the one that keeps hooks away from the engine's own commands.

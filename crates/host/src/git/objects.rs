@@ -33,9 +33,19 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// An ordinary file with the content `oid`.
+    pub fn file(oid: Oid, is_executable: bool) -> Self {
+        Self { mode: if is_executable { "100755" } else { "100644" }.into(), oid }
+    }
+
     /// Whether it is an ordinary file.
     pub fn is_file(&self) -> bool {
         self.mode.starts_with("100")
+    }
+
+    /// Whether it is a folder.
+    pub fn is_folder(&self) -> bool {
+        self.mode == FOLDER
     }
 
     /// Whether it is a symbolic link.
@@ -172,9 +182,23 @@ impl Repo {
 
     /// The change from `old` to `new` as a patch, with `context` lines around each hunk.
     pub fn patch(&self, old: &Oid, new: &Oid, context: usize) -> Result<String> {
+        self.patch_without(old, new, context, &[])
+    }
+
+    /// The same, less the files that match the globs `left_out`.
+    pub fn patch_without(
+        &self,
+        old: &Oid,
+        new: &Oid,
+        context: usize,
+        left_out: &[&str],
+    ) -> Result<String> {
         let diff =
             self.git(["diff-tree", "--patch", "--find-renames", "--no-color", "--no-ext-diff"]);
-        diff.args([&format!("--unified={context}"), &old.0, &new.0]).text()
+        let diff = diff.args([&format!("--unified={context}"), &old.0, &new.0]).args(["--"]);
+        diff.env("GIT_LITERAL_PATHSPECS", "0")
+            .args(left_out.iter().map(|glob| format!(":(top,exclude,glob){glob}")))
+            .text()
     }
 
     /// The lines added and removed in each file.

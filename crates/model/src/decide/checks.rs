@@ -12,7 +12,10 @@ impl Decider<'_> {
         self.start_commands();
         for owner in self.waiting_in(Phase::Check) {
             if self.run.free_check_slots() > 0 {
-                self.start(Job::Verify { extent: self.extent_for(&owner), owner });
+                self.start(match owner {
+                    Owner::Item(_) => Job::Verify { extent: self.extent_for(&owner), owner },
+                    Owner::Stage(_) => Job::Examine { owner },
+                });
             }
         }
         // One run serves a whole batch, and one red proof one item. So the longer line goes first,

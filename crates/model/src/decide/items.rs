@@ -11,15 +11,22 @@ use crate::graph::ItemSpec;
 use crate::ids::{Owner, StageKey};
 use crate::task::{Item, Phase};
 use crate::workflow::{Action, outcome};
-use crate::{answer, template, text};
+use crate::{answer, text};
 
 impl Decider<'_> {
     /// The items that the `build` stage `key` asks for now.
     fn wanted_items(&self, key: &StageKey) -> Result<Vec<ItemSpec>, String> {
         let Action::Build(build) = &self.run.stage(key).action else { return Ok(Vec::new()) };
-        let value = template::evaluate(&build.items, &self.run.scope(&self.run.visits[key].frame))?;
-        answer::read_items(&value)
-            .map_err(|errors| format!("`{}`: {}", build.items, errors.join("; ")))
+        self.items_in(key, &build.items)
+    }
+
+    pub(super) fn items_in(
+        &self,
+        key: &StageKey,
+        expression: &str,
+    ) -> Result<Vec<ItemSpec>, String> {
+        answer::read_items(&self.run.evaluate(key, expression)?)
+            .map_err(|errors| format!("`{expression}`: {}", errors.join("; ")))
     }
 
     pub(super) fn plan_items(&mut self, key: &StageKey) -> Result<(), String> {
@@ -27,11 +34,28 @@ impl Decider<'_> {
         items.retain(|item| !item.done);
         self.tell_apart(key, &mut items);
         let parked = self.owners_of(&items, |item, _| item.task.phase == Phase::Parked);
-        self.emit(Event::ItemsPlanned { key: key.clone(), items, dropped: Vec::new() });
+        let dropped = self.replaced_by(key, &items);
+        self.emit(Event::ItemsPlanned { key: key.clone(), items, dropped });
         for owner in parked {
             self.revive(&owner, self.run.visits[key].feedback.clone(), true);
         }
         Ok(())
+    }
+
+    /// The ids that earlier visits to the stage left unfinished, if this one is to give them up.
+    fn replaced_by(&self, key: &StageKey, items: &[ItemSpec]) -> Vec<String> {
+        if !matches!(&self.run.stage(key).action, Action::Build(build) if build.replaces) {
+            return Vec::new();
+        }
+        let now = &self.run.visits[key];
+        let replaced = self.run.board.items().iter().filter(|old| {
+            let then = &self.run.visits[&old.stage];
+            (&then.frame, &then.stage) == (&now.frame, &now.stage)
+                && matches!(old.task.phase, Phase::Waiting | Phase::Parked)
+                && self.run.jobs_of(&Owner::Item(old.spec.id.clone())).next().is_none()
+                && items.iter().all(|item| item.id != old.spec.id)
+        });
+        replaced.map(|item| item.spec.id.clone()).collect()
     }
 
     /// A new plan may use an old id for other work, which must not pass for done.

@@ -2,7 +2,9 @@
 
 mod checks;
 mod delivery;
+mod examinations;
 mod items;
+mod people;
 mod pipeline;
 mod queue;
 mod reviews;
@@ -14,7 +16,7 @@ use std::mem::discriminant;
 
 use crate::agent::Reply;
 use crate::event::{Ending, Event, Halt, Order, Record, Session};
-use crate::flow::{Asker, Fields};
+use crate::flow::Fields;
 use crate::ids::{JobId, Millis, Owner};
 use crate::job::{Job, Outcome};
 use crate::run::Run;
@@ -132,22 +134,7 @@ impl Decider<'_> {
         self.emit(Event::OrderTaken { row });
         match order {
             Order::Stop => self.halt(Halt::Stopped),
-            Order::Answer { question, answer } => {
-                let Some(asked) = self.run.inbox().find(|asked| asked.id == question).cloned()
-                else {
-                    return;
-                };
-                self.emit(Event::Answered { question, answer: answer.clone() });
-                match asked.asker {
-                    Asker::Item(id) if asked.choices.is_empty() => {
-                        let hint =
-                            format!("You asked: {}\nThe answer: {}", asked.text, answer.text);
-                        self.revive(&Owner::Item(id), hint, false);
-                    }
-                    Asker::Item(id) => self.size_judged(&Owner::Item(id), answer),
-                    Asker::Stage(_) | Asker::Route(_) => {}
-                }
-            }
+            Order::Answer { question, answer } => self.take_answer(question, answer),
             Order::Retry { item, hint } => {
                 if self.run.cannot_retry(&item).is_none() {
                     let owner = Owner::Item(item);
@@ -196,6 +183,9 @@ impl Decider<'_> {
             }
             (Job::ProveRed { owner }, Outcome::RedRun(red)) => self.red_ran(&owner, red),
             (Job::Verify { owner, .. }, Outcome::Verified(result)) => self.verified(&owner, result),
+            (Job::Examine { owner }, Outcome::Examined(examined)) => {
+                self.examined(&owner, examined)
+            }
             (Job::Refresh { owner }, Outcome::Refreshed(draft)) => {
                 let draft = draft.unwrap_or_else(|| self.run.task(&owner).draft().clone());
                 self.emit(Event::Drafted { owner, draft, footprint: None });

@@ -6,11 +6,12 @@ use super::Decider;
 use crate::agent::{Agent, Fault, Quota, Reply};
 use crate::answer::{self, Status, Verdict, WorkAnswer};
 use crate::event::{Event, Halt, Report};
-use crate::flow::Asker;
+
 use crate::guard::{self, Rule, Violation};
 use crate::ids::{JobId, Millis, Oid, Owner};
 use crate::job::{AgentJob, Edits, Job, Step};
 use crate::ledger::{Blame, RedSeen, Rejection};
+use crate::qa::Account;
 use crate::task::{Claim, Draft, Failure, Phase, Proof};
 use crate::text::{one_line, some_of};
 use crate::workflow::Action;
@@ -228,16 +229,6 @@ impl Decider<'_> {
         }
     }
 
-    fn block(&mut self, owner: &Owner, reason: String) {
-        let text = if reason.is_empty() {
-            "The agent is blocked, and did not say why.".into()
-        } else {
-            reason
-        };
-        self.enter(owner, Phase::Blocked);
-        self.ask(Asker::Item(owner.name().to_owned()), text, Vec::new(), true);
-    }
-
     fn wrote_tests(&mut self, owner: &Owner, WorkAnswer { status, summary, .. }: WorkAnswer) {
         let task = self.run.task(owner);
         let can_prove = self.run.has_test_check(task.draft().checks);
@@ -295,9 +286,17 @@ impl Decider<'_> {
     }
 
     fn wrote(&mut self, owner: &Owner, answer: Option<&Value>, edits: Option<Edits>) {
-        let Action::Write { answer: fields, .. } = &self.run.stage(self.run.visit_of(owner)).action
-        else {
-            panic!("BUG: only a `write` stage writes");
+        let (fields, next) = match &self.run.stage(self.run.visit_of(owner)).action {
+            Action::Write(write) => (&write.answer[..], Phase::Finished),
+            Action::Qa { .. } => {
+                return match Account::read(answer) {
+                    Ok(account) => {
+                        self.report(owner, Report::Answer(account.into_fields()), Phase::Check)
+                    }
+                    Err(error) => self.bad_answer(owner, &[error]),
+                };
+            }
+            _ => (&[][..], Phase::Check),
         };
         match (answer::read_fields(fields, answer), edits) {
             (Err(errors), _) => self.bad_answer(owner, &errors),
@@ -308,7 +307,7 @@ impl Decider<'_> {
             (Ok(answer), Some(edits)) if !edits.footprint.files.is_empty() => {
                 self.report(owner, Report::Answer(answer), Phase::Queued);
             }
-            (Ok(answer), _) => self.report(owner, Report::Answer(answer), Phase::Finished),
+            (Ok(answer), _) => self.report(owner, Report::Answer(answer), next),
         }
     }
 
@@ -353,7 +352,12 @@ impl Decider<'_> {
             Blame::Environment => {
                 return self.halt(Halt::Unfit { message: headline, hint: evidence });
             }
-            _ if matches!(owner, Owner::Stage(_)) => Phase::Write,
+            _ if matches!(owner, Owner::Stage(_)) => {
+                match self.run.stage(self.run.visit_of(owner)).action {
+                    Action::Write(_) | Action::Accept { .. } => Phase::Write,
+                    _ => return self.give_up(owner, &headline, evidence),
+                }
+            }
             Blame::Source
                 if task.left_at == Phase::Resolve && !task.draft().conflicts.is_empty() =>
             {

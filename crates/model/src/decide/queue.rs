@@ -7,6 +7,7 @@ use crate::job::{Conflict, Job, Landing, Merged};
 use crate::ledger::{Blame, Rejection};
 use crate::queue::Batch;
 use crate::task::Phase;
+use crate::workflow::Action;
 
 /// A failed batch costs a check run for each halving, so batches stay small.
 const LARGEST_BATCH: usize = 16;
@@ -25,7 +26,7 @@ impl Decider<'_> {
         } else if sitting.is_stopping() {
             // What has landed is still delivered, once every step has ended.
         } else if !sitting.surveyed {
-            if self.run.workflow_end().is_none() {
+            if self.run.workflow_end().is_none() || !self.run.open.is_empty() {
                 self.start(Job::Survey);
             }
         } else if let Some(batch) = self.run.batch_to_judge() {
@@ -92,7 +93,12 @@ impl Decider<'_> {
         let files = draft.conflicts.clone();
         self.emit(Event::Conflicted { owner: owner.clone(), files, tests });
         self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
-        let next = if matches!(owner, Owner::Item(_)) { Phase::Resolve } else { Phase::Write };
+        let next = match self.run.stage(self.run.visit_of(&owner)).action {
+            Action::Build(_) => Phase::Resolve,
+            Action::Write(_) => Phase::Write,
+            // The engine makes its own files again.
+            _ => Phase::Check,
+        };
         self.enter(&owner, next);
     }
 

@@ -1,16 +1,13 @@
-//! What follows from reviewers' verdicts, and from a person's on a very large change.
+//! What follows from reviewers' verdicts.
 
 use super::Decider;
 use crate::answer::Verdict;
 use crate::event::Event;
-use crate::flow::{Answer, Asker};
+
 use crate::ids::Owner;
 use crate::job::{AgentJob, Step};
 use crate::task::{Draft, Phase, Review};
-
-const LAND: &str = "land";
-const REWORK: &str = "rework";
-const PARK: &str = "park";
+use crate::workflow::Action;
 
 impl Decider<'_> {
     /// Whether `call` is a review of work that has failed its checks since the call began.
@@ -59,7 +56,11 @@ impl Decider<'_> {
         let in_tests =
             against.iter().flat_map(|verdict| verdict.blocking()).any(|finding| finding.in_tests);
         let first = objections.lines().next().unwrap_or("").trim_start_matches("- ").to_owned();
+        let action = &self.run.stage(self.run.visit_of(owner)).action;
         match (task.phase, against.is_empty()) {
+            _ if matches!(action, Action::Accept { .. }) => {
+                self.refereed(owner, verdicts[0].clone())
+            }
             _ if matches!(owner, Owner::Stage(_)) => self.enter(owner, Phase::Finished),
             (Phase::ReviewTests, true) => self.enter(owner, Phase::Green),
             (Phase::Dispute, true) => self.uphold_dispute(owner, verdicts[0].summary.clone()),
@@ -72,40 +73,6 @@ impl Decider<'_> {
                 let back_to = if to_red { Phase::Red } else { Phase::Green };
                 self.fail(owner, &format!("review failed: {first}"), objections, back_to);
             }
-        }
-    }
-
-    /// Queues work that the reviewers have passed, unless it is too large to take their word for.
-    fn admit(&mut self, owner: &Owner) {
-        let (task, limit) = (self.run.task(owner), self.run.settings().diff_lines);
-        let Some(proof) = task.proof.as_ref().filter(|proof| proof.lines > limit) else {
-            return self.enter(owner, Phase::Queued);
-        };
-        let text = format!(
-            "This item has passed its checks and reviews, but changes {} lines, over the limit of {limit}.\n\
-             `git diff {} {}` shows it. With `rework`, a `--note` tells the agent what to change.",
-            proof.lines,
-            task.draft().base.short(),
-            proof.commit.short(),
-        );
-        self.enter(owner, Phase::Blocked);
-        self.ask(
-            Asker::Item(owner.name().to_owned()),
-            text,
-            [LAND, REWORK, PARK].map(Into::into).into(),
-            true,
-        );
-    }
-
-    /// A blocked item's work holds still, so the answer is about the very commit that was asked about.
-    pub(super) fn size_judged(&mut self, owner: &Owner, answer: Answer) {
-        if answer.text == LAND {
-            return self.enter(owner, Phase::Queued);
-        }
-        self.note_failure(owner, "a person found the change too large", answer.note, false);
-        self.enter(owner, Phase::Green);
-        if answer.text == PARK {
-            self.enter(owner, Phase::Parked);
         }
     }
 

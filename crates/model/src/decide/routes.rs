@@ -2,12 +2,11 @@
 
 use super::Decider;
 use crate::event::Event;
+use crate::flow::choice::{ABORT, ADJUST, RETRY};
 use crate::flow::{Asker, Ended, Fields};
 use crate::ids::{FrameKey, StageKey};
-use crate::template;
 use crate::workflow::Target;
 
-const RETRY: &str = "retry";
 const CONTINUE: &str = "continue";
 const STOP: &str = "stop";
 
@@ -64,10 +63,7 @@ impl Decider<'_> {
     fn enter_stage(&mut self, frame: &FrameKey, position: usize, feedback: String) {
         let mut stages = self.run.workflow(frame).stages.iter().skip(position);
         let found = stages.find_map(|stage| {
-            let holds = stage
-                .when
-                .as_ref()
-                .map_or(Ok(true), |when| template::holds(when, &self.run.scope(frame)));
+            let holds = self.run.holds(frame, stage.when.as_deref());
             holds.map(|holds| holds.then(|| stage.name.clone())).transpose()
         });
         let stage = match found {
@@ -105,12 +101,20 @@ impl Decider<'_> {
         let state = &self.run.frames[frame];
         let (taken, landings) = state.jumps.get(&name).copied().unwrap_or((0, state.landings));
         let asked = self.run.question_from(&Asker::Route(key.clone())).cloned();
+        let is_wanted = match self.run.holds(frame, route.and_then(|route| route.when.as_deref())) {
+            Ok(holds) => holds,
+            Err(error) => {
+                self.end_frame(frame, Some(format!("{}: {error}", key.0)));
+                return true;
+            }
+        };
         let mut target = match route {
-            Some(_) if asked.is_some() => Target::Ask,
-            None if stage.action.outcomes()[0] == outcome => Target::Next,
-            None => Target::Stop,
+            _ if asked.is_some() => Target::Ask,
+            None if stage.action.goes_on_after(&outcome) => Target::Next,
+            None => self.run.workflow(frame).otherwise.clone(),
+            Some(route) if !is_wanted => route.then.clone(),
             Some(route) if route.times.is_some_and(|times| taken >= times) => route.then.clone(),
-            Some(route) if route.while_landing && landings == self.run.queue.landings => {
+            Some(route) if route.while_landing && landings == self.run.queue.progress => {
                 route.then.clone()
             }
             Some(route) => {
@@ -121,25 +125,26 @@ impl Decider<'_> {
                 route.goto.clone()
             }
         };
-        if target == Target::Ask {
+        if matches!(target, Target::Ask | Target::Escalate) {
             let Some((_, answer)) = asked else {
                 let text = format!(
                     "The stage {} ended with `{outcome}`. How should it go on?\n{reason}",
                     key.0
                 );
-                self.ask(
-                    Asker::Route(key.clone()),
-                    text,
-                    [RETRY, CONTINUE, STOP].map(Into::into).into(),
-                    true,
-                );
+                let choices = if target == Target::Ask {
+                    [RETRY, CONTINUE, STOP]
+                } else {
+                    [RETRY, ADJUST, ABORT]
+                };
+                self.ask(Asker::Route(key.clone()), text, &choices, true);
                 return false;
             };
             let Some(answer) = answer else { return false };
             reason = format!("{reason}\n{}", answer.note).trim().to_owned();
             target = match (answer.text.as_str(), route.map(|route| &route.goto)) {
-                (RETRY, Some(Target::Stage(to))) => Target::Stage(*to),
-                (RETRY, _) => Target::Stage(position),
+                (RETRY | ADJUST, Some(Target::Stage(to))) => Target::Stage(*to),
+                (ABORT, _) => Target::Abort,
+                (RETRY | ADJUST, _) => Target::Stage(position),
                 (CONTINUE, _) => Target::Next,
                 _ => Target::Stop,
             };
@@ -148,7 +153,8 @@ impl Decider<'_> {
             Target::Stage(to) => self.enter_stage(frame, to, reason),
             Target::Next => self.enter_stage(frame, position + 1, String::new()),
             Target::End => self.end_frame(frame, None),
-            Target::Stop | Target::Ask => {
+            Target::Abort => self.abort(&key.0),
+            Target::Stop | Target::Ask | Target::Escalate => {
                 let because = if reason.is_empty() { reason } else { format!(": {reason}") };
                 self.end_frame(frame, Some(format!("{} ended with `{outcome}`{because}", key.0)));
             }

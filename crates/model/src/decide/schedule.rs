@@ -7,11 +7,11 @@ use super::Decider;
 use crate::agent::Agent;
 use crate::board::Rank;
 use crate::event::Event;
-use crate::ids::{JobId, Owner};
+use crate::ids::{JobId, Owner, StageKey};
 use crate::job::{AgentJob, Job, Step};
 use crate::settings::{BUILD, REVIEW, STUCK, WRITE};
 use crate::task::{Draft, Item, Phase};
-use crate::workflow::Action;
+use crate::workflow::{Action, Build};
 
 /// A whole workflow waits for a stage, so stages go before items.
 const STAGE_RANK: Rank = (Reverse(usize::MAX), 0);
@@ -143,7 +143,10 @@ impl Decider<'_> {
             Phase::Green => Step::Green,
             Phase::Resolve => Step::Resolve,
             Phase::Write => Step::Write(self.run.stage(self.run.visit_of(owner)).name.clone()),
-            Phase::Check if task.is_routine() => return self.reviews_due(owner),
+            // A reviewer of an interface waits for its pictures.
+            Phase::Check if task.is_routine() && self.run.watched_app().is_none() => {
+                return self.reviews_due(owner);
+            }
             phase if phase.is_judged() => return self.reviews_due(owner),
             _ => return Vec::new(),
         };
@@ -170,8 +173,17 @@ impl Decider<'_> {
             return None;
         }
         let taken: BTreeSet<&String> = under_way.iter().flat_map(|item| &item.spec.files).collect();
+        let is_told = self.run.session.as_ref().is_some_and(|session| session.flags.jobs.is_some());
+        let has_room = |key: &StageKey| match &self.run.stage(key).action {
+            Action::Build(Build { jobs: Some(jobs), .. }) if !is_told => {
+                under_way.iter().filter(|item| item.stage == *key).count() < *jobs
+            }
+            _ => true,
+        };
         self.run.board.ready().find(|item| {
             self.run.stands_at(&item.stage)
+                && self.run.workflow_end().is_none()
+                && has_room(&item.stage)
                 && !item.spec.files.iter().any(|file| taken.contains(file))
         })
     }
@@ -189,9 +201,9 @@ impl Decider<'_> {
 
     fn agent_for(&self, owner: &Owner, step: &Step) -> &Agent {
         let settings = self.run.settings();
-        match (step, &self.run.stage(self.run.visit_of(owner)).action) {
+        match (step, self.run.stage(self.run.visit_of(owner)).action.writer()) {
             (Step::Review(reviewer), _) => settings.agent_for(reviewer, REVIEW),
-            (_, Action::Write { role, .. }) => settings.agent_for(role, WRITE),
+            (_, Some((role, _))) => settings.agent_for(role, WRITE),
             _ if self.run.task(owner).is_stuck && settings.roles.contains_key(STUCK) => {
                 &settings.roles[STUCK]
             }

@@ -1,27 +1,26 @@
 //! What each kind of stage does when it starts, and when it is over.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Decider;
+use super::examinations::fix_for;
+use crate::answer::Verdict;
 use crate::check::Exit;
 use crate::event::Event;
-use crate::flow::{Asker, Element, Ended, Fields, Question};
+use crate::flow::{Asker, Element, Ended, Fields};
 use crate::graph::ItemSpec;
 use crate::ids::{Owner, StageKey};
+use crate::qa::App;
 use crate::task::{Draft, Phase};
 use crate::workflow::{Action, Type, outcome};
-use crate::{answer, template, text};
+use crate::{answer, text};
 
 fn fields<const N: usize>(pairs: [(&str, Value); N]) -> Fields {
     pairs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 impl Decider<'_> {
-    pub(super) fn ask(&mut self, asker: Asker, text: String, choices: Vec<String>, blocking: bool) {
-        let id = self.run.questions.len() + 1;
-        self.emit(Event::Asked { question: Question { id, asker, text, choices, blocking } });
-    }
-
     pub(super) fn end_stage(
         &mut self,
         key: &StageKey,
@@ -38,10 +37,20 @@ impl Decider<'_> {
         let owner = Owner::Stage(key.clone());
         let frame = self.run.visits[key].frame.clone();
         match self.run.stage(key).action.clone() {
-            Action::Write { .. } => {
+            Action::Write(write) => {
                 self.run.files_to_write(key)?;
+                if let Some(subject) = &write.subject {
+                    self.emit(Event::Retitled {
+                        owner: owner.clone(),
+                        subject: self.run.render(key, subject)?,
+                    });
+                }
                 self.begin(&owner, Phase::Write);
             }
+            Action::Record { .. } => self.begin(&owner, Phase::Check),
+            Action::Test { commands } => self.begin_test(key, &commands)?,
+            Action::Qa { features, .. } => self.begin_qa(key, features.as_deref())?,
+            Action::Accept { items, .. } => self.begin_accept(key, &items)?,
             Action::Review { .. } => {
                 let base = self.run.frames[&frame].base.clone();
                 let draft = Draft { base, ..Draft::at(&self.run.queue.tip, self.run.checks.len()) };
@@ -49,8 +58,8 @@ impl Decider<'_> {
                 self.enter(&owner, Phase::Review);
             }
             Action::Ask { question, choices, wait } => {
-                let text = template::render(&question, &self.run.scope(&frame))?;
-                self.ask(Asker::Stage(key.clone()), text, choices, wait);
+                let text = self.run.render(key, &question)?.trim().to_owned();
+                self.ask(Asker::Stage(key.clone()), text, &choices, wait);
                 if !wait {
                     self.end_stage(key, outcome::ASKED, String::new(), Fields::new());
                 }
@@ -69,7 +78,7 @@ impl Decider<'_> {
         let Action::Each { list, workflow, with, .. } = &self.run.stage(key).action else {
             return Ok(Vec::new());
         };
-        let scope = self.run.scope(&self.run.visits[key].frame);
+
         let declared = &self.run.charter.workflows[workflow].inputs;
         let fit = |input: &str, value: &Value| {
             answer::conform(&declared[input].kind, value).map_err(|errors| {
@@ -79,10 +88,9 @@ impl Decider<'_> {
         let mut shared: Fields =
             declared.iter().filter_map(|(n, i)| Some((n.clone(), i.default.clone()?))).collect();
         for (input, expression) in with {
-            shared.insert(input.clone(), fit(input, &template::evaluate(expression, &scope)?)?);
+            shared.insert(input.clone(), fit(input, &self.run.evaluate(key, expression)?)?);
         }
-        let specs = answer::read_items(&template::evaluate(list, &scope)?);
-        let specs = specs.map_err(|errors| format!("`{list}`: {}", errors.join("; ")))?;
+        let specs = self.items_in(key, list)?;
         let element = |spec: ItemSpec| {
             let mut inputs = shared.clone();
             if let Some(input) = declared.get("element") {
@@ -102,23 +110,35 @@ impl Decider<'_> {
     pub(super) fn poll_stage(&mut self, key: &StageKey) -> bool {
         let task = &self.run.visits[key].task;
         match (&self.run.stage(key).action, task.phase) {
-            (Action::Write { .. } | Action::Review { .. }, Phase::Parked) => {
-                let reason = task.failures.last().map(|failure| failure.headline.clone());
-                self.end_stage(key, outcome::FAIL, reason.unwrap_or_default(), Fields::new());
+            (action, Phase::Parked) => {
+                let outcome = if action.outcomes().contains(&outcome::REFUSED) {
+                    outcome::REFUSED
+                } else {
+                    outcome::FAIL
+                };
+                let failure = task.failures.last();
+                let mut reason =
+                    failure.map(|failure| failure.headline.clone()).unwrap_or_default();
+                // No agent has seen why the engine's own files could not land.
+                if let Some(failure) =
+                    failure.filter(|it| it.phase == Phase::Queued && !it.evidence.is_empty())
+                {
+                    reason += &format!("\n{}", text::trim_middle(&failure.evidence, 1500));
+                }
+                self.end_stage(key, outcome, reason, Fields::new());
             }
-            (Action::Write { .. }, Phase::Landed | Phase::Finished) => {
-                self.end_stage(key, outcome::DONE, String::new(), task.answer.clone());
+            (Action::Write(write), Phase::Landed | Phase::Finished) => {
+                let answer = task.answer.clone();
+                let described = write.answer.iter().find(|(_, kind)| *kind == Type::App);
+                if let Some(app) =
+                    described.and_then(|(name, _)| App::deserialize(&answer[name]).ok())
+                {
+                    self.emit(Event::AppDescribed { app: Box::new(app) });
+                }
+                self.end_stage(key, outcome::DONE, String::new(), answer);
             }
-            (Action::Review { .. }, Phase::Finished) => {
-                let against =
-                    task.reviews.values().map(|review| &review.verdict).filter(|v| !v.pass);
-                let findings =
-                    against.map(|verdict| verdict.objections()).collect::<Vec<_>>().join("\n");
-                let output =
-                    fields([("findings", json!(findings)), ("commit", json!(task.draft().work))]);
-                let outcome = if findings.is_empty() { outcome::PASS } else { outcome::FAIL };
-                self.end_stage(key, outcome, findings, output);
-            }
+            (Action::Review { .. }, Phase::Finished) => self.end_review(key),
+            (_, Phase::Landed | Phase::Finished) => self.end_as_concluded(key),
             (Action::Ask { choices, .. }, _) => {
                 let Some((_, Some(answer))) =
                     self.run.question_from(&Asker::Stage(key.clone())).cloned()
@@ -138,6 +158,25 @@ impl Decider<'_> {
             _ => return false,
         }
         true
+    }
+
+    fn end_review(&mut self, key: &StageKey) {
+        let task = &self.run.visits[key].task;
+        let against = || task.reviews.values().map(|review| &review.verdict).filter(|it| !it.pass);
+        let findings = against().map(Verdict::objections).collect::<Vec<_>>().join("\n");
+        let fixes = against().flat_map(Verdict::must_fix).map(|finding| fix_for(&finding));
+        let verdicts = task
+            .reviews
+            .iter()
+            .map(|(name, review)| (name.replace('-', "_"), json!(review.verdict)));
+        let output = fields([
+            ("findings", json!(findings)),
+            ("verdicts", Value::Object(verdicts.collect())),
+            ("items", self.as_items(fixes.collect())),
+            ("commit", json!(task.draft().work)),
+        ]);
+        let outcome = if findings.is_empty() { outcome::PASS } else { outcome::FAIL };
+        self.end_stage(key, outcome, findings, output);
     }
 
     fn poll_each(&mut self, key: &StageKey, workflow: String, jobs: usize) -> bool {

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The port in what people are told. The engine picks its own.
+const USERS_PORT: u16 = 8000;
+
 /// How people use an app.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -41,4 +44,56 @@ pub struct App {
     pub ui_tests: String,
     /// For `ios`: the simulator's name, in place of a booted one or the newest iPhone.
     pub device: String,
+}
+
+impl App {
+    /// What it lacks for its kind.
+    pub fn fault(&self) -> Option<&'static str> {
+        let is_blank = |text: &str| text.trim().is_empty();
+        match self.kind {
+            AppKind::Web | AppKind::Terminal | AppKind::Http if is_blank(&self.start) => {
+                Some("an app of this kind needs `start`")
+            }
+            AppKind::Ios if is_blank(&self.scheme) || is_blank(&self.ui_tests) => {
+                Some("an iOS app needs `scheme` and `ui_tests`")
+            }
+            _ if !self.path.is_empty() && !self.path.starts_with('/') => {
+                Some("`path` must begin with `/`")
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the engine has a way to use it.
+    pub fn can_be_tried(&self) -> bool {
+        self.kind != AppKind::Other || !self.drive.is_empty()
+    }
+
+    /// Whether its pictures show more than text.
+    pub fn has_screen(&self) -> bool {
+        match self.kind {
+            AppKind::Web | AppKind::Ios => true,
+            AppKind::Terminal | AppKind::Http => false,
+            AppKind::Other => self.can_be_tried() && !self.screenshot.is_empty(),
+        }
+    }
+
+    /// Where a person finds the page `path`, once they have followed [`Self::instructions`].
+    pub fn address(&self, path: &str) -> Option<String> {
+        let path = [path, &self.path, "/"].into_iter().find(|path| !path.is_empty())?;
+        matches!(self.kind, AppKind::Web | AppKind::Http)
+            .then(|| format!("http://localhost:{USERS_PORT}{path}"))
+    }
+
+    /// The shell command with which a person starts it, if there is one.
+    pub fn instructions(&self) -> Option<String> {
+        if self.kind == AppKind::Ios {
+            return Some(format!("xed .  # then run the scheme {}", self.scheme));
+        }
+        let port =
+            self.address("").map(|_| format!("export PORT={USERS_PORT}; ")).unwrap_or_default();
+        let build =
+            if self.build.is_empty() { String::new() } else { format!("{} && ", self.build) };
+        (!self.start.is_empty()).then(|| format!("{port}{build}{}", self.start))
+    }
 }

@@ -1,5 +1,6 @@
 //! Flows, and the engine's record of performing them.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -73,6 +74,13 @@ impl View {
     }
 }
 
+impl Action {
+    /// Whether it does something to the app, and does not only look.
+    pub fn is_input(&self) -> bool {
+        !matches!(self, Self::Expect { .. } | Self::Screenshot { .. } | Self::Read)
+    }
+}
+
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let often =
@@ -125,6 +133,20 @@ pub enum FaultKind {
     Covered,
 }
 
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = match self.kind {
+            FaultKind::Crash => "crash",
+            FaultKind::ConsoleError => "console error",
+            FaultKind::FailedRequest => "failed request",
+            FaultKind::Blank => "blank screen",
+            FaultKind::Clipped => "clipped control",
+            FaultKind::Covered => "covered control",
+        };
+        write!(f, "{kind}: {}", self.what)
+    }
+}
+
 /// An action as the engine performed it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Performed {
@@ -156,6 +178,34 @@ pub struct Take {
     pub views: Vec<Performed>,
 }
 
+impl Take {
+    /// Its steps, and then its views.
+    pub fn all(&self) -> impl Iterator<Item = &Performed> {
+        self.steps.iter().chain(&self.views)
+    }
+
+    /// The position of the first step that missed, and why.
+    pub fn first_miss(&self) -> Option<(usize, &str)> {
+        self.steps.iter().enumerate().find_map(|(at, step)| Some((at, step.miss.as_deref()?)))
+    }
+
+    /// How to get to the step at `position` of [`Self::all`], as a numbered list.
+    pub fn way_to(&self, position: usize) -> String {
+        const MOST: usize = 30;
+        let before = self.steps.iter().take(position).filter(|step| step.action.is_input());
+        let last = self.all().nth(position).filter(|step| step.action != Action::Read);
+        let actions =
+            before.chain(last).map(|step| crate::text::one_line(&step.action.to_string(), 300));
+        let lines: Vec<String> = ["start the app afresh".to_owned()]
+            .into_iter()
+            .chain(actions)
+            .zip(1..)
+            .map(|(action, n)| format!("{n}. {action}"))
+            .collect();
+        lines[lines.len().saturating_sub(MOST)..].join("\n")
+    }
+}
+
 /// Why a session could not be held.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -175,4 +225,19 @@ pub struct Recording {
     pub trouble: Option<Trouble>,
     /// In order. A flow that was begun again has several.
     pub takes: Vec<Take>,
+}
+
+impl Recording {
+    /// Each fault that code saw, and where first: a take, and a position in [`Take::all`].
+    pub fn faults(&self) -> BTreeMap<&Fault, (&Take, usize)> {
+        let mut faults = BTreeMap::new();
+        for take in &self.takes {
+            for (position, step) in take.all().enumerate() {
+                for fault in &step.faults {
+                    faults.entry(fault).or_insert((take, position));
+                }
+            }
+        }
+        faults
+    }
 }

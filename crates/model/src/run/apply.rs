@@ -8,6 +8,7 @@ use crate::flow::{Asker, Frame, Visit};
 use crate::ids::{FrameKey, Millis, Owner, StageKey};
 use crate::job::Job;
 use crate::task::{Claim, Phase, Task};
+use crate::workflow::Action;
 
 impl Run {
     /// How long an engine worked between the latest event and `next`.
@@ -113,12 +114,13 @@ impl Run {
                     inputs: inputs.clone(),
                     parent: parent.clone(),
                     base: self.queue.tip.clone(),
+                    started_at: *at,
                     first: 0,
                     at: None,
                     visits: Default::default(),
                     outputs: Default::default(),
                     jumps: Default::default(),
-                    landings: self.queue.landings,
+                    landings: self.queue.progress,
                     ended: None,
                 };
                 self.frames.insert(frame.clone(), started);
@@ -139,21 +141,38 @@ impl Run {
                 let state = self.frame_mut(frame);
                 *state.visits.entry(stage.clone()).or_default() += 1;
                 (state.at, state.ended) = (Some(key.clone()), None);
-                let visit = Visit {
-                    number: self.visits.len(),
-                    frame: frame.clone(),
-                    stage: stage.clone(),
-                    feedback: feedback.clone(),
-                    task: Task::default(),
-                    elements: Vec::new(),
-                    ended: None,
-                };
-                self.visits.insert(key.clone(), visit);
+                let stages = self.workflow(frame).stages.iter();
+                let routes = stages.flat_map(|from| from.on.iter().map(move |route| (from, route)));
+                let afresh = routes.filter(|(_, (_, route))| route.per.as_ref() == Some(stage));
+                for name in afresh
+                    .map(|(from, (outcome, _))| format!("{}.{outcome}", from.name))
+                    .collect::<Vec<_>>()
+                {
+                    self.frame_mut(frame).jumps.entry(name).and_modify(|(taken, _)| *taken = 0);
+                }
+                self.add_visit(key, frame.clone(), stage.clone()).feedback = feedback.clone();
             }
+            Event::SignOffStarted { key, question } => {
+                let Asker::Pictures(of, _) = &self.questions[question - 1].0.asker else {
+                    panic!("BUG: no pictures")
+                };
+                let Visit { frame, stage, .. } = &self.visits[of];
+                self.add_visit(key, frame.clone(), stage.clone()).settles = Some(*question);
+            }
+            Event::Briefed { key, briefing } => {
+                self.visit_mut(key).briefing.extend(briefing.clone())
+            }
+            Event::Concluded { key, conclusion } => {
+                self.visit_mut(key).conclusion = Some((**conclusion).clone())
+            }
+            Event::AppDescribed { app } => self.described_app = Some((**app).clone()),
             Event::StageEnded { key, ended, output } => {
                 self.visit_mut(key).ended = Some(ended.clone());
                 let mut output = output.clone();
                 output.insert("outcome".into(), ended.outcome.clone().into());
+                output.insert("reason".into(), ended.reason.clone().into());
+                let Visit { frame, stage, .. } = &self.visits[key];
+                output.insert("visit".into(), self.frames[frame].visits[stage].into());
                 let (frame, name) = (self.visits[key].frame.clone(), self.stage(key).variable());
                 self.frame_mut(&frame).outputs.insert(name, output);
             }
@@ -163,7 +182,7 @@ impl Run {
                 self.frame_mut(&frame).ended = None;
             }
             Event::Jumped { frame, route } => {
-                let landings = self.queue.landings;
+                let landings = self.queue.progress;
                 let jumps = self.frame_mut(frame).jumps.entry(route.clone()).or_default();
                 *jumps = (jumps.0 + 1, landings);
             }
@@ -273,12 +292,20 @@ impl Run {
             }
             Event::Landed { owner, commit } => {
                 self.queue.landings += 1;
+                let action = &self.stage(self.visit_of(owner)).action;
+                self.queue.progress +=
+                    usize::from(matches!(action, Action::Build(_) | Action::Write(_)));
                 let landing = self.queue.landings;
                 let task = self.task_mut(owner);
                 (task.landed, task.landing) = (Some(commit.clone()), landing);
                 self.enter(owner, Phase::Landed, *at);
             }
         }
+    }
+
+    fn add_visit(&mut self, key: &StageKey, frame: FrameKey, stage: String) -> &mut Visit {
+        let visit = Visit { number: self.visits.len(), frame, stage, ..Visit::default() };
+        self.visits.entry(key.clone()).insert_entry(visit).into_mut()
     }
 
     fn enter(&mut self, owner: &Owner, phase: Phase, at: Millis) {

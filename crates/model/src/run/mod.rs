@@ -1,12 +1,14 @@
 //! A run's whole state: the fold of its events.
 
 mod apply;
+mod scope;
 mod slots;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde_json::Value;
+pub(crate) use self::scope::FACTS;
+pub use self::scope::timestamp;
 
 use crate::agent::{Quota, Spend};
 use crate::board::Board;
@@ -16,11 +18,12 @@ use crate::flow::{Answer, Asker, Frame, Question, Visit};
 use crate::ids::{FrameKey, JobId, Millis, Owner, StageKey};
 use crate::job::{Job, Obstacle};
 use crate::ledger::Baseline;
+use crate::qa::App;
 use crate::queue::{Batch, Queue};
-use crate::settings::{REVIEW, Settings};
+use crate::settings::{REFEREE, REVIEW, Settings};
 use crate::task::{Item, Phase, Task};
-use crate::workflow::{Action, Names, Stage, Workflow};
-use crate::{template, text};
+use crate::text;
+use crate::workflow::{Action, Stage, Workflow};
 
 /// A run. Only [`Run::apply`] changes it.
 #[derive(Clone, Debug)]
@@ -49,6 +52,8 @@ pub struct Run {
     pub visits: BTreeMap<StageKey, Visit>,
     /// Every question, by its id less one, with its answer.
     pub questions: Vec<(Question, Option<Answer>)>,
+    /// How an agent last said that the app is started.
+    described_app: Option<App>,
     /// The jobs that are running or owed.
     pub jobs: BTreeMap<JobId, OpenJob>,
     /// The id of the latest job.
@@ -138,6 +143,7 @@ impl Run {
             frames: BTreeMap::new(),
             visits: BTreeMap::new(),
             questions: Vec::new(),
+            described_app: None,
             jobs: BTreeMap::new(),
             last_job: JobId::default(),
             last_order: 0,
@@ -193,29 +199,25 @@ impl Run {
         &workflow.stages[workflow.position(&visit.stage).expect("BUG: no such stage")]
     }
 
-    /// What conditions and templates in `frame` can read.
-    pub fn scope(&self, frame: &FrameKey) -> Value {
-        let Frame { inputs, outputs, .. } = &self.frames[frame];
-        let values = |name: &str| if name == "inputs" { Some(inputs) } else { outputs.get(name) };
-        Names::of(self.workflow(frame)).scope(values)
+    /// How to start the app: as the settings say, or else as an agent did.
+    pub fn app(&self) -> Option<&App> {
+        self.session.as_ref()?.settings.app.as_ref().or(self.described_app.as_ref())
     }
 
-    /// The globs of the files that the `write` stage `key` is to write.
-    pub fn files_to_write(&self, key: &StageKey) -> Result<Vec<String>, String> {
-        let Action::Write { files, .. } = &self.stage(key).action else { return Ok(Vec::new()) };
-        files
-            .iter()
-            .map(|file| template::render(file, &self.scope(&self.visits[key].frame)))
-            .collect()
+    /// The app, if items get a screenshot check before they land.
+    pub fn watched_app(&self) -> Option<&App> {
+        let mut stages = self.charter.workflows.values().flat_map(|workflow| &workflow.stages);
+        self.app().filter(|app| {
+            app.has_screen()
+                && self.settings().qa.enabled
+                && stages.any(|stage| matches!(stage.action, Action::Qa { .. }))
+        })
     }
 
-    /// The variables for the command of the `run` stage `key`.
-    pub fn command_env(&self, key: &StageKey) -> Result<Vec<(String, String)>, String> {
-        let Action::Run { env, .. } = &self.stage(key).action else { return Ok(Vec::new()) };
-        let scope = self.scope(&self.visits[key].frame);
-        env.iter()
-            .map(|(name, value)| Ok((name.clone(), template::render(value, &scope)?)))
-            .collect()
+    /// The visit to the same stage that came before `key`.
+    pub fn visit_before(&self, key: &StageKey) -> Option<&Visit> {
+        let Visit { frame, stage, .. } = &self.visits[key];
+        self.visits.get(&frame.stage(stage, self.frames[frame].visits[stage] - 1))
     }
 
     /// Who must pass `owner`'s work in the phase that it is in.
@@ -224,12 +226,16 @@ impl Run {
         let (build, chosen) = match &self.stage(self.visit_of(owner)).action {
             Action::Build(build) => (build, self.settings().reviewers.as_ref()),
             Action::Review { reviewers } => return reviewers.clone(),
+            Action::Accept { .. } => return vec![REFEREE.into()],
             _ => return Vec::new(),
         };
+        let has_screens = task.proof.as_ref().is_some_and(|proof| !proof.screens.is_empty());
         match (task.phase, chosen.unwrap_or(&build.reviewers)) {
             (Phase::ReviewTests, _) => build.red_reviewers.clone(),
             (Phase::Dispute, _) => vec![REVIEW.into()],
-            (_, routine) if routine.is_empty() && !task.marks().is_empty() => vec![REVIEW.into()],
+            (_, routine) if routine.is_empty() && (has_screens || !task.marks().is_empty()) => {
+                vec![REVIEW.into()]
+            }
             (_, routine) => routine.clone(),
         }
     }
@@ -290,7 +296,8 @@ impl Run {
         let unanswered = self.questions.iter().filter(|(_, answer)| answer.is_none());
         // A rewind, a retry or an edit of the work file can leave a question with nobody waiting.
         unanswered.map(|(question, _)| question).filter(|question| match &question.asker {
-            _ if !question.blocking => true,
+            Asker::Pictures(_, sign_off) => self.questions[question.id..].iter().all(|(later, _)| !matches!(&later.asker, Asker::Pictures(_, newer) if newer.flow == sign_off.flow)),
+ _ if !question.blocking => true,
             Asker::Item(id) => {
                 self.board.get(id).is_some_and(|item| item.task.phase == Phase::Blocked)
             }
@@ -313,6 +320,7 @@ impl Run {
     pub fn is_complete(&self) -> bool {
         self.workflow_end() == Some(&Ok(()))
             && self.board.landed() == self.board.items().len()
+            && self.open.is_empty()
             && !self.queue.undelivered
     }
 

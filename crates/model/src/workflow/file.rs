@@ -17,6 +17,10 @@ pub(super) struct WorkflowFile {
     pub(super) inputs: BTreeMap<Text, InputFile>,
     #[serde(default)]
     pub(super) stage: Vec<StageFile>,
+    pub(super) otherwise: Option<Text>,
+    #[serde(default)]
+    pub(super) frozen: Vec<String>,
+    pub(super) marks: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -41,6 +45,16 @@ pub(super) struct StageFile {
     pub(super) role: Option<Text>,
     pub(super) answer: Option<Spanned<BTreeMap<Text, Spanned<toml::Value>>>>,
     pub(super) files: Option<Spanned<Vec<Text>>>,
+    pub(super) check: Option<Text>,
+    pub(super) subject: Option<Text>,
+    pub(super) web_search: Option<Spanned<bool>>,
+    pub(super) templates: Option<Spanned<BTreeMap<Text, Text>>>,
+    pub(super) done: Option<Text>,
+    pub(super) commands: Option<Text>,
+    pub(super) features: Option<Text>,
+    pub(super) explore: Option<Spanned<bool>>,
+    pub(super) brief: Option<Text>,
+    pub(super) replaces: Option<Spanned<bool>>,
     pub(super) reviewers: Option<Spanned<Vec<Text>>>,
     pub(super) question: Option<Text>,
     pub(super) choices: Option<Spanned<Vec<Text>>>,
@@ -64,8 +78,18 @@ impl StageFile {
         fn at<T>(value: &Option<Spanned<T>>) -> Option<Range<usize>> {
             value.as_ref().map(Spanned::span)
         }
-        let all: [(_, _, &[_]); 19] = [
-            ("prompt", at(&self.prompt), &["write"]),
+        let all: [(_, _, &[_]); 29] = [
+            ("prompt", at(&self.prompt), &["write", "qa", "accept"]),
+            ("check", at(&self.check), &["write"]),
+            ("subject", at(&self.subject), &["write", "record"]),
+            ("web_search", at(&self.web_search), &["write"]),
+            ("templates", at(&self.templates), &["record"]),
+            ("done", at(&self.done), &["record"]),
+            ("commands", at(&self.commands), &["test"]),
+            ("features", at(&self.features), &["qa"]),
+            ("explore", at(&self.explore), &["qa"]),
+            ("brief", at(&self.brief), &["build"]),
+            ("replaces", at(&self.replaces), &["build"]),
             ("role", at(&self.role), &["write"]),
             ("answer", at(&self.answer), &["write"]),
             ("files", at(&self.files), &["write"]),
@@ -75,14 +99,14 @@ impl StageFile {
             ("wait", at(&self.wait), &["ask"]),
             ("command", at(&self.command), &["run"]),
             ("env", at(&self.env), &["run"]),
-            ("items", at(&self.items), &["build"]),
+            ("items", at(&self.items), &["build", "accept"]),
             ("red", at(&self.red), &["build"]),
             ("green", at(&self.green), &["build"]),
             ("resolve", at(&self.resolve), &["build"]),
             ("red_reviewers", at(&self.red_reviewers), &["build"]),
             ("each", at(&self.each), &["each"]),
             ("workflow", at(&self.workflow), &["each"]),
-            ("jobs", at(&self.jobs), &["each"]),
+            ("jobs", at(&self.jobs), &["each", "build"]),
             ("with", at(&self.with), &["each"]),
         ];
         all.into_iter().filter_map(|(key, span, verbs)| Some((key, span?, verbs))).collect()
@@ -96,5 +120,7 @@ pub(super) struct RouteFile {
     pub(super) times: Option<u32>,
     #[serde(default)]
     pub(super) while_landing: bool,
+    pub(super) when: Option<Text>,
+    pub(super) per: Option<Text>,
     pub(super) then: Option<Text>,
 }

@@ -3,15 +3,19 @@
 mod file;
 mod load;
 mod names;
+mod routes;
+mod verbs;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 pub(crate) use load::unknown_prompt;
 pub use load::{Known, load};
-pub use names::Names;
+pub use names::{JOURNAL, Names};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::settings::{ACCEPTANCE, QA, REFEREE};
 
 /// A loaded workflow file. Every name in it is known and every cycle is bounded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +26,12 @@ pub struct Workflow {
     pub inputs: BTreeMap<String, Input>,
     /// At least one.
     pub stages: Vec<Stage>,
+    /// Where a bad outcome leads that has no route.
+    pub otherwise: Target,
+    /// Globs of the files that no item may change.
+    pub frozen: Vec<String>,
+    /// The file in which items are marked done, where the run has no work file.
+    pub marks: Option<String>,
 }
 
 impl Workflow {
@@ -60,6 +70,12 @@ pub enum Type {
     OptionalItems,
     /// For some items, by their ids, what each depends on.
     Dependencies,
+    /// A work graph in which each item has a work graph of `features`.
+    Milestones,
+    /// Shell commands, each with the ids that it proves and what it must print.
+    Commands,
+    /// How to start an app. The run goes by the latest, unless the settings say.
+    App,
     /// One of these strings.
     Choice(Vec<String>),
 }
@@ -75,6 +91,9 @@ impl fmt::Display for Type {
             Self::Items => f.write_str("a list of items"),
             Self::OptionalItems => f.write_str("a list of items, which may be empty"),
             Self::Dependencies => f.write_str("a list of `id`, `depends_on` and `files`"),
+            Self::Milestones => f.write_str("a list of milestones"),
+            Self::Commands => f.write_str("a list of `command`, `expect` and `proves`"),
+            Self::App => f.write_str("how to start the app"),
             Self::Choice(choices) => write!(f, "one of {}", choices.join(", ")),
         }
     }
@@ -105,7 +124,15 @@ impl Stage {
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     /// An agent gives a typed answer, or writes `files`, which then land.
-    Write { prompt: String, role: String, answer: Vec<(String, Type)>, files: Vec<String> },
+    Write(Write),
+    /// The engine fills in templates, and they land. `done` gives items to mark done as well.
+    Record { files: BTreeMap<String, String>, subject: Option<String>, done: Option<String> },
+    /// Each of `commands` runs on what has landed.
+    Test { commands: String },
+    /// The app is started and used. Without `explore`, only stored flows are replayed.
+    Qa { prompt: String, features: Option<String>, explore: bool },
+    /// An agent that has not seen the work writes tests for `items`, which stay hidden until they pass.
+    Accept { prompt: String, items: String },
     /// Several reviewers judge what has landed, all at once.
     Review { reviewers: Vec<String> },
     /// A person answers. With no `choices`, any text will do.
@@ -116,6 +143,25 @@ pub enum Action {
     Build(Build),
     /// Another workflow runs for each element of `list`.
     Each { list: String, workflow: String, jobs: usize, with: BTreeMap<String, String> },
+}
+
+/// The settings of a `write` stage.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Write {
+    /// The prompt.
+    pub prompt: String,
+    /// Who writes.
+    pub role: String,
+    /// The fields of the answer.
+    pub answer: Vec<(String, Type)>,
+    /// Templates for the paths or globs to write.
+    pub files: Vec<String>,
+    /// A template. Each line that it gives is an objection, which goes back to the agent.
+    pub check: Option<String>,
+    /// A template for the commit's subject.
+    pub subject: Option<String>,
+    /// Whether the agent may search the web, where the user's settings do not say.
+    pub web_search: bool,
 }
 
 /// The settings of a `build` stage.
@@ -133,6 +179,12 @@ pub struct Build {
     pub red_reviewers: Vec<String>,
     /// Who reviews the finished item, where the user's settings do not say.
     pub reviewers: Vec<String>,
+    /// A template for what each item's agents are told besides the item.
+    pub brief: Option<String>,
+    /// How many items may be under way, unless the user gives `--jobs`.
+    pub jobs: Option<usize>,
+    /// Whether a later visit gives up the unfinished items of an earlier one.
+    pub replaces: bool,
 }
 
 /// The outcomes that stages share.
@@ -149,13 +201,21 @@ pub mod outcome {
     pub const ANSWERED: &str = "answered";
     /// A question was left in the inbox.
     pub const ASKED: &str = "asked";
+    /// There was nothing to try, or no way to. The workflow goes on.
+    pub const SKIPPED: &str = "skipped";
+    /// An agent ran out of tries before it gave a verdict that counts.
+    pub const REFUSED: &str = "refused";
 }
 
 impl Action {
     /// The word after `do`.
     pub fn verb(&self) -> &'static str {
         match self {
-            Self::Write { .. } => "write",
+            Self::Write(_) => "write",
+            Self::Record { .. } => "record",
+            Self::Test { .. } => "test",
+            Self::Qa { .. } => "qa",
+            Self::Accept { .. } => "accept",
             Self::Review { .. } => "review",
             Self::Ask { .. } => "ask",
             Self::Run { .. } => "run",
@@ -167,8 +227,12 @@ impl Action {
     /// How it can end. The first is the good way.
     pub fn outcomes(&self) -> Vec<&str> {
         match self {
-            Self::Write { .. } => vec![outcome::DONE, outcome::FAIL],
-            Self::Review { .. } | Self::Run { .. } => vec![outcome::PASS, outcome::FAIL],
+            Self::Write(_) | Self::Record { .. } => vec![outcome::DONE, outcome::FAIL],
+            Self::Run { .. } | Self::Test { .. } => vec![outcome::PASS, outcome::FAIL],
+            Self::Review { .. } => vec![outcome::PASS, outcome::FAIL, outcome::REFUSED],
+            Self::Qa { .. } | Self::Accept { .. } => {
+                vec![outcome::PASS, outcome::FAIL, outcome::SKIPPED, outcome::REFUSED]
+            }
             Self::Ask { wait: false, .. } => vec![outcome::ASKED],
             Self::Ask { choices, .. } if choices.is_empty() => vec![outcome::ANSWERED],
             Self::Ask { choices, .. } => choices.iter().map(String::as_str).collect(),
@@ -176,19 +240,41 @@ impl Action {
         }
     }
 
+    /// Whether the workflow goes on after `outcome` if no route says otherwise.
+    pub fn goes_on_after(&self, outcome: &str) -> bool {
+        let can_skip = matches!(self, Self::Qa { .. } | Self::Accept { .. });
+        self.outcomes()[0] == outcome || can_skip && outcome == outcome::SKIPPED
+    }
+
+    /// The role and the prompt of the agent that it has write, answer or test.
+    pub fn writer(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::Write(write) => Some((&write.role, &write.prompt)),
+            Self::Qa { prompt, explore: true, .. } => Some((QA, prompt)),
+            Self::Accept { prompt, .. } => Some((ACCEPTANCE, prompt)),
+            _ => None,
+        }
+    }
+
     /// The fields of its output.
     pub fn output_fields(&self) -> Vec<&str> {
         let mut fields = match self {
-            Self::Write { answer, .. } => {
+            Self::Write(Write { answer, .. }) => {
                 answer.iter().map(|(name, _)| name.as_str()).chain(["summary"]).collect()
             }
-            Self::Review { .. } => vec!["findings", "commit"],
+            Self::Record { .. } => Vec::new(),
+            Self::Test { .. } => vec!["results", "passed", "total", "items", "commit"],
+            Self::Qa { .. } => {
+                vec!["flows", "passed", "total", "pictures", "items", "commit", "summary"]
+            }
+            Self::Accept { .. } => vec!["hidden", "visible", "items", "commit"],
+            Self::Review { .. } => vec!["findings", "verdicts", "items", "commit"],
             Self::Ask { .. } => vec!["answer", "note"],
             Self::Run { .. } => vec!["exit_code", "output"],
             Self::Build(_) => vec!["landed", "unfinished"],
             Self::Each { .. } => vec!["finished", "unfinished"],
         };
-        fields.push("outcome");
+        fields.extend(["outcome", "reason", "visit"]);
         fields
     }
 
@@ -196,6 +282,7 @@ impl Action {
     pub fn reviewers(&self) -> Vec<&str> {
         match self {
             Self::Review { reviewers } => reviewers.iter().map(String::as_str).collect(),
+            Self::Accept { .. } => vec![REFEREE],
             Self::Build(build) => {
                 build.red_reviewers.iter().chain(&build.reviewers).map(String::as_str).collect()
             }
@@ -213,6 +300,10 @@ pub struct Route {
     pub times: Option<u32>,
     /// Whether it may be taken only if something has landed since the last time.
     pub while_landing: bool,
+    /// A condition that must hold for it to be taken.
+    pub when: Option<String>,
+    /// An earlier stage, at each visit to which `times` is counted afresh.
+    pub per: Option<String>,
     /// The way to take afterwards.
     pub then: Target,
 }
@@ -231,4 +322,8 @@ pub enum Target {
     Stop,
     /// A person chooses between another round, going on and stopping.
     Ask,
+    /// A person chooses between another round, one with a note, and ending the run.
+    Escalate,
+    /// This workflow and all around it end as a failure.
+    Abort,
 }

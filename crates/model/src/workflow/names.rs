@@ -8,6 +8,10 @@ use serde_json::{Map, Value};
 use super::{Type, Workflow};
 use crate::graph::ItemSpec;
 use crate::problem::Problem;
+use crate::run::FACTS;
+
+/// The name under which [`crate::run::Run::facts`] are read.
+pub const JOURNAL: &str = "journal";
 
 /// The inputs and each stage's output, with their fields.
 pub struct Names {
@@ -34,6 +38,12 @@ impl Names {
         let head = parts.next()?;
         if also.contains(&head) {
             return None;
+        }
+        if head == JOURNAL {
+            let field = parts.next().filter(|field| !FACTS.contains(field))?;
+            return Some(
+                Problem::new(format!("`{head}` has no `{field}`"), span).suggest(field, FACTS),
+            );
         }
         let Some(fields) = self.fields.get(head) else {
             let known = self.fields.keys().map(String::as_str).chain(also.iter().copied());

@@ -200,6 +200,7 @@ impl World {
                     new_checks: Vec::from_iter(self.mishap(10).then(|| check("lint"))),
                     lines: if self.mishap(10) { 9000 } else { 9 },
                     hooks: Hooked::default(),
+                    screens: Vec::new(),
                 }))
             }
             Job::Refresh { owner } => {
@@ -209,7 +210,7 @@ impl World {
             Job::RunAhead { .. } | Job::Canary { .. } | Job::RedAgain { .. } => Outcome::RanAhead,
             Job::Judge { .. } if self.roll(4) == 0 => Outcome::Judged(Err(self.rejection())),
             Job::Judge { .. } => Outcome::Judged(Ok(landing(self.run.queue.batches[0].clone()))),
-            Job::Command { .. } => unreachable!(),
+            Job::Command { .. } | Job::Examine { .. } => unreachable!(),
         }
     }
 

@@ -1,10 +1,12 @@
 //! The JSON formats: feature lists, Ralph's `prd.json` and Taskmaster's `tasks.json`. They differ
 //! in where the items are, which this module works out, and little in the items themselves.
 
+mod append;
 mod feature;
 mod object;
 mod subtasks;
 
+pub use self::append::with_features;
 use autoland_model::problem::Problem;
 use autoland_model::text::some_of;
 use foldhash::HashSet;

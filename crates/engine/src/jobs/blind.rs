@@ -1,0 +1,182 @@
+//! Agents that work apart from the code: the tester, who has only the running app, and the writer
+//! of hidden tests, who has the project without the work that it is to test.
+
+use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
+use std::net::{Ipv4Addr, TcpStream};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use autoland_checks::KEPT;
+use autoland_host::folders::remove;
+use autoland_host::workspace::{Keep, Workspace};
+use autoland_model::check::{Check, Touch};
+use autoland_model::graph::ItemSpec;
+use autoland_model::guard::Change;
+use autoland_model::ids::{Oid, StageKey};
+use autoland_model::job::{AgentJob, Step};
+use autoland_model::qa;
+use autoland_model::run::Run;
+use autoland_model::workflow::Action;
+use autoland_qa::{Address, Order, Programme};
+use autoland_steps::Cancel;
+use fs_err as fs;
+
+use super::Hand;
+use super::app::{Specimen, briefed};
+use super::examine::Round;
+use super::vault::Vault;
+use crate::changes::take_files;
+
+/// The hidden subcommand through which a tester uses the app.
+pub const QA_COMMAND: &str = "use-app";
+/// The variable that tells that command where the session is, as JSON.
+pub const QA_ADDRESS: &str = "AUTOLAND_QA";
+
+pub(super) enum Blind {
+    Tester { specimen: Box<Specimen>, round: Round },
+    Writer { before: Oid, after: Oid, vault: Vault },
+}
+
+impl Blind {
+    pub(super) fn of(run: &Run, job: &AgentJob) -> Option<Self> {
+        let key = run.visit_of(&job.owner);
+        match (&job.step, &run.stage(key).action) {
+            (Step::Write(_), Action::Qa { .. }) => Some(Self::Tester {
+                specimen: Box::new(Specimen::of(run, key)),
+                round: Round::of(key),
+            }),
+            (Step::Write(_), Action::Accept { .. }) => Some(Self::Writer {
+                before: before_work(run, key),
+                after: briefed(run, key, "commit"),
+                vault: Vault::of(run, key),
+            }),
+            _ => None,
+        }
+    }
+
+    /// No builder ever gets one of these workspaces.
+    pub(super) fn pool(&self) -> &'static str {
+        match self {
+            Self::Tester { .. } => "tester",
+            Self::Writer { .. } => "hidden",
+        }
+    }
+
+    pub(super) fn set_up(
+        &self,
+        hand: &Hand,
+        workspace: &Workspace,
+        checks: &[Check],
+    ) -> Result<()> {
+        let repo = &hand.shop.repo;
+        let tree = match self {
+            Self::Tester { .. } => repo.empty_tree()?,
+            Self::Writer { before, after, .. } => {
+                let inspector = hand.shop.inspector(checks)?;
+                let changes = inspector.changes(before, after)?;
+                let work: Vec<&str> = changes
+                    .iter()
+                    .filter(|change| {
+                        gives_work_away(change) && !inspector.steers_tests(&change.path)
+                    })
+                    .map(|it| &*it.path)
+                    .collect();
+                take_files(repo, &repo.tree_of(after)?, before, &work)?
+            }
+        };
+        workspace.check_out(
+            &repo.commit(&tree, &[], "Apart from the work")?,
+            &[],
+            Keep::Only(KEPT),
+        )?;
+        // It would only point at a history that the sandbox hides.
+        remove(&workspace.path().join(".git"))?;
+        match self {
+            Self::Tester { .. } => workspace.provide(Path::new("qa"), |file| {
+                fs::write(
+                    file,
+                    format!("#!/bin/sh\nexec \"$AUTOLAND_PROGRAM\" {QA_COMMAND} \"$@\"\n"),
+                )?;
+                fs::set_permissions(file, PermissionsExt::from_mode(0o755))
+            }),
+            Self::Writer { vault, .. } => vault.supply(hand.shop, workspace, false),
+        }
+    }
+
+    pub(super) fn collect(
+        &self,
+        hand: &Hand,
+        workspace: &Workspace,
+        checks: &[Check],
+    ) -> Result<()> {
+        match self {
+            Self::Tester { .. } => Ok(()),
+            Self::Writer { vault, .. } => vault.fill(hand.shop, workspace, checks),
+        }
+    }
+
+    /// Makes the `call`, which takes more variables. A tester's has the app running beside it.
+    pub(super) fn around<T>(
+        &self,
+        hand: &Hand,
+        call: impl FnOnce(Vec<(String, OsString)>) -> Result<T>,
+    ) -> Result<T> {
+        let Self::Tester { specimen, round } = self else { return call(Vec::new()) };
+        let token =
+            [0, 1].map(|half| format!("{:016x}", RandomState::new().hash_one(half))).concat();
+        let address = Address { port: u16::try_from(hand.free_ports())?, token };
+        let (shop, observer, id, cancel) = (hand.shop, hand.observer, hand.id, Cancel::default());
+        let programme = Programme::Serve { address: address.clone() };
+        std::thread::scope(|scope| {
+            let host = scope.spawn(|| {
+                let second = Hand {
+                    is_second: true,
+                    steps: 2.into(),
+                    ..Hand::new(shop, observer, id, cancel.clone())
+                };
+                second.hold(specimen, programme, &round.testers(shop))
+            });
+            let is_up = || TcpStream::connect((Ipv4Addr::LOCALHOST, address.port)).is_ok();
+            while !host.is_finished() && !hand.cancel.is_cancelled() && !is_up() {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            let env = serde_json::to_string(&address)
+                .map(|json| vec![(QA_ADDRESS.to_owned(), json.into())]);
+            let called = (!host.is_finished()).then(|| call(env?));
+            if !matches!(called, Some(Ok(_)))
+                || host.is_finished()
+                || autoland_qa::send(&address, &Order::End).is_err()
+            {
+                cancel.cancel();
+            }
+            let held = host.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            // What was recorded stands, however the session ended.
+            called.unwrap_or_else(|| {
+                held.and(Err(anyhow::anyhow!("the session with the app ended at once")))
+            })
+        })
+    }
+}
+
+/// The commit from before the first of the items to test, or else from before the workflow.
+fn before_work(run: &Run, key: &StageKey) -> Oid {
+    let features: Vec<ItemSpec> = briefed(run, key, "features");
+    let landed = features
+        .iter()
+        .filter_map(|feature| run.board.get(&feature.id))
+        .filter(|item| item.task.landed.is_some());
+    match landed.min_by_key(|item| item.task.landing) {
+        Some(first) => first.task.draft().base.clone(),
+        None => run.frames[&run.visits[key].frame].base.clone(),
+    }
+}
+
+/// Source and tests do. Documents, manifests and whatever runs the tests are needed to write more.
+fn gives_work_away(Change { path, touch, may_add_check, .. }: &Change) -> bool {
+    let Touch { tests, source, document, harness, .. } = *touch;
+    let is_manifest = *may_add_check && !tests;
+    qa::is_own_file(path) || (source || tests) && !(document || harness || is_manifest)
+}

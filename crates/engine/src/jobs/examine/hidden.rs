@@ -1,0 +1,119 @@
+//! An `accept` stage: runs the hidden tests on the tip, and brings them into git once they pass.
+
+use anyhow::{Result, bail};
+use autoland_host::git::Entry;
+use autoland_model::check::{Check, CheckKind, Suite};
+use autoland_model::flow::{Conclusion, Fields};
+use autoland_model::hidden::Tally;
+use autoland_model::ids::{Oid, StageKey};
+use autoland_model::job::Examined;
+use autoland_model::run::Run;
+use autoland_model::text::{some_of, trim_middle};
+use autoland_model::workflow::outcome;
+use autoland_steps::{Finished, Work};
+use serde_json::json;
+
+use super::{Desk, Examination, refused};
+use crate::jobs::step::Assignment;
+use crate::jobs::vault::{HiddenFile, Vault};
+use crate::jobs::{Hand, locked};
+
+/// How much of the tests' text a reviewer is shown.
+const LONGEST_TESTS: usize = 40_000;
+
+pub(super) fn prepare(run: &Run, key: &StageKey) -> Examination {
+    let vault = Vault::of(run, key);
+    Box::new(move |hand, desk| examine(hand, desk, &vault))
+}
+
+fn examine(hand: &Hand, mut desk: Desk, vault: &Vault) -> Result<Examined> {
+    let (repo, files) = (&hand.shop.repo, vault.files(hand.shop)?);
+    let existing = repo.paths(&desk.tip)?;
+    let taken = some_of(
+        files.iter().map(|file| &file.path).filter(|path| existing.binary_search(path).is_ok()),
+        5,
+    );
+    if files.is_empty() {
+        return refused(
+            "refused: no new test file",
+            "Only new files of tests are taken, where the project's runner looks for tests.",
+        );
+    } else if !taken.is_empty() {
+        return refused(
+            format!("refused: the project has {taken} already"),
+            "Put your tests in new files with other names.",
+        );
+    }
+    let tally = tally(hand, &desk, vault)?;
+    let (hidden, visible) = (tally.hidden, tally.visible);
+    let mut output = json!({ "hidden": hidden, "visible": visible, "commit": desk.tip });
+    if !tally.skipped.is_empty() {
+        return refused(
+            format!("refused: skipped tests: {}", some_of(&tally.skipped, 5)),
+            "A hidden test must run.",
+        );
+    } else if hidden.total == 0 {
+        return refused(
+            "refused: no new test ran",
+            "The checks did not find your files. Name and place them as the runner expects.",
+        );
+    } else if hidden.passed < hidden.total {
+        output["failures"] = json!(tally.failures.join("\n\n"));
+        output["tests"] = json!(for_reviewer(&files));
+        return Ok(Examined::NeedsReview(serde_json::from_value::<Fields>(output)?));
+    }
+    for HiddenFile { path, content, is_executable } in files {
+        desk.edits.push((path, Some(Entry::file(repo.store(content)?, is_executable))));
+    }
+    let conclusion = Conclusion::new(outcome::PASS, format!("{hidden} hidden tests pass"), output);
+    desk.conclude(hand, conclusion, "Add the acceptance tests".into())
+}
+
+fn tally(hand: &Hand, desk: &Desk, vault: &Vault) -> Result<Tally> {
+    let (tip, mut tally) = (hand.subject(&desk.tip)?, Tally::default());
+    for check in desk.checks.iter().filter(|check| check.kind == CheckKind::Test) {
+        let without = &hand.runs(check, &tip, 1)?[0];
+        let run = |spoilt| run_with(hand, check, &desk.tip, vault, spoilt);
+        let with = run(false)?;
+        if without.tests.is_some() {
+            tally.add(without, &with);
+        } else if without.exit.is_success()
+            && (!with.exit.is_success() || !run(true)?.exit.is_success())
+        {
+            tally.add_whole(without, &with);
+        }
+    }
+    Ok(tally)
+}
+
+/// In a workspace of its own, since builders get copies of the other checks' build output.
+fn run_with(
+    hand: &Hand,
+    check: &Check,
+    commit: &Oid,
+    vault: &Vault,
+    spoilt: bool,
+) -> Result<Suite> {
+    let _alone = locked(&hand.shop.checker.hidden);
+    let workspace = hand.shop.workspace("hidden-check".into());
+    hand.check_out(&workspace, commit)?;
+    vault.supply(hand.shop, &workspace, spoilt)?;
+    let step = Assignment::within(
+        &workspace,
+        Work::Check(check.clone()),
+        std::slice::from_ref(check),
+        Vec::new(),
+    );
+    match hand.execute(&hand.next_spool(), step)? {
+        Finished::Check(suite) => Ok(suite),
+        other => bail!("BUG: a check gave {other:?}"),
+    }
+}
+
+fn for_reviewer(files: &[HiddenFile]) -> String {
+    let show = |file: &HiddenFile| {
+        let text = String::from_utf8_lossy(&file.content);
+        format!("==> {} <==\n{}", file.path, trim_middle(&text, LONGEST_TESTS / files.len()))
+    };
+    files.iter().map(show).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,188 @@
+//! The screenshot check: an item's app is tried with and without its change, before it lands.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use autoland_host::folders::remove;
+use autoland_model::check::Check;
+use autoland_model::ids::Oid;
+use autoland_model::ledger::{Blame, Rejection};
+use autoland_model::qa::{self, COLD_START, Performed, Recording, Trouble};
+use autoland_model::text::{one_line, trim_middle};
+use autoland_qa::Programme;
+use fs_err as fs;
+
+use super::app::{Specimen, stored_flows};
+use super::verify::Trial;
+use super::{Hand, locked};
+
+/// A change to one of these is to the interface, even where no flow reaches it yet.
+const MARKUP: [&str; 11] = [
+    ".html",
+    ".css",
+    ".scss",
+    ".jsx",
+    ".tsx",
+    ".vue",
+    ".svelte",
+    ".astro",
+    ".erb",
+    ".storyboard",
+    "View.swift",
+];
+const MOST_SHOWN: usize = 6;
+const MOST_BASES: usize = 4;
+
+/// The recordings of the latest bases, which items that run together share.
+#[derive(Default)]
+pub(super) struct Cache(Mutex<VecDeque<(Oid, Arc<Mutex<Option<Arc<Shown>>>>)>>);
+
+/// A recording whose pictures go when it does.
+struct Shown {
+    recording: Recording,
+    folder: PathBuf,
+}
+
+impl Drop for Shown {
+    fn drop(&mut self) {
+        // `clean` takes what is left.
+        let _ = remove(&self.folder);
+    }
+}
+
+impl Shown {
+    fn of(hand: &Hand, specimen: &Specimen, side: &str) -> Result<Self> {
+        let folder = hand.shop.pictures().join(format!("{}-{side}", hand.id.0));
+        let flows = stored_flows(&hand.shop.repo, &specimen.commit)?;
+        Ok(Self { recording: hand.record(specimen, Programme::Replay(flows), &folder)?, folder })
+    }
+
+    fn of_base(hand: &Hand, specimen: &Specimen) -> Result<Arc<Self>> {
+        let slot = {
+            let mut bases = locked(&hand.shop.screens.0);
+            let known = bases
+                .iter()
+                .position(|(commit, _)| *commit == specimen.commit)
+                .and_then(|at| bases.remove(at));
+            let (commit, slot) = known.unwrap_or_else(|| (specimen.commit.clone(), Arc::default()));
+            bases.truncate(MOST_BASES - 1);
+            bases.push_front((commit, Arc::clone(&slot)));
+            slot
+        };
+        let mut slot = locked(&slot);
+        let shown =
+            slot.take().map_or_else(|| Self::of(hand, specimen, "before").map(Arc::new), Ok)?;
+        Ok(Arc::clone(slot.insert(shown)))
+    }
+
+    /// Each step by its picture's name.
+    fn steps(&self) -> BTreeMap<String, &Performed> {
+        let steps = self.recording.takes.iter().flat_map(|take| take.all());
+        steps.filter_map(|step| Some((qa::screenshot(step)?, step))).collect()
+    }
+}
+
+impl Trial {
+    /// What a reviewer should look at, unless the change brings a fault that code can see.
+    pub(super) fn check_screens(
+        &self,
+        hand: &Hand,
+        checks: &[Check],
+    ) -> Result<Result<Vec<String>, Rejection>> {
+        let Some(app) = self
+            .app
+            .as_ref()
+            .filter(|_| self.footprint.beyond_tests && !self.footprint.only_documents)
+        else {
+            return Ok(Ok(Vec::new()));
+        };
+        let at = |commit: &Oid, checks: &[Check]| Specimen {
+            app: app.clone(),
+            commit: commit.clone(),
+            checks: checks.to_vec(),
+        };
+        let after = Shown::of(hand, &at(&self.draft.work, checks), "after")?;
+        let before = Shown::of_base(hand, &at(&self.draft.base, self.known()))?;
+        if let Some(Trouble::App(why)) = &after.recording.trouble {
+            let rejection = || Rejection::new(Blame::Source, "the app no longer starts", why);
+            return Ok(before.recording.trouble.as_ref().map(|_| Vec::new()).ok_or_else(rejection));
+        }
+        let old = before.recording.faults();
+        let new: Vec<_> = after
+            .recording
+            .faults()
+            .into_iter()
+            .filter(|(fault, _)| !old.contains_key(fault))
+            .collect();
+        if let Some((first, _)) = new.first() {
+            let evidence = new
+                .iter()
+                .take(MOST_SHOWN)
+                .map(|(fault, (take, at))| format!("{fault}\n{}", take.way_to(*at)));
+            let headline = format!("the screenshot check shows a {first}");
+            return Ok(Err(Rejection::new(
+                Blame::Source,
+                headline,
+                evidence.collect::<Vec<_>>().join("\n\n"),
+            )));
+        }
+        self.changed_screens(hand, &before, &after).map(Ok)
+    }
+
+    /// For each flow, its first step that misses anew, or else its last one that looks different.
+    fn changed_screens(&self, hand: &Hand, before: &Shown, after: &Shown) -> Result<Vec<String>> {
+        let (earlier, tolerance) = (before.steps(), hand.shop.session.settings.qa.tolerance);
+        let has_markup =
+            self.footprint.files.iter().any(|file| MARKUP.iter().any(|end| file.ends_with(end)));
+        let (kept, mut screens) = (hand.shop.pictures().join(hand.id.0.to_string()), Vec::new());
+        for take in &after.recording.takes {
+            let is_tour = take.flow.name == COLD_START;
+            let mut steps: Vec<_> = take
+                .all()
+                .enumerate()
+                .take(if is_tour { usize::MAX } else { take.steps.len() })
+                .collect();
+            if !is_tour {
+                steps.reverse();
+            }
+            for (at, step) in steps {
+                let Some((picture, name)) = step.picture.as_ref().zip(qa::screenshot(step)) else {
+                    continue;
+                };
+                let old = earlier.get(&name);
+                let miss = step.miss.as_ref().filter(|_| old.is_some_and(|old| old.miss.is_none()));
+                let is_same = match old.and_then(|old| old.picture.as_ref()) {
+                    Some(old) => {
+                        autoland_qa::compare(&fs::read(old)?, &fs::read(picture)?, tolerance)?
+                            .is_none()
+                    }
+                    None => false,
+                };
+                let is_wanted = !is_same || miss.is_some() || has_markup && is_tour && at == 0;
+                if is_wanted && (screens.len() < MOST_SHOWN || miss.is_some()) {
+                    let file = kept.join(name.rsplit('/').next().unwrap_or(&name));
+                    fs::create_dir_all(&kept)?;
+                    fs::copy(picture, &file)?;
+                    let miss = miss.map(|miss| {
+                        format!(". This recorded flow no longer works: {}", trim_middle(miss, 300))
+                    });
+                    screens.push(one_line(
+                        &format!(
+                            "{}, after {}{}",
+                            file.display(),
+                            take.way_to(at),
+                            miss.unwrap_or_default()
+                        ),
+                        1000,
+                    ));
+                    if !is_tour {
+                        break;
+                    }
+                }
+            }
+        }
+        Ok(screens)
+    }
+}

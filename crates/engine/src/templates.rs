@@ -1,0 +1,99 @@
+//! Templates that can read the project's files: records, and the checks of `write` stages.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use autoland_host::git::{Entry, Repo};
+use autoland_model::answer::read_fields;
+use autoland_model::event::Charter;
+use autoland_model::graph::ItemSpec;
+use autoland_model::ids::Oid;
+use autoland_model::job::{AgentJob, Step};
+use autoland_model::run::Run;
+use autoland_model::task::Draft;
+use autoland_model::template;
+use autoland_model::workflow::{Action, Write};
+use minijinja::value::Serde;
+use minijinja::{Environment, Error, ErrorKind};
+use serde_json::{Value, json};
+
+use crate::Refusal;
+
+/// The run's templates, with `file(path)` for the text that `commit` has there, or nothing.
+pub(crate) fn environment(
+    charter: &Arc<Charter>,
+    repo: &Repo,
+    commit: &Oid,
+) -> Environment<'static> {
+    let (mut env, charter) = (with_files(repo, commit), Arc::clone(charter));
+    env.set_loader(move |name: &str| Ok(charter.prompts.get(name).cloned()));
+    env
+}
+
+fn with_files<'source>(repo: &Repo, commit: &Oid) -> Environment<'source> {
+    let (mut env, repo, commit) = (template::environment(), repo.clone(), commit.clone());
+    env.add_function("file", move |path: &str| {
+        let entry = repo.entry(&commit, path).map(|entry| entry.filter(Entry::is_file));
+        let bytes = entry
+            .and_then(|entry| entry.map_or(Ok(Vec::new()), |entry| repo.read(&entry)))
+            .map_err(invalid)?;
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, false) => Ok(text.into_owned()),
+            _ => Err(invalid(format!("{path} is not UTF-8 text"))),
+        }
+    });
+    env.add_filter("with_features", |list: &str, items: minijinja::Value| {
+        let items: Vec<ItemSpec> =
+            serde_json::to_value(items).and_then(serde_json::from_value).map_err(invalid)?;
+        Ok::<_, Error>(autoland_sources::with_features(list, &items).unwrap_or_default())
+    });
+    env
+}
+
+fn invalid(cause: impl ToString) -> Error {
+    Error::new(ErrorKind::InvalidOperation, cause.to_string())
+}
+
+/// The `check` of a `write` stage.
+pub(crate) struct Objections {
+    write: Write,
+    variable: String,
+    scope: Value,
+}
+
+impl Objections {
+    pub(crate) fn of(run: &Run, job: &AgentJob) -> Option<Self> {
+        let key = run.visit_of(&job.owner);
+        let (Step::Write(_), Action::Write(write)) = (&job.step, &run.stage(key).action) else {
+            return None;
+        };
+        let scope = run.scope(&run.visits[key].frame, write.check.as_ref()?);
+        Some(Self { write: write.clone(), variable: run.stage(key).variable(), scope })
+    }
+
+    /// What is wrong with `answer` and the files of `draft`. An answer of the wrong shape is left
+    /// to the reader that all answers meet.
+    pub(crate) fn to(
+        mut self,
+        repo: &Repo,
+        answer: Option<&Value>,
+        draft: &Draft,
+    ) -> Result<Option<String>> {
+        let Ok(fields) = read_fields(&self.write.answer, answer) else { return Ok(None) };
+        self.scope[&self.variable].as_object_mut().expect("BUG: a stage has fields").extend(fields);
+        let written =
+            repo.differences(&draft.base, &draft.work)?.into_iter().filter(|it| it.new.is_some());
+        self.scope["written"] = json!(written.map(|it| it.name()).collect::<Vec<_>>());
+        let said = with_files(repo, &draft.work)
+            .render_str(self.write.check.as_deref().unwrap_or_default(), Serde(&self.scope));
+        let said = said.map_err(|error| {
+            Refusal::error(
+                format!("cannot fill in the `check` of {}: {error}", self.variable),
+                "a run keeps its workflow: mend the file, and start again with `--fresh`",
+            )
+        })?;
+        let lines: Vec<&str> =
+            said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        Ok((!lines.is_empty()).then(|| lines.join("\n")))
+    }
+}

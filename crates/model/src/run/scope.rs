@@ -1,0 +1,139 @@
+//! What a workflow's conditions and templates can read.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use serde_json::{Value, json};
+
+use super::Run;
+use crate::flow::Frame;
+use crate::ids::{FrameKey, Millis, StageKey};
+use crate::task::Item;
+use crate::template;
+use crate::workflow::{Action, JOURNAL, Names};
+
+/// The fields of `journal`. `docs/workflows.md` describes each.
+pub(crate) const FACTS: [&str; 14] = [
+    "run",
+    "goal",
+    "work_file",
+    "commits_work_file",
+    "app",
+    "items",
+    "stages",
+    "elements",
+    "questions",
+    "started_at",
+    "now",
+    "minutes",
+    "calls",
+    "cost",
+];
+
+impl Run {
+    /// What the condition or template `source` can read in `frame`.
+    pub fn scope(&self, frame: &FrameKey, source: &str) -> Value {
+        let Frame { inputs, outputs, .. } = &self.frames[frame];
+        let values = |name: &str| if name == "inputs" { Some(inputs) } else { outputs.get(name) };
+        let mut scope = Names::of(self.workflow(frame)).scope(values);
+        // These grow with the run, so they are gathered only for whoever may want them.
+        if source.contains(JOURNAL) {
+            scope[JOURNAL] = self.facts(frame);
+        }
+        scope
+    }
+
+    /// The value of `expression` at the stage `key`.
+    pub fn evaluate(&self, key: &StageKey, expression: &str) -> Result<Value, String> {
+        template::evaluate(expression, &self.scope(&self.visits[key].frame, expression))
+    }
+
+    /// `source`, filled in at the stage `key`.
+    pub fn render(&self, key: &StageKey, source: &str) -> Result<String, String> {
+        template::render(source, &self.scope(&self.visits[key].frame, source))
+    }
+
+    /// Whether `condition` holds in `frame`. No condition always does.
+    pub(crate) fn holds(&self, frame: &FrameKey, condition: Option<&str>) -> Result<bool, String> {
+        condition.map_or(Ok(true), |when| template::holds(when, &self.scope(frame, when)))
+    }
+
+    /// The globs of the files that the `write` stage `key` is to write.
+    pub fn files_to_write(&self, key: &StageKey) -> Result<Vec<String>, String> {
+        let Action::Write(write) = &self.stage(key).action else { return Ok(Vec::new()) };
+        write.files.iter().map(|file| self.render(key, file)).collect()
+    }
+
+    /// The variables for the command of the `run` stage `key`.
+    pub fn command_env(&self, key: &StageKey) -> Result<Vec<(String, String)>, String> {
+        let Action::Run { env, .. } = &self.stage(key).action else { return Ok(Vec::new()) };
+        env.iter().map(|(name, value)| Ok((name.clone(), self.render(key, value)?))).collect()
+    }
+
+    /// What the journal knows, as seen from `here`.
+    fn facts(&self, here: &FrameKey) -> Value {
+        let mut visits: Vec<_> =
+            self.visits.values().filter(|visit| visit.frame == *here).collect();
+        visits.sort_by_key(|visit| visit.number);
+        let stages = visits.iter().filter_map(|visit| {
+            let ended = visit.ended.as_ref()?;
+            let output = visit.conclusion.as_ref().map(|conclusion| &conclusion.output);
+            Some(json!({ "name": visit.stage, "outcome": ended.outcome, "reason": ended.reason, "output": output }))
+        });
+        let elements = self.visits.iter().filter(|(_, visit)| visit.frame == *here).flat_map(
+            |(key, visit)| {
+                visit.elements.iter().filter_map(move |element| {
+                    let frame = key.frame(&element.spec.id);
+                    let is_finished = self.frames.get(&frame)?.ended == Some(Ok(()));
+                    let mut facts = self.scope(&frame, "");
+                    facts[JOURNAL] = self.facts(&frame);
+                    Some(json!({ "id": element.spec.id, "finished": is_finished, "scope": facts }))
+                })
+            },
+        );
+        let open: Vec<usize> = self.inbox().map(|question| question.id).collect();
+        let questions =
+            self.questions.iter().filter(|(it, answer)| answer.is_some() || open.contains(&it.id));
+        let questions = questions.map(|(question, answer)| {
+            let (answer, note) = answer.as_ref().map(|it| (&it.text, &it.note)).unzip();
+            json!({ "id": question.id, "from": question.asker.name(), "text": question.text, "answer": answer, "note": note })
+        });
+        let is_here = |item: &&Item| self.visits[&item.stage].frame.0.starts_with(&here.0);
+        let app = self.app().map(|app| json!({ "kind": app.kind, "build": app.build, "start": app.start, "instructions": app.instructions(), "address": app.address("") }));
+        json!({
+            "run": self.charter.id,
+            "goal": self.charter.goal,
+            "work_file": self.charter.work_file,
+            "commits_work_file": self.session.as_ref().is_some_and(|it| it.commits_work_file),
+            "app": app,
+            "items": self.board.items().iter().filter(is_here).map(|it| self.about(it)).collect::<Vec<_>>(),
+            "stages": stages.collect::<Vec<_>>(),
+            "elements": elements.collect::<Vec<_>>(),
+            "questions": questions.collect::<Vec<_>>(),
+            "started_at": timestamp(self.frames[here].started_at),
+            "now": timestamp(self.updated_at),
+            "minutes": (self.elapsed + 30_000) / 60_000,
+            "calls": self.spend.calls,
+            "cost": (self.spend.unpriced_calls == 0).then_some(self.spend.known_usd),
+        })
+    }
+
+    fn about(&self, Item { spec, stage, task }: &Item) -> Value {
+        let mut item = spec.in_full();
+        item["stage"] = json!(self.visits[stage].stage);
+        item["state"] = json!(task.phase.label());
+        item["commit"] = json!(task.landed.as_ref().map(|commit| commit.short()));
+        item["summary"] = json!(task.summary);
+        item["tries"] = json!(task.tries_spent);
+        item["tests"] = json!(task.full_proof().map_or(0, |proof| proof.passed.own.len()));
+        item["failure"] = json!(task.failures.last().filter(|_| task.landed.is_none()));
+        item["change"] =
+            json!(task.draft.as_ref().map(|it| format!("{} {}", it.base.short(), it.work.short())));
+        item
+    }
+}
+
+/// A time as RFC 3339 has it, in UTC.
+pub fn timestamp(at: Millis) -> String {
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(at.unsigned_abs()))
+        .to_string()
+}
