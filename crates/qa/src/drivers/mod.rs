@@ -1,11 +1,19 @@
 //! The apps that need no browser.
 
+mod paint;
+mod terminal;
+mod wording;
+
 use anyhow::{Result, bail};
+use autoland_model::qa::AppKind;
 
 use crate::driver::Driver;
 use crate::{Session, Site};
 
 /// The driver for `session`'s app, which has been built and is no web app.
-pub(crate) fn open(_session: &Session, _site: &Site) -> Result<Box<dyn Driver>> {
-    bail!("not built yet")
+pub(crate) fn open(session: &Session, site: &Site) -> Result<Box<dyn Driver>> {
+    Ok(match session.app.kind {
+        AppKind::Terminal => Box::new(terminal::Terminal::new(session, site)),
+        kind => bail!("there is no driver for an app of the kind {kind:?}"),
+    })
 }
