@@ -5,6 +5,7 @@
 
 mod driver;
 mod drivers;
+mod server;
 mod site;
 
 use std::path::{Path, PathBuf};
