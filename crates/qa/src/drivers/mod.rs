@@ -1,5 +1,9 @@
 //! The apps that need no browser.
 
+mod handover;
+mod http;
+mod ios;
+mod other;
 mod paint;
 mod terminal;
 mod wording;
@@ -14,6 +18,9 @@ use crate::{Session, Site};
 pub(crate) fn open(session: &Session, site: &Site) -> Result<Box<dyn Driver>> {
     Ok(match session.app.kind {
         AppKind::Terminal => Box::new(terminal::Terminal::new(session, site)),
-        kind => bail!("there is no driver for an app of the kind {kind:?}"),
+        AppKind::Http => Box::new(http::Http::new(session, site)),
+        AppKind::Other => Box::new(other::Other::new(session, site)),
+        AppKind::Ios => Box::new(ios::Ios::open(session, site)?),
+        AppKind::Web => bail!("a web app needs a browser"),
     })
 }
