@@ -9,6 +9,7 @@ mod excerpt;
 mod focus;
 mod install;
 mod junit;
+pub mod layers;
 mod machine;
 mod material;
 mod report;

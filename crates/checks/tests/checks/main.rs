@@ -5,6 +5,7 @@ mod commands;
 mod declared;
 mod detection;
 mod focus;
+mod layers;
 mod material;
 mod other_runners;
 mod reports;
