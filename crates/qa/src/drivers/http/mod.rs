@@ -57,8 +57,7 @@ impl Http {
         self.stop();
         self.server = Some(Server::start(&self.site, &self.app.start, Some(self.patience))?);
         self.is_alive = true;
-        let path = if self.app.path.is_empty() { "/".into() } else { self.app.path.clone() };
-        Ok(self.open(&path))
+        Ok(self.open(&format!("/{}", self.app.path.trim_start_matches('/'))))
     }
 
     /// Gets `path`, and follows redirects for as long as they stay within the app.
