@@ -3,15 +3,24 @@
 //! [`host`] runs in a process of its own, under a step's supervisor and outside the sandbox. It
 //! starts the app inside the sandbox, so that neither the app nor an agent can touch the recording.
 
+mod baseline;
+mod browser;
+mod compare;
 mod driver;
 mod drivers;
+mod limits;
+mod performer;
+mod programme;
+mod recorder;
+mod serve;
 mod server;
 mod site;
+mod wire;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use autoland_model::qa::{Action, App, Flow, Recording};
 use serde::{Deserialize, Serialize};
 pub use site::Site;
@@ -75,18 +84,18 @@ pub struct Told {
 }
 
 /// Holds `session` to its end.
-pub fn host(_session: &Session, _site: Site) -> Result<()> {
-    bail!("not built yet")
+pub fn host(session: &Session, site: Site) -> Result<()> {
+    programme::hold(session, &site)
 }
 
 /// What the sessions in `folder` have recorded.
-pub fn recording(_folder: &Path) -> Result<Recording> {
-    bail!("not built yet")
+pub fn recording(folder: &Path) -> Result<Recording> {
+    recorder::read(folder)
 }
 
 /// Gives an order to the session at `address`, and waits a little for one that is still starting.
-pub fn send(_address: &Address, _order: &Order) -> Result<Told> {
-    bail!("not built yet")
+pub fn send(address: &Address, order: &Order) -> Result<Told> {
+    wire::send(address, order)
 }
 
 /// How two pictures differ.
@@ -99,6 +108,6 @@ pub struct Difference {
 }
 
 /// Compares two PNGs. `None` if at most the share `tolerance` of their pixels differ visibly.
-pub fn compare(_golden: &[u8], _picture: &[u8], _tolerance: f64) -> Result<Option<Difference>> {
-    bail!("not built yet")
+pub fn compare(golden: &[u8], picture: &[u8], tolerance: f64) -> Result<Option<Difference>> {
+    compare::compare(golden, picture, tolerance)
 }

@@ -1,0 +1,225 @@
+// What a person can read and use on the page.
+/* exported survey, describe */
+
+const NATIVE = 'a[href], button, input, select, textarea, summary';
+const ROLES = [
+  'button', 'checkbox', 'combobox', 'link', 'menuitem', 'menuitemcheckbox', 'menuitemradio',
+  'option', 'radio', 'searchbox', 'slider', 'spinbutton', 'switch', 'tab', 'textbox', 'treeitem',
+];
+const PUSHED = ['button', 'submit', 'reset', 'image'];
+const TICKED = ['checkbox', 'radio'];
+
+/**
+ * The visible text in an element, with a line for each block.
+ * @param {Element} element
+ * @returns {string}
+ */
+function textOf(element) {
+  if (element.matches('select, textarea, iframe, noscript, canvas, video, audio')) return ' ';
+  if (element.matches('svg :is(title, desc, style, defs, script)')) return '';
+  const style = getComputedStyle(element);
+  if (style.display === 'none' || style.contentVisibility === 'hidden') return '';
+  if (isTucked(element)) return '';
+  if (element.localName === 'br') return '\n';
+  let children = childrenOf(element);
+  if (element instanceof HTMLDetailsElement && !element.open) {
+    children = children.filter((child) => child.nodeName === 'SUMMARY');
+  }
+  const pieces = children.map((child) => {
+    if (child instanceof Element) return textOf(child);
+    if (!(child instanceof Text) || style.visibility !== 'visible') return '';
+    const text = style.whiteSpace.startsWith('pre') ? child.data : child.data.replace(/\s+/g, ' ');
+    if (style.textTransform === 'uppercase') return text.toUpperCase();
+    return style.textTransform === 'lowercase' ? text.toLowerCase() : text;
+  });
+  const text = pieces.join('');
+  if (style.display === 'inline' || style.display === 'contents') return text;
+  return /^(inline|table-cell)/.test(style.display) ? ` ${text} ` : `\n${text}\n`;
+}
+
+/**
+ * @param {Element} element
+ * @returns {Element[]}
+ */
+function labelsOf(element) {
+  return [...(/** @type {HTMLInputElement} */ (element).labels ?? [])];
+}
+
+/** @param {Element} element */
+function isEditable(element) {
+  if (element instanceof HTMLInputElement) {
+    return ![...PUSHED, ...TICKED, 'file'].includes(element.type);
+  }
+  if (element.matches('textarea, select')) return true;
+  const isRich = element instanceof HTMLElement && element.isContentEditable;
+  return isRich && !element.parentElement?.isContentEditable;
+}
+
+/** @param {Element} element */
+function roleOf(element) {
+  const role = element.getAttribute('role') ?? '';
+  if (ROLES.includes(role)) return role;
+  if (element instanceof HTMLInputElement) {
+    if (TICKED.includes(element.type)) return element.type;
+    if (PUSHED.includes(element.type)) return 'button';
+    return element.type === 'text' ? 'field' : `${element.type} field`;
+  }
+  if (element.localName === 'select') return 'select';
+  if (isEditable(element)) return 'field';
+  if (element.matches(NATIVE)) return element.localName === 'a' ? 'link' : 'button';
+  return '';
+}
+
+/**
+ * Whether an element with no role invites a click all the same.
+ * @param {Element} element
+ */
+function looksClickable(element) {
+  const points = (/** @type {Element | null} */ at) => at && getComputedStyle(at).cursor === 'pointer';
+  if (!element.hasAttribute('onclick') && (!points(element) || points(parentOf(element)))) return false;
+  return !lineage(element).some((at) => at.localName === 'label' || roleOf(at));
+}
+
+/**
+ * What a person might call a control, the best first.
+ * @param {Element} element
+ * @param {string} role
+ */
+function namesOf(element, role) {
+  const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+  const ids = element.getAttribute('aria-labelledby')?.split(/\s+/) ?? [];
+  const isPushed = element instanceof HTMLInputElement && PUSHED.includes(element.type);
+  const text = isPushed ? element.value : isEditable(element) ? '' : textOf(element);
+  const isWords = /[\p{L}\p{N}]/u.test(text);
+  const names = [
+    isWords ? text : '',
+    ...labelsOf(element).map((label) => squeeze(textOf(label)) || label.textContent),
+    element.getAttribute('aria-label'),
+    ids.map((id) => root.getElementById(id)?.textContent ?? '').join(' '),
+    ...['placeholder', 'title', 'alt'].map((name) => element.getAttribute(name)),
+    element.querySelector('[alt]')?.getAttribute('alt'),
+    element.querySelector('[aria-label]')?.getAttribute('aria-label'),
+    text,
+    isEditable(element) ? '' : element.textContent,
+    // A box in a list of tasks goes by its row.
+    TICKED.includes(role) && element.parentElement ? shorten(squeeze(textOf(element.parentElement)), 60) : '',
+    element.getAttribute('name'),
+    isPushed ? element.type : '',
+    // Ids with digits or colons are made up by frameworks, and change.
+    /^[a-z_-]+$/i.test(element.getAttribute('id') ?? '') ? element.getAttribute('id') : '',
+  ];
+  const usable = [...new Set(names.map((name) => shorten(squeeze(name), 500)).filter(Boolean))];
+  return usable.length > 0 ? usable : [`unlabelled ${role}`];
+}
+
+/**
+ * The text that a field or a button's value shows.
+ * @param {Element} element
+ */
+function valueOf(element) {
+  if (element instanceof HTMLSelectElement) {
+    return [...element.selectedOptions].map((option) => option.label).join(', ');
+  }
+  if (element instanceof HTMLTextAreaElement) return element.value;
+  if (!(element instanceof HTMLInputElement) || TICKED.includes(element.type)) return '';
+  return element.type === 'password' ? '•'.repeat(element.value.length) : element.value;
+}
+
+/** @param {Element} element */
+function stateOf(element) {
+  const flags = {
+    disabled: ':disabled, [aria-disabled=true]',
+    'read-only': '[readonly]',
+    checked: ':checked, [aria-checked=true]',
+    pressed: '[aria-pressed=true]',
+    selected: '[aria-selected=true]',
+    expanded: '[aria-expanded=true], details[open] > summary',
+    invalid: ':user-invalid, [aria-invalid=true]',
+  };
+  const state = Object.entries(flags).filter(([, rule]) => element.matches(rule)).map(([flag]) => flag);
+  const value = isEditable(element) ? valueOf(element) : '';
+  if (value) state.push(`holds ${JSON.stringify(shorten(value, 80))}`);
+  if (element instanceof HTMLSelectElement) state.push(`options: ${optionsOf(element)}`);
+  if (element instanceof HTMLAnchorElement) {
+    state.push(`to ${shorten(element.href.replace(location.origin, ''), 80)}`);
+  }
+  return state;
+}
+
+/** @param {HTMLSelectElement} select */
+function optionsOf(select) {
+  return shorten([...select.options].map((option) => squeeze(option.label)).join(' | '), 200);
+}
+
+/**
+ * What stands for a control on the screen: itself, or the label of one that is styled away.
+ * @param {Element} element
+ */
+function faceOf(element) {
+  if (isShown(element)) return element;
+  const label = labelsOf(element).find(isShown);
+  if (label && element.matches('[type=checkbox], [type=radio], [type=file]')) return label;
+  // A transparent input over a drawn one, or a button that shows when the mouse is on its row.
+  const box = element.getBoundingClientRect();
+  const style = getComputedStyle(element);
+  const parent = parentOf(element);
+  const takesClicks = box.width > 4 && box.height > 4 && style.pointerEvents !== 'none';
+  const isClear = style.opacity === '0' && style.visibility === 'visible';
+  return isClear && takesClicks && parent && isShown(parent) ? element : null;
+}
+
+/**
+ * A short name for any element, without what changes from run to run.
+ * @param {Element} element
+ */
+function describe(element) {
+  const known = memory().controls.find((control) => holds(control.element, element));
+  if (known) return known.title;
+  const isSteady = (/** @type {string} */ name) => /^[a-z_-]+$/i.test(name);
+  const id = element.getAttribute('id') ?? '';
+  const style = [...element.classList].find(isSteady);
+  return element.localName + (isSteady(id) ? `#${id}` : style ? `.${style}` : '');
+}
+
+function survey() {
+  const elements = allElements();
+  const modal = elements.findLast((at) => at.matches(':modal, [aria-modal=true]') && isShown(at));
+  const kept = memory();
+  [kept.targets, kept.controls] = [[], []];
+  const [controls, values, links] = [[], [], []];
+  for (const element of elements) {
+    const role = roleOf(element) || (looksClickable(element) ? 'clickable' : '');
+    const face = role ? faceOf(element) : null;
+    if (!face) continue;
+    values.push(valueOf(element).toWellFormed());
+    if (lineage(element).some((at) => at.hasAttribute('inert'))) continue;
+    // A dialog's menus may live outside it, on top.
+    if (modal && !holds(modal, element) && !holds(face, topmostAt(centreOf(boxOf(face))))) continue;
+    const names = namesOf(element, role);
+    const label = shorten(names[0], 60);
+    const href = element instanceof HTMLAnchorElement ? element.href : '';
+    const isAnchor = /^#(?![/!])/.test(element.getAttribute('href') ?? '');
+    if (href && !isAnchor && !element.hasAttribute('download')) links.push(href);
+    const isNative = role !== 'clickable' && face === element && isShown(element);
+    kept.controls.push({ element, title: `the ${role} "${label}"`, isNative });
+    controls.push({
+      index: kept.targets.push(face) - 1,
+      label,
+      names,
+      role,
+      state: stateOf(element),
+      href: isAnchor ? '' : href,
+      editable: isEditable(element),
+      focused: element.matches(':focus'),
+    });
+  }
+  kept.firstShown ??= new WeakSet(elements.filter((at) => at.checkVisibility({ visibilityProperty: true, opacityProperty: true })));
+  const text = elements.length > 0 ? textOf(elements[0]) : '';
+  return {
+    text: text.split('\n').map(squeeze).filter(Boolean).join('\n'),
+    values,
+    controls,
+    links,
+    paints: elements.some((element) => element.matches('canvas, video')),
+  };
+}
