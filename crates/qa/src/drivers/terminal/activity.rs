@@ -1,15 +1,17 @@
 //! Tells a program that is silent because it works from one that is silent because it waits.
 
+use std::iter;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, getpgid};
-use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
 const INTERVAL: Duration = Duration::from_millis(100);
+/// A list of processes is not taken in one instant, so parents may seem to form a circle.
+const MAX_GENERATIONS: usize = 64;
 
-/// Watches the processes of one group.
+/// Watches a process and its descendants.
 pub(super) struct Activity {
-    group: Pid,
+    leader: Pid,
     system: System,
     looked: Instant,
     /// The processor time that they had used by then, in milliseconds.
@@ -17,8 +19,13 @@ pub(super) struct Activity {
 }
 
 impl Activity {
-    pub(super) fn of(group: Pid) -> Self {
-        Self { group, system: System::new(), looked: Instant::now(), used: None }
+    pub(super) fn of(leader: u32) -> Self {
+        Self {
+            leader: Pid::from_u32(leader),
+            system: System::new(),
+            looked: Instant::now(),
+            used: None,
+        }
     }
 
     /// Whether they have been seen at work since the last call. It looks only now and then.
@@ -29,8 +36,9 @@ impl Activity {
         }
         let wanted = ProcessRefreshKind::nothing().without_tasks();
         self.system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-        let is_member = |pid: &sysinfo::Pid| {
-            Pid::from_raw(pid.as_u32() as i32).is_some_and(|it| getpgid(Some(it)) == Ok(self.group))
+        let is_member = |pid: &Pid| {
+            let line = iter::successors(Some(*pid), |pid| self.system.process(*pid)?.parent());
+            line.take(MAX_GENERATIONS).any(|ancestor| ancestor == self.leader)
         };
         let members: Vec<_> = self.system.processes().keys().copied().filter(is_member).collect();
         let only_members = ProcessesToUpdate::Some(&members);

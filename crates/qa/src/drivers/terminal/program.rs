@@ -72,7 +72,7 @@ impl Program {
     pub(super) fn settle(&mut self, limit: Duration) -> Result<()> {
         let began = Instant::now();
         let (mut changed, mut worked) = (began, began);
-        let mut activity = Activity::of(self.group());
+        let mut activity = Activity::of(self.child.id());
         let mut shown = self.display.screen().contents();
         while self.code.is_none() && began.elapsed() < limit {
             if self.listen()? {
