@@ -63,7 +63,8 @@ impl Canvas {
         let (ink, paper) = (colour(cell.fgcolor(), plain_ink), colour(cell.bgcolor(), PAPER));
         let (ink, paper) = if cell.inverse() { (paper, ink) } else { (ink, paper) };
         if paper != rgb(PAPER) {
-            self.fill_solid(&Rectangle::new(corner, CELL), paper)?;
+            let width = CELL.width * if cell.is_wide() { 2 } else { 1 };
+            self.fill_solid(&Rectangle::new(corner, Size::new(width, CELL.height)), paper)?;
         }
         let mut fill = |&(x, y, width, height): &Bar| {
             let bar = Rectangle::new(corner + Point::new(x, y), Size::new(width, height));

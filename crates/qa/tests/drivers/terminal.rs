@@ -115,7 +115,7 @@ fn a_program_that_asks_gets_keys() {
 }
 
 #[test]
-fn a_program_that_reads_single_keys_gets_them_as_from_an_xterm() {
+fn a_program_that_reads_single_keys_gets_their_codes() {
     let steps = python(KEYS).pass(&[
         run("app keys"),
         expect(r"cursor b'\x1b[2;1R'"),
@@ -125,6 +125,19 @@ fn a_program_that_reads_single_keys_gets_them_as_from_an_xterm() {
         expect("bye"),
     ]);
     assert_eq!(steps[5].code, Some(0));
+}
+
+#[test]
+fn a_full_screen_program_is_shown_with_its_lines() {
+    let program = "import curses, sys
+def main(window):
+    window.box()
+    window.addstr(1, 1, '=' * 20)
+    while window.getch() != curses.KEY_END: pass
+if sys.argv[1:]: curses.wrapper(main)";
+    let drawn = format!("─┐ │{} │", "=".repeat(20));
+    let steps = python(program).pass(&[run("app go"), expect(&drawn), press("End")]);
+    assert_eq!(steps[2].code, Some(0));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What an xterm sends for each key.
+//! What a terminal sends for each key.
 
 pub(super) const KNOWN: &str = "Enter, Tab, Escape, Space, Backspace, Delete, Insert, ArrowUp, \
     ArrowDown, ArrowLeft, ArrowRight, Home, End, PageUp, PageDown, F1 to F12, Shift+Tab, any one \
@@ -34,8 +34,8 @@ pub(super) fn bytes(key: &str, application: bool) -> Option<Vec<u8>> {
         "down" => cursor('B'),
         "right" => cursor('C'),
         "left" => cursor('D'),
-        "home" => cursor('H'),
-        "end" => cursor('F'),
+        "home" => numbered(1),
+        "end" => numbered(4),
         "insert" => numbered(2),
         "delete" => numbered(3),
         "pageup" => numbered(5),

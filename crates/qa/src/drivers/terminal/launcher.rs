@@ -84,7 +84,12 @@ impl Launcher {
         let caches = CACHES.map(|(name, folder)| (name, self.site.scratch.join(folder)));
         command.envs(toolchains.chain(caches).filter(|(name, _)| self.variable(name).is_none()));
 
-        command.env("TERM", "xterm-256color").env_remove("NO_COLOR").env_remove("CI");
+        // The emulator lacks xterm's code for repeats, and the old character set for lines.
+        command.env("TERM", "screen-256color").env("NCURSES_NO_UTF8_ACS", "1");
+        command.env_remove("NO_COLOR").env_remove("CI");
+        if self.variable("LANG").is_none() {
+            command.env("LANG", if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" });
+        }
         command.env("COLUMNS", COLUMNS.to_string()).env("LINES", ROWS.to_string());
         // A pager reads its keys from the controlling terminal, which this one is not.
         command.env("PAGER", "cat").env("GIT_PAGER", "cat");

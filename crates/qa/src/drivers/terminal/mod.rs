@@ -78,7 +78,7 @@ impl Terminal {
     fn send(&mut self, bytes: impl FnOnce(&Program) -> Option<Vec<u8>>) -> Result<Option<String>> {
         let patience = self.patience;
         let program = &mut self.latest()?.program;
-        program.settle(patience)?;
+        program.settle_again(patience)?;
         if program.code().is_some() {
             return Ok(Some("no program is running to take keys; use `run` for a command".into()));
         }

@@ -75,17 +75,18 @@ impl Program {
         let mut activity = Activity::of(self.child.id());
         let mut shown = self.display.screen().contents();
         while self.code.is_none() && began.elapsed() < limit {
-            if self.listen()? {
+            let heard = self.listen()?;
+            let reads_keys = !self.pty.has(LocalModes::ICANON) && !self.display.is_blank();
+            if heard {
+                // One that reads single keys may draw the same screen over and over.
                 let before = std::mem::replace(&mut shown, self.display.screen().contents());
-                if before != shown {
+                if before != shown || !reads_keys {
                     changed = Instant::now();
                 }
             }
             if activity.is_working() {
                 worked = Instant::now();
             }
-            // One that reads single keys is ready for them, however much it draws.
-            let reads_keys = !self.pty.has(LocalModes::ICANON) && !self.display.is_blank();
             if changed.max(worked).elapsed() >= self.rest(reads_keys)
                 || worked.elapsed() >= ANIMATION
                 || (reads_keys && began.elapsed() >= ANIMATION)
@@ -94,6 +95,11 @@ impl Program {
             }
         }
         Ok(())
+    }
+
+    /// The same for one that had settled, and so needs more time only if it has stirred since.
+    pub(super) fn settle_again(&mut self, limit: Duration) -> Result<()> {
+        if self.listen()? { self.settle(limit) } else { Ok(()) }
     }
 
     fn rest(&self, reads_keys: bool) -> Duration {
