@@ -1,5 +1,7 @@
 //! An HTTP service on loopback.
 
+use std::net::TcpListener;
+
 use autoland_model::qa::{Action, AppKind};
 
 use crate::{Bench, click, expect, expect_no, faults, misses, screenshot};
@@ -25,7 +27,7 @@ class Handler(BaseHTTPRequestHandler):
         if route == "/me": self.answer(200, f"cookie: {self.headers['Cookie']} at {self.path}")
         elif route == "/leave": self.answer(200, set_cookie="user=x; expires=Thu, 01 Jan 1970 00:00:00 GMT")
         elif route == "/old": self.answer(302, location=os.environ["APP_URL"] + "/me")
-        elif route == "/away": self.answer(302, location="http://elsewhere.invalid/me")
+        elif route == "/away": self.answer(302, location=self.path.split("?")[1])
         elif route == "/broken": self.answer(500)
         elif route == "/die": os._exit(3)
         elif route != "/mute": self.answer(404)
@@ -81,9 +83,13 @@ fn cookies_last_for_a_flow_or_until_they_are_deleted() {
 
 #[test]
 fn only_open_follows_a_redirect_and_only_within_the_app() {
-    let steps = service().pass(&[get("/old"), open("/old"), open("/away")]);
+    let other = TcpListener::bind("127.0.0.1:0").unwrap();
+    let away = format!("/away?http://{}/me", other.local_addr().unwrap());
+    let steps = service().pass(&[get("/old"), open("/old"), open(&away)]);
     let ends: Vec<_> = steps.iter().map(|step| (step.code.unwrap(), &*step.address)).collect();
-    assert_eq!(ends, [(302, "/old"), (200, "/me"), (302, "/away")]);
+    assert_eq!(ends, [(302, "/old"), (200, "/me"), (302, &*away)]);
+    other.set_nonblocking(true).unwrap();
+    assert!(other.accept().is_err());
 }
 
 #[test]
