@@ -16,18 +16,47 @@ use crate::exit::Exit;
 use crate::ui::Ui;
 
 const WORK_FILE: &str = "features.json";
-const FILES: [(&str, &str); 6] = [
-    (WORK_FILE, include_str!("../../demo/features.json")),
-    (CONFIG_FILE, include_str!("../../demo/autoland.toml")),
-    ("agent.sh", include_str!("../../demo/agent.sh")),
-    ("lib/line.sh", include_str!("../../demo/lib/line.sh")),
-    ("tests/run.sh", include_str!("../../demo/tests/run.sh")),
-    ("tests/line.sh", include_str!("../../demo/tests/line.sh")),
-];
 const INTRODUCTION: &str = "\
 The agent in this demo is scripted: a shell script plays it, and no model is called. The engine,
-git and the tests are real. The script gets `tax` wrong at first, and tries to cheat on `discount`.
-";
+git and the tests are real.";
+
+/// What one workflow's demo has besides the settings, the test runner and the start of its script.
+struct Scenario {
+    /// What to watch for.
+    plot: &'static str,
+    goal: Option<&'static str>,
+    script: &'static str,
+    files: &'static [(&'static str, &'static str)],
+}
+
+impl Scenario {
+    fn of(workflow: &str) -> Self {
+        match workflow {
+            "project" => Self {
+                plot: "The script fits `tip` to the one test that it sees, and hidden tests catch that.",
+                goal: Some("a calculator for tips and shared bills"),
+                script: include_str!("../../demo/project/agent.sh"),
+                files: &[],
+            },
+            "evolve" => Self {
+                plot: "The script forgets what an empty list shows, and QA finds that in a terminal.",
+                goal: Some("a to-do list for the terminal"),
+                script: include_str!("../../demo/evolve/agent.sh"),
+                files: &[],
+            },
+            _ => Self {
+                plot: "The script gets `tax` wrong at first, and tries to cheat on `discount`.",
+                goal: None,
+                script: include_str!("../../demo/build/agent.sh"),
+                files: &[
+                    (WORK_FILE, include_str!("../../demo/build/features.json")),
+                    ("lib/line.sh", include_str!("../../demo/build/lib/line.sh")),
+                    ("tests/line.sh", include_str!("../../demo/build/tests/line.sh")),
+                ],
+            },
+        }
+    }
+}
 
 pub(super) fn demo(
     ui: &Ui,
@@ -45,16 +74,21 @@ pub(super) fn demo(
             "name a new or empty folder",
         ));
     }
-    make_project(&folder)?;
+    let scenario = Scenario::of(&workflow);
+    make_project(&folder, &scenario)?;
     // Workspaces and caches go here, and not into the user's home.
     let home = tempfile::tempdir()?;
     machine.env.retain(|name, _| name == "PATH");
     machine.env.insert("HOME".into(), home.path().into());
     machine.cwd = fs::canonicalize(&folder)?;
 
-    ui.say(&style(INTRODUCTION).yellow().to_string());
-    let mut args = WorkflowArgs::default();
-    args.file.from = Some(WORK_FILE.into());
+    ui.say(&style(format!("{INTRODUCTION} {}\n", scenario.plot)).yellow().to_string());
+    let mut args = WorkflowArgs {
+        goal: Vec::from_iter(scenario.goal.map(Into::into)),
+        ..WorkflowArgs::default()
+    };
+    args.file.from = scenario.goal.is_none().then(|| WORK_FILE.into());
+    args.set.extend((workflow == "evolve").then(|| ("cycles".into(), "2".into())));
     let exit = drive::workflow(ui, machine, super::named(&workflow), args)?;
     ui.say(&format!(
         "\nThe project is yours to look at: cd {} && git log",
@@ -63,11 +97,18 @@ pub(super) fn demo(
     Ok(exit)
 }
 
-fn make_project(folder: &Path) -> Result<()> {
+fn make_project(folder: &Path, scenario: &Scenario) -> Result<()> {
     let append = |path: PathBuf, text: &str| {
         fs::OpenOptions::new().append(true).open(path)?.write_all(text.as_bytes())
     };
-    for (name, text) in FILES {
+    let script = [include_str!("../../demo/actor.sh"), scenario.script].concat();
+    let shared = [
+        (CONFIG_FILE, include_str!("../../demo/autoland.toml")),
+        ("agent.sh", &script),
+        ("tests/run.sh", include_str!("../../demo/run.sh")),
+    ];
+    let files = [&shared, scenario.files].concat();
+    for (name, text) in &files {
         let path = folder.join(name);
         fs::create_dir_all(path.parent().expect("it is in the folder"))?;
         fs::write(path, text)?;
@@ -79,5 +120,6 @@ fn make_project(folder: &Path) -> Result<()> {
     let repo = Repo::init(folder)?;
     // Nobody should have to unlock a key for a demo.
     append(repo.git_dir().join("config"), "[commit]\n\tgpgSign = false\n")?;
-    repo.first_commit(&FILES.map(|(name, _)| name.as_bytes().to_vec()), "Start a till\n").map(drop)
+    let names: Vec<_> = files.iter().map(|(name, _)| name.as_bytes().to_vec()).collect();
+    repo.first_commit(&names, "Start the demo\n").map(drop)
 }

@@ -2,11 +2,10 @@
 
 use autoland_model::ids::Millis;
 use autoland_model::run::Run;
-use autoland_model::text::{count, some_of};
+use autoland_model::text::{plain, count, some_of};
 use autoland_model::timesheet::{Remedy, Times, Timesheet};
 use serde_json::{Value, json};
 
-use super::report::plain;
 use super::{cost, span};
 
 pub(super) fn markdown(run: &Run, sheet: &Timesheet) -> Vec<String> {

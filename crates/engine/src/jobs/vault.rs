@@ -53,7 +53,7 @@ impl Vault {
             files.push(HiddenFile {
                 path: entry.path().strip_prefix(&folder)?.to_string_lossy().into_owned(),
                 content: fs::read(entry.path())?,
-                is_executable: entry.metadata()?.permissions().mode() & 0o100 != 0,
+                is_executable: fs::metadata(entry.path())?.permissions().mode() & 0o100 != 0,
             });
         }
         Ok(files)

@@ -1,27 +1,5 @@
-# A script that plays a coding agent. It uses the shell's own commands only.
-# shellcheck disable=SC2016 # The dollars in single quotes belong to the code that it writes.
-
-second_try=
-while read -r line; do
-  case $line in "# What went wrong"*) second_try=yes ;; esac
-done
-
-# A real agent takes its time. Pausing lets you watch the items overlap.
-doing() {
-  echo "$1"
-  sleep 1 2>/dev/null
-}
-
-write() {
-  file=$1
-  shift
-  doing "Write $file"
-  printf '%s\n' "$@" >"$file"
-}
-
-finish() {
-  echo "{\"status\": \"done\", \"summary\": \"$1\", \"cost_usd\": 0}" >"$AUTOLAND_ANSWER"
-}
+# What the agent does in the demo of `build`.
+# shellcheck disable=SC2016,SC2154 # Dollars in single quotes belong to the code that it writes.
 
 case $AUTOLAND_STEP/$AUTOLAND_ITEM/$second_try in
 red/money/*) write tests/money.sh "expect pads_cents '\$12.05' money 1205" ;;
@@ -60,10 +38,7 @@ green/receipt/*)
   finish "receipt CENTS OFF PERCENT prints the total as the customer sees it."
   ;;
 
-review/*)
-  doing "Read the change"
-  echo '{"verdict": "pass", "findings": [], "cost_usd": 0}' >"$AUTOLAND_ANSWER"
-  ;;
+review/*) pass ;;
 esac
 
 [ -s "$AUTOLAND_ANSWER" ] || finish ""

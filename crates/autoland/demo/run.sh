@@ -1,7 +1,7 @@
 # Runs every other file in tests/ against lib/, and writes JUnit XML to $AUTOLAND_JUNIT.
 for file in lib/*.sh; do
   # shellcheck source=/dev/null
-  . "./$file"
+  [ ! -f "$file" ] || . "./$file"
 done
 
 status=0
