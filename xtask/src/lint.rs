@@ -7,8 +7,14 @@ use anyhow::Result;
 use crate::install;
 use crate::tools::{self, folder_for};
 
-const ESLINT_CONFIG: &str =
-    "import js from '@eslint/js';\nexport default [js.configs.recommended];\n";
+/// The scripts that run in a page share one scope, so only the type checker knows their names.
+const ESLINT_CONFIG: &str = "import js from '@eslint/js';
+export default [
+  js.configs.recommended,
+  { files: ['**/*.js'], languageOptions: { sourceType: 'script' }, rules: { 'no-undef': 'off' } },
+];
+";
+const PAGE_SCRIPTS: &str = "crates/qa/src/browser/page/*.js";
 
 /// The repository's files that match `patterns`.
 fn files(patterns: &[&str]) -> Result<Vec<String>> {
@@ -38,7 +44,7 @@ pub(crate) fn run() -> Result<()> {
         "javascript-lint",
         "node_modules/.bin/eslint",
         &["--config", &config.to_string_lossy()],
-        &["*.mjs"],
+        &["*.mjs", PAGE_SCRIPTS],
     )?;
     let tsc = [
         "--noEmit",
@@ -50,5 +56,7 @@ pub(crate) fn run() -> Result<()> {
         "--typeRoots",
         &types.to_string_lossy(),
     ];
-    run("javascript-lint", "node_modules/.bin/tsc", &tsc, &["*.mjs"])
+    run("javascript-lint", "node_modules/.bin/tsc", &tsc, &["*.mjs"])?;
+    let tsc = ["--noEmit", "--allowJs", "--checkJs", "--strict", "--target", "es2024"];
+    run("javascript-lint", "node_modules/.bin/tsc", &tsc, &[PAGE_SCRIPTS])
 }
