@@ -71,3 +71,16 @@ fn text_length(action: &Action) -> usize {
         Action::View { .. } | Action::Restart | Action::Read => 0,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_take_and_action_are_allowed_and_the_next_are_not() {
+        let flow = Flow { name: "add-a-note".to_owned(), ..Flow::default() };
+        assert_eq!([199, 200].map(|takes| against_flow(&flow, takes).is_some()), [false, true]);
+        let refused = [299, 300].map(|actions| against_action(&Action::Restart, actions).is_some());
+        assert_eq!(refused, [false, true]);
+    }
+}

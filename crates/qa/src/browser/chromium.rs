@@ -58,6 +58,7 @@ const FLAGS: &[&str] = &[
     "--disable-lcd-text",
     "--disable-partial-raster",
     "--disable-smooth-scrolling",
+    "--disable-threaded-animation",
     "--font-render-hinting=none",
     "--force-color-profile=srgb",
     "--hide-scrollbars",
@@ -161,7 +162,8 @@ impl Drop for Chromium {
     }
 }
 
-/// A page's strings can hold half of a surrogate pair, which no Rust string can.
+/// A page's strings can hold half of a surrogate pair, which no Rust string can. Such a message
+/// is read with other characters in place of its surrogates, since losing it would look like a hang.
 fn parse(message: &[u8]) -> Option<Value> {
     let text = String::from_utf8_lossy(message);
     serde_json::from_str(&text)

@@ -46,6 +46,7 @@ struct FlowState {
     /// The paths that it has linked to. Opening one is as good as following the link.
     links: HashSet<String>,
     last_picture: Vec<u8>,
+    last_faults: Vec<Fault>,
     /// The page has crashed or hangs, so that only a new tab helps.
     is_dead: bool,
 }
@@ -241,7 +242,7 @@ impl Browser {
         if self.flow.is_dead {
             return Ok(());
         }
-        let look = self.tab.look()?;
+        let look = self.tab.look(&self.flow.last_faults)?;
         if is_unchanged && (!look.screen.paints || look.picture == self.flow.last_picture) {
             self.tab.watch.notes.push("nothing changed".to_owned());
         }
@@ -254,7 +255,8 @@ impl Browser {
             .map(Into::into)
             .collect();
         seen.text = look.screen.describe();
-        seen.faults = look.faults;
+        seen.faults.clone_from(&look.faults);
+        self.flow.last_faults = look.faults;
         seen.picture = Some(look.picture.clone());
         self.flow.last_picture = look.picture;
         Ok(())

@@ -12,6 +12,8 @@ use crate::compare::is_plain;
 
 /// How long a page may stay empty while its script gets going.
 const BLANK_LIMIT: Duration = Duration::from_millis(1500);
+/// How long a new fault of layout must last. A script may be halfway through showing something.
+const CONFIRMATION: Duration = Duration::from_millis(350);
 /// How often to look again at a page that is replaced in the middle of a look.
 const TRIES: usize = 5;
 /// How many controls are reported for each kind. One broken rule of layout can hit hundreds.
@@ -29,7 +31,20 @@ impl Tab {
         self.persist(Screen::of)
     }
 
-    pub(super) fn look(&mut self) -> Result<Look, Failure> {
+    /// Looks, and looks again before it reports a fault that is not among the `known` ones.
+    pub(super) fn look(&mut self, known: &[Fault]) -> Result<Look, Failure> {
+        let first = self.wait_for_content()?;
+        if first.faults.iter().all(|it| it.kind == FaultKind::Blank || known.contains(it)) {
+            return Ok(first);
+        }
+        self.listen(CONFIRMATION)?;
+        self.settle()?;
+        let mut second = self.wait_for_content()?;
+        second.faults.retain(|fault| first.faults.contains(fault));
+        Ok(second)
+    }
+
+    fn wait_for_content(&mut self) -> Result<Look, Failure> {
         let start = Instant::now();
         loop {
             let mut look = self.persist(Self::glance)?;
@@ -60,8 +75,7 @@ impl Tab {
     fn glance(&mut self) -> Result<Look, Failure> {
         let screen = Screen::of(self)?;
         self.run_in_each::<()>(&screen.frames, "holdStill")?;
-        let picture = self.picture();
-        let picture = unless_refused(picture)?;
+        let picture = unless_refused(self.picture())?;
         let own: Vec<_> = screen.frames.iter().filter(|it| !it.is_foreign).cloned().collect();
         let mut faults = Vec::new();
         for (kind, function) in [(FaultKind::Clipped, "clipped"), (FaultKind::Covered, "covered")] {

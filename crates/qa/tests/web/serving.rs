@@ -1,9 +1,11 @@
 //! A session that takes its orders from a tester.
 
 use std::net::{TcpListener, TcpStream};
+use std::process::Command;
 
 use autoland_model::qa::{Action, Recording, Trouble};
 use autoland_qa::{Address, Order, Programme, Told, send};
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::bench::*;
 
@@ -127,4 +129,23 @@ fn an_app_that_does_not_start_is_explained_until_the_end() {
         tester.fails(Action::Read, "listen on $PORT");
     });
     assert!(matches!(recording.trouble, Some(Trouble::App(why)) if why.contains("no such module")));
+}
+
+#[test]
+fn a_page_whose_process_dies_is_a_crash() {
+    let bench = Bench::new("Alive");
+    serve(&bench, |tester| {
+        tester.order(Order::Begin(flow("crash", [])), true, "Alive");
+        // Only this session's Chromium has its profile in this folder.
+        let profile = format!("--user-data-dir={}/", bench.site.private.display());
+        let listed = Command::new("ps").args(["-Aww", "-o", "pid=,args="]).output().unwrap();
+        for line in String::from_utf8_lossy(&listed.stdout).lines() {
+            if line.contains(&profile) && line.contains("--type=renderer") {
+                let id = line.split_whitespace().next().unwrap().parse().unwrap();
+                kill_process(Pid::from_raw(id).unwrap(), Signal::KILL).unwrap();
+            }
+        }
+        tester.fails(expect("Alive"), "Fault: the page crashed");
+        tester.does(Action::Restart, "Alive");
+    });
 }

@@ -16,7 +16,9 @@ const AXES = /** @type {const} */ ([
 function judgedControls() {
   const isOffered = (/** @type {Element} */ element) =>
     element.isConnected && !lineage(element).some((at) => at.matches('[aria-hidden=true]'));
-  return memory().controls.filter((it) => it.isNative && isOffered(it.element)).slice(0, 500);
+  return memory()
+    .controls.filter((it) => it.isNative && isOffered(it.element))
+    .slice(0, 500);
 }
 
 /**
@@ -44,7 +46,8 @@ function containersOf(element) {
   for (const at of lineage(element).slice(1)) {
     const style = getComputedStyle(at);
     if (style.display === 'contents' || at === document.documentElement) continue;
-    const escapes = position === 'fixed' || (position === 'absolute' && style.position === 'static');
+    const escapes =
+      position === 'fixed' || (position === 'absolute' && style.position === 'static');
     if (escapes && !isMoved(at)) continue;
     position = style.position;
     // The body's overflow is the viewport's, unless the root has its own.
@@ -70,6 +73,19 @@ function lengthWithin(box, axis, from, to) {
 }
 
 /**
+ * Whether enough of a control lies between two lines.
+ * @param {Element} control
+ * @param {Axis} axis
+ * @param {number} from
+ * @param {number} to
+ */
+function isWhole(control, axis, from, to) {
+  const box = boxOf(control);
+  const enough = Math.min((box[axis.end] - box[axis.start]) * ENOUGH_SHARE, ENOUGH_PIXELS);
+  return lengthWithin(box, axis, from, to) >= enough;
+}
+
+/**
  * Whether `control` is cut by the edges `from` and `to` of `clipper`, and not by design.
  * @param {Element} control
  * @param {Element | null} clipper Null for the viewport.
@@ -78,28 +94,29 @@ function lengthWithin(box, axis, from, to) {
  * @param {number} to
  */
 function isCutBy(control, clipper, axis, from, to) {
+  if (isWhole(control, axis, from, to)) return false;
   const box = boxOf(control);
-  const shown = lengthWithin(box, axis, from, to);
-  if (shown >= Math.min((box[axis.end] - box[axis.start]) * ENOUGH_SHARE, ENOUGH_PIXELS)) return false;
-
   const line = lineage(control);
   const between = line.slice(0, line.indexOf(clipper ?? document.documentElement));
   const style = getComputedStyle(control);
   if (clipper) {
     const outer = getComputedStyle(clipper);
-    const isShortenedText = outer.textOverflow === 'ellipsis' || style.display === 'inline' && axis.start === 'top';
-    const slides = clipper[axis.scroll] !== 0 || outer.scrollSnapType !== 'none' || between.some(isMoved);
+    const isShortenedText =
+      outer.textOverflow === 'ellipsis' || (style.display === 'inline' && axis.start === 'top');
+    const slides =
+      clipper[axis.scroll] !== 0 || outer.scrollSnapType !== 'none' || between.some(isMoved);
     const isMarked = line.slice(0, between.length + 2).some((at) => SLIDES.test(markings(at)));
     if (isShortenedText || slides || isMarked) return false;
   }
-  if (shown > 0) return true;
+  if (lengthWithin(box, axis, from, to) > 0) return true;
 
   // Wholly out of sight. That is meant if it was moved there, or if its whole panel is.
   const isOut = (/** @type {Element} */ at) => {
     const panel = at.getBoundingClientRect();
     return panel.width > 0 && lengthWithin(panel, axis, from, to) <= 0;
   };
-  const isParked = /absolute|fixed/.test(style.position) && (axis.start === 'top' || box.right <= from);
+  const isParked =
+    /absolute|fixed/.test(style.position) && (axis.start === 'top' || box.right <= from);
   return !isParked && !between.some(isMoved) && !between.slice(1).some(isOut);
 }
 
@@ -114,15 +131,17 @@ function isCut(control, axis) {
     if (overflow === 'auto' || overflow === 'scroll') return false;
     if (overflow === 'visible') continue;
     const box = container.getBoundingClientRect();
-    if (isCutBy(control, container, axis, box[axis.start], box[axis.end])) return true;
-    if (lengthWithin(boxOf(control), axis, box[axis.start], box[axis.end]) <= 0) return false;
+    const [from, to] = [box[axis.start], box[axis.end]];
+    // The first edge that cuts it decides.
+    if (!isWhole(control, axis, from, to)) return isCutBy(control, container, axis, from, to);
   }
   const isAcross = axis.start === 'left';
   const size = isAcross ? innerWidth : innerHeight;
   if (isFixed) return isCutBy(control, null, axis, 0, size);
   if (/hidden|clip/.test(getComputedStyle(viewportSource())[axis.overflow])) {
     // A dialog or a drawer locks the page for as long as it is open.
-    const isLocked = document.body?.style.overflow === 'hidden' || veils().some((it) => !holds(it, control));
+    const isLocked =
+      document.body?.style.overflow === 'hidden' || veils().some((it) => !holds(it, control));
     return !isLocked && isCutBy(control, null, axis, 0, size);
   }
   if (isAcross && getComputedStyle(document.body ?? control).direction === 'rtl') return false;

@@ -1,13 +1,20 @@
 // Finds controls that something lies over. In doubt, it finds nothing.
-/* exported covered */
+/* exported covered, noteArrivals */
 
 /** What is meant to lie over a page for a while, by its role or by its author's word for it. */
 const POPUPS = `dialog, [popover], [aria-modal], [aria-live], [aria-busy=true], [role=dialog],
   [role=alertdialog], [role=menu], [role=listbox], [role=tooltip], [role=status], [role=alert]`;
 const POPUP_WORDS =
-  /toast|snack|notif|drop-?down|pop-?(up|over)|tooltip|menu|modal|dialog|drawer|suggest|autocomplete|cookie|consent|carousel|slide/i;
+  /toast|snack|notif|drop-?down|pop-?(up|over)|tooltip|menu|modal|dialog|drawer|suggest|autocomplete|cookie|consent/i;
+/** What lays its arrows and captions over its content. */
+const CAROUSEL_WORDS = /carousel|swiper|slideshow/i;
 /** Where another control must not lie, as shares of a control's width and height. */
-const FLANKS = [[0.2, 0.5], [0.8, 0.5], [0.5, 0.25], [0.5, 0.75]];
+const FLANKS = [
+  [0.2, 0.5],
+  [0.8, 0.5],
+  [0.5, 0.25],
+  [0.5, 0.75],
+];
 
 /**
  * Whether a click on `hit` is as good as one on `control`.
@@ -15,7 +22,8 @@ const FLANKS = [[0.2, 0.5], [0.8, 0.5], [0.5, 0.25], [0.5, 0.75]];
  * @param {Element} hit
  */
 function belongsTo(control, hit) {
-  if ([control, ...labelsOf(control)].some((part) => holds(part, hit)) || holds(hit, control)) return true;
+  if ([control, ...labelsOf(control)].some((part) => holds(part, hit)) || holds(hit, control))
+    return true;
   const link = lineage(hit).find((at) => at instanceof HTMLAnchorElement);
   return control instanceof HTMLAnchorElement && link?.href === control.href;
 }
@@ -23,6 +31,20 @@ function belongsTo(control, hit) {
 /** @param {Element} element */
 function isFloating(element) {
   return /absolute|fixed|sticky/.test(getComputedStyle(element).position);
+}
+
+/**
+ * Notes what has come up since the last survey. What a new size brings is part of the layout.
+ * @param {Element[]} elements
+ */
+function noteArrivals(elements) {
+  const kept = memory();
+  const size = `${innerWidth}x${innerHeight}`;
+  const now = kept.size === size ? performance.now() : 0;
+  const layers = elements.filter((element) => isFloating(element) && isShown(element));
+  const shown = [...layers, ...kept.controls.map((control) => control.element)];
+  kept.shownSince = new Map(shown.map((element) => [element, kept.shownSince.get(element) ?? now]));
+  kept.size = size;
 }
 
 /** The layers that lie over nearly all of the view, such as a dialog's backdrop. */
@@ -55,15 +77,22 @@ function hasPurpose(veil) {
  */
 function isPopup(control, layers) {
   const isMarked = (/** @type {Element} */ at) =>
-    at.matches(`${POPUPS}, details[open], [aria-expanded=true] ~ *`) || POPUP_WORDS.test(markings(at));
+    at.matches(`${POPUPS}, details[open], [aria-expanded=true] ~ *`) ||
+    POPUP_WORDS.test(markings(at));
   const layer = layers.findLast(isFloating);
   if (!layer) return false;
+  if (
+    lineage(layer)
+      .slice(0, 3)
+      .some((at) => CAROUSEL_WORDS.test(markings(at)))
+  )
+    return true;
   const hasContent = Boolean(squeeze(textOf(layer))) || [...layer.children].some(isShown);
   if (hasContent && layers.some(isMarked)) return true;
-  const { firstShown, clearAt, controls } = memory();
-  const wasClear = clearAt.get(control) === `${innerWidth}x${innerHeight}`;
-  const slides = isMoved(layer) || parseFloat(getComputedStyle(layer).transitionDuration) > 0;
-  if (hasContent && wasClear && (slides || layers.some((at) => !firstShown?.has(at)))) return true;
+  const { shownSince, controls } = memory();
+  const cameLater = (/** @type {Element} */ at) =>
+    (shownSince.get(at) ?? 0) > (shownSince.get(control) ?? 0);
+  if (hasContent && layers.filter(isFloating).some(cameLater)) return true;
   const offers = controls.filter(({ element }) => element !== layer && holds(layer, element));
   return getComputedStyle(layer).position === 'absolute' && offers.length > 1;
 }
@@ -72,19 +101,22 @@ function isPopup(control, layers) {
  * Whether scrolling can bring `control` out from under `layer`.
  * @param {Element} control
  * @param {Element} layer
+ * @param {{x: number, y: number}} point Where they meet.
  */
-function scrollsClear(control, layer) {
+function scrollsClear(control, layer, { x, y }) {
   const stays = lineage(layer).some((at) => /fixed|sticky/.test(getComputedStyle(at).position));
   const { containers, isFixed } = containersOf(control);
   const scrollers = containers.filter((at) => /auto|scroll/.test(getComputedStyle(at).overflow));
   if (!isFixed && document.scrollingElement) scrollers.push(document.scrollingElement);
   const moving = scrollers.filter((at) => stays || !holds(at, layer));
-  const room = (/** @type {(at: Element) => number} */ of) => moving.reduce((sum, at) => sum + of(at), 0);
-  const [{ x, y }, box] = [centreOf(boxOf(control)), layer.getBoundingClientRect()];
+  const room = (/** @type {(at: Element) => number} */ of) =>
+    moving.reduce((sum, at) => sum + of(at), 0);
+  const box = layer.getBoundingClientRect();
   return (
     (box.top > 0 && y - room((at) => at.scrollHeight - at.clientHeight - at.scrollTop) < box.top) ||
     (box.bottom < innerHeight && y + room((at) => at.scrollTop) > box.bottom) ||
-    (box.left > 0 && x - room((at) => at.scrollWidth - at.clientWidth - at.scrollLeft) < box.left) ||
+    (box.left > 0 &&
+      x - room((at) => at.scrollWidth - at.clientWidth - at.scrollLeft) < box.left) ||
     (box.right < innerWidth && x + room((at) => at.scrollLeft) > box.right)
   );
 }
@@ -96,7 +128,11 @@ function scrollsClear(control, layer) {
  */
 function isInset(inner, outer) {
   const [a, b] = [inner.getBoundingClientRect(), outer.getBoundingClientRect()];
-  const isWithin = a.left >= b.left - 2 && a.right <= b.right + 2 && a.top >= b.top - 2 && a.bottom <= b.bottom + 2;
+  const isWithin =
+    a.left >= b.left - 2 &&
+    a.right <= b.right + 2 &&
+    a.top >= b.top - 2 &&
+    a.bottom <= b.bottom + 2;
   return isWithin && a.width * a.height < b.width * b.height * 0.6;
 }
 
@@ -118,7 +154,7 @@ function coverAt(control, point, backdrops) {
   const layer = layers.findLast(isFloating) ?? hit;
   const isLarge = isEditable(control) || boxOf(control).height > 80;
   if (isLarge && isInset(layer, control)) return null;
-  return isPopup(control, layers) || scrollsClear(control, layer) ? null : { hit, layer };
+  return isPopup(control, layers) || scrollsClear(control, layer, point) ? null : { hit, layer };
 }
 
 /**
@@ -136,12 +172,10 @@ function coverOf({ element, title }, backdrops) {
     const other = controlAround(cover.hit);
     return other ? overlap(other.title) : `${title} is covered by ${describe(cover.layer)}`;
   }
-  if (holds(element, topmostAt(centreOf(box)))) {
-    memory().clearAt.set(element, `${innerWidth}x${innerHeight}`);
-  }
   // Pictures in a row, such as avatars, overlap on purpose, and so do the lines of tight text.
   if (getComputedStyle(element).display === 'inline') return null;
-  if (element.localName !== 'input' && !isEditable(element) && squeeze(textOf(element)).length < 3) return null;
+  if (element.localName !== 'input' && !isEditable(element) && squeeze(textOf(element)).length < 3)
+    return null;
   for (const [across, down] of FLANKS) {
     const point = { x: box.left + box.width * across, y: box.top + box.height * down };
     const flank = coverAt(element, point, backdrops);
@@ -155,7 +189,7 @@ function covered() {
   const backdrops = veils().filter(hasPurpose);
   const start = { left: scrollX, top: scrollY };
   const canScroll = !/hidden|clip/.test(getComputedStyle(viewportSource()).overflowY);
-  // The page is scrolled back before it is drawn again, so nothing in it sees the detour.
+  // The page is scrolled back before it is drawn again, so that the detour loads nothing.
   const found = judgedControls().flatMap((control) => {
     const { y } = centreOf(boxOf(control.element));
     if (canScroll && (y < 0 || y >= innerHeight)) {

@@ -24,8 +24,12 @@ function byText(text) {
   const wanted = squeeze(text).toLowerCase();
   const fits = (/** @type {string | null} */ words) => squeeze(words).toLowerCase() === wanted;
   const ownText = (/** @type {Element} */ element) =>
-    childrenOf(element).map((child) => (child instanceof Text ? child.data : '')).join('');
-  const found = allElements().filter((at) => (fits(at.textContent) || fits(ownText(at))) && isShown(at));
+    childrenOf(element)
+      .map((child) => (child instanceof Text ? child.data : ''))
+      .join('');
+  const found = allElements().filter(
+    (at) => (fits(at.textContent) || fits(ownText(at))) && isShown(at),
+  );
   return remember(found.filter((outer) => !found.some((at) => at !== outer && holds(outer, at))));
 }
 

@@ -21,7 +21,9 @@ function pulse() {
   // An adopted sheet changes no element, and no content security policy forbids it.
   const sheet = (memory().sheet ??= new CSSStyleSheet());
   if (!document.adoptedStyleSheets.includes(sheet)) {
-    sheet.replaceSync('* { caret-color: transparent !important; scroll-behavior: auto !important }');
+    sheet.replaceSync(
+      '* { caret-color: transparent !important; scroll-behavior: auto !important }',
+    );
     document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
   }
   for (const animation of runningAnimations()) {
@@ -30,12 +32,13 @@ function pulse() {
   const parts = [document.documentElement?.outerHTML, document.fonts.status];
   for (const element of allElements()) {
     const isOn = element.matches(':checked, :popover-open, :user-invalid');
-    parts.push(element.shadowRoot?.innerHTML ?? '', valueOf(element), isOn ? 'on' : '');
+    parts.push(element.shadowRoot?.innerHTML ?? '', contentOf(element), isOn ? 'on' : '');
     parts.push(`${element.scrollTop} ${element.scrollLeft}`);
   }
   const text = parts.join('\n');
   let digest = 0;
-  for (let at = 0; at < text.length; at++) digest = (Math.imul(digest, 31) + text.charCodeAt(at)) | 0;
+  for (let at = 0; at < text.length; at++)
+    digest = (Math.imul(digest, 31) + text.charCodeAt(at)) | 0;
   return digest;
 }
 

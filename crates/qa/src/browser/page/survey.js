@@ -3,8 +3,22 @@
 
 const NATIVE = 'a[href], button, input, select, textarea, summary';
 const ROLES = [
-  'button', 'checkbox', 'combobox', 'link', 'menuitem', 'menuitemcheckbox', 'menuitemradio',
-  'option', 'radio', 'searchbox', 'slider', 'spinbutton', 'switch', 'tab', 'textbox', 'treeitem',
+  'button',
+  'checkbox',
+  'combobox',
+  'link',
+  'menuitem',
+  'menuitemcheckbox',
+  'menuitemradio',
+  'option',
+  'radio',
+  'searchbox',
+  'slider',
+  'spinbutton',
+  'switch',
+  'tab',
+  'textbox',
+  'treeitem',
 ];
 const PUSHED = ['button', 'submit', 'reset', 'image'];
 const TICKED = ['checkbox', 'radio'];
@@ -33,7 +47,8 @@ function textOf(element) {
     return style.textTransform === 'lowercase' ? text.toLowerCase() : text;
   });
   const text = pieces.join('');
-  if (style.display === 'inline' || style.display === 'contents') return text;
+  const isApart = parseFloat(style.marginLeft) > 0 || parseFloat(style.marginRight) > 0;
+  if (style.display === 'contents' || (style.display === 'inline' && !isApart)) return text;
   return /^(inline|table-cell)/.test(style.display) ? ` ${text} ` : `\n${text}\n`;
 }
 
@@ -42,7 +57,8 @@ function textOf(element) {
  * @returns {Element[]}
  */
 function labelsOf(element) {
-  return [...(/** @type {HTMLInputElement} */ (element).labels ?? [])];
+  const { labels } = /** @type {HTMLInputElement} */ (element);
+  return [...(labels ?? [])];
 }
 
 /** @param {Element} element */
@@ -75,9 +91,33 @@ function roleOf(element) {
  * @param {Element} element
  */
 function looksClickable(element) {
-  const points = (/** @type {Element | null} */ at) => at && getComputedStyle(at).cursor === 'pointer';
-  if (!element.hasAttribute('onclick') && (!points(element) || points(parentOf(element)))) return false;
-  return !lineage(element).some((at) => at.localName === 'label' || roleOf(at));
+  const points = (/** @type {Element | null} */ at) =>
+    at && getComputedStyle(at).cursor === 'pointer';
+  if (!element.hasAttribute('onclick') && (!points(element) || points(parentOf(element))))
+    return false;
+  if (lineage(element).some((at) => at.localName === 'label' || roleOf(at))) return false;
+  // A mere wrapper says no more than the control in it.
+  const text = squeeze(textOf(element));
+  /** @type {(at: Node) => boolean} */
+  const wraps = (at) =>
+    at instanceof Element &&
+    (roleOf(at) ? squeeze(textOf(at)) === text : childrenOf(at).some(wraps));
+  return !wraps(element);
+}
+
+/**
+ * The words that follow an element. A box in a list of tasks often has no other label.
+ * @param {Element} element
+ */
+function wordsAfter(element) {
+  for (let next = element.nextSibling; next; next = next.nextSibling) {
+    if (next instanceof Element && roleOf(next)) break;
+    const words = squeeze(
+      next instanceof Element ? textOf(next) : next instanceof Text ? next.data : '',
+    );
+    if (words) return words;
+  }
+  return '';
 }
 
 /**
@@ -101,8 +141,7 @@ function namesOf(element, role) {
     element.querySelector('[aria-label]')?.getAttribute('aria-label'),
     text,
     isEditable(element) ? '' : element.textContent,
-    // A box in a list of tasks goes by its row.
-    TICKED.includes(role) && element.parentElement ? shorten(squeeze(textOf(element.parentElement)), 60) : '',
+    TICKED.includes(role) ? wordsAfter(element) : '',
     element.getAttribute('name'),
     isPushed ? element.type : '',
     // Ids with digits or colons are made up by frameworks, and change.
@@ -116,7 +155,7 @@ function namesOf(element, role) {
  * The text that a field or a button's value shows.
  * @param {Element} element
  */
-function valueOf(element) {
+function contentOf(element) {
   if (element instanceof HTMLSelectElement) {
     return [...element.selectedOptions].map((option) => option.label).join(', ');
   }
@@ -136,8 +175,10 @@ function stateOf(element) {
     expanded: '[aria-expanded=true], details[open] > summary',
     invalid: ':user-invalid, [aria-invalid=true]',
   };
-  const state = Object.entries(flags).filter(([, rule]) => element.matches(rule)).map(([flag]) => flag);
-  const value = isEditable(element) ? valueOf(element) : '';
+  const state = Object.entries(flags)
+    .filter(([, rule]) => element.matches(rule))
+    .map(([flag]) => flag);
+  const value = isEditable(element) ? contentOf(element) : '';
   if (value) state.push(`holds ${JSON.stringify(shorten(value, 80))}`);
   if (element instanceof HTMLSelectElement) state.push(`options: ${optionsOf(element)}`);
   if (element instanceof HTMLAnchorElement) {
@@ -186,12 +227,14 @@ function survey() {
   const modal = elements.findLast((at) => at.matches(':modal, [aria-modal=true]') && isShown(at));
   const kept = memory();
   [kept.targets, kept.controls] = [[], []];
-  const [controls, values, links] = [[], [], []];
+  const controls = [];
+  const values = [];
+  const links = [];
   for (const element of elements) {
     const role = roleOf(element) || (looksClickable(element) ? 'clickable' : '');
     const face = role ? faceOf(element) : null;
     if (!face) continue;
-    values.push(valueOf(element).toWellFormed());
+    values.push(contentOf(element).toWellFormed());
     if (lineage(element).some((at) => at.hasAttribute('inert'))) continue;
     // A dialog's menus may live outside it, on top.
     if (modal && !holds(modal, element) && !holds(face, topmostAt(centreOf(boxOf(face))))) continue;
@@ -213,7 +256,7 @@ function survey() {
       focused: element.matches(':focus'),
     });
   }
-  kept.firstShown ??= new WeakSet(elements.filter((at) => at.checkVisibility({ visibilityProperty: true, opacityProperty: true })));
+  noteArrivals(elements);
   const text = elements.length > 0 ? textOf(elements[0]) : '';
   return {
     text: text.split('\n').map(squeeze).filter(Boolean).join('\n'),

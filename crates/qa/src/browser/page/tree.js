@@ -9,15 +9,16 @@
  * @property {Element[]} targets What the driver can refer to by index.
  * @property {{element: Element, title: string, isNative: boolean}[]} controls Of the last survey.
  * @property {[Animation, CSSNumberish | null, number][]} held With their times and rates.
- * @property {WeakMap<Element, string>} clearAt The size of view in which a control was uncovered.
- * @property {WeakSet<Element>} [firstShown] What the first look found.
+ * @property {Map<Element, number>} shownSince When each control and floating layer came up.
+ * @property {string} [size] The size of the view at the last survey.
  * @property {CSSStyleSheet} [sheet]
  */
 
 /** @returns {Memory} */
 function memory() {
   const world = /** @type {{autolandMemory?: Memory}} */ (globalThis);
-  return (world.autolandMemory ??= { targets: [], controls: [], held: [], clearAt: new WeakMap() });
+  world.autolandMemory ??= { targets: [], controls: [], held: [], shownSince: new Map() };
+  return world.autolandMemory;
 }
 
 /** @param {Element} element */
@@ -143,5 +144,10 @@ function squeeze(text) {
  * @param {number} limit
  */
 function shorten(text, limit) {
-  return text.length <= limit ? text : `${text.slice(0, limit - 1).toWellFormed().trimEnd()}…`;
+  return text.length <= limit
+    ? text
+    : `${text
+        .slice(0, limit - 1)
+        .toWellFormed()
+        .trimEnd()}…`;
 }
