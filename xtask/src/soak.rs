@@ -22,5 +22,6 @@ pub(crate) fn run() -> Result<()> {
         .arg(tools::folder_for("small-disk")?);
     tools::run(confined.current_dir(tools::root()).arg(test.get_program()).args(test.get_args()))?;
 
+    tools::run(&mut tools::ignored_tests("cli", "soak_kills_in_every_stage"))?;
     tools::run(&mut tools::ignored_tests("cli", "soak_a_thousand_kills"))
 }

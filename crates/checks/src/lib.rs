@@ -24,6 +24,8 @@ pub use install::installation;
 pub use machine::{
     Env, Missing, available_runners, broken_environment, missing_import, missing_tool,
 };
-pub use material::{DependenciesIn, Material, TestsOnly, declared_tests, runs_tests_in};
+pub use material::{
+    DependenciesIn, Material, TestsOnly, declared_tests, holds_tests, runs_tests_in,
+};
 pub use run::{Invocation, Reader, environment, focused, invocation, narrowed};
 pub use tree::{KEPT, LITTER, Tree, has_tests};

@@ -1,10 +1,9 @@
 //! What a session refuses to do. Each function gives the reason, if there is one.
 
-use autoland_model::qa::{Action, Flow};
+use autoland_model::qa::{Action, COLD_START, Flow};
 use autoland_model::text::{one_line, slug};
 
 /// The flow that every replay begins with.
-pub(crate) const COLD_START: &str = "cold-start";
 
 const MOST_TAKES: usize = 200;
 const MOST_ACTIONS: usize = 300;

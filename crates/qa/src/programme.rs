@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Error, Result};
-use autoland_model::qa::{Action, AppKind, Flow, Performed, Trouble};
+use autoland_model::qa::{Action, AppKind, COLD_START, Flow, Performed, Trouble};
 
 use crate::baseline::Baseline;
 use crate::driver::Stopped;
-use crate::limits::COLD_START;
+
 use crate::performer::Performer;
 use crate::recorder::{Entry, Recorder};
 use crate::server::{Server, run_to_end};
@@ -93,7 +93,10 @@ fn replay(session: &Session, site: &Site, flows: &[Flow], recorder: &mut Recorde
     let first = performer.begin(Flow { name: COLD_START.to_owned(), ..Flow::default() })?.seen;
     let mut visited = HashSet::from([&first.address]);
     let links = first.links.iter().filter(|link| is_harmless(link) && visited.insert(link));
-    for path in links.take(MOST_LINKS) {
+    let mut tour: Vec<&String> = links.take(MOST_LINKS).collect();
+    // It ends where it began, so that the other views are of the first screen.
+    tour.extend((!tour.is_empty()).then_some(&first.address));
+    for path in tour {
         if performer.extend(&Action::Open { path: path.clone() })?.seen.miss.is_some() {
             break;
         }

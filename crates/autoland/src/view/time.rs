@@ -2,7 +2,7 @@
 
 use autoland_model::ids::Millis;
 use autoland_model::run::Run;
-use autoland_model::text::{plain, count, some_of};
+use autoland_model::text::{count, plain, some_of};
 use autoland_model::timesheet::{Remedy, Times, Timesheet};
 use serde_json::{Value, json};
 

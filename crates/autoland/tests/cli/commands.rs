@@ -101,14 +101,80 @@ fn clean_keeps_parked_work_until_its_run_is_discarded() {
     scene.run(&["status"]).exits(2);
 }
 
-#[test]
-fn the_demo_needs_only_git_and_a_shell() {
+fn with_only_git() -> Scene {
     let scene = Scene::bare(AUTOLAND);
     for tool in
         std::fs::read_dir(scene.bin()).unwrap().flatten().filter(|tool| tool.file_name() != "git")
     {
         std::fs::remove_file(tool.path()).unwrap();
     }
+    scene
+}
+
+#[test]
+fn the_demo_of_project_leaves_every_file_for_every_milestone() {
+    let scene = with_only_git();
+    scene
+        .run(&["demo", "project", "--dir", "."])
+        .exits(0)
+        .says("hidden tests show 1 fault")
+        .says("Start the app:\n  /bin/sh bin/bill");
+    let shared = [
+        "research.md",
+        "plan.md",
+        "architecture.md",
+        "adr/ADR-001-whole-cents.md",
+        "final-report.md",
+    ];
+    let each = [
+        "feature-checklist.md",
+        "test-plan.md",
+        "spec.md",
+        "exec-validation.md",
+        "arch-review.md",
+        "external-review.md",
+        "state.json",
+    ];
+    let each = ["m0", "m1"]
+        .into_iter()
+        .flat_map(|milestone| each.map(|file| format!("{milestone}/{file}")));
+    for file in each.chain(shared.map(Into::into)) {
+        assert!(!scene.read(&format!("docs/autoplan/{file}")).is_empty(), "{file}");
+    }
+    assert_holds(&scene.read("CHANGELOG.md"), "- Split a bill\n\n## M0: Hello world");
+    assert_holds(
+        &scene.read("docs/autoplan/final-report.md"),
+        "| 2 | 2 of 2 | 4 of 4 | 1 of 2 | 4 of 4 | PASS | PASS |",
+    );
+    assert!(scene.has("tests/golden/pending/qa-dinner--share.png"));
+    scene.run(&["verify"]).exits(0);
+}
+
+#[test]
+fn the_demo_of_evolve_runs_two_cycles() {
+    let scene = with_only_git();
+    scene
+        .run(&["demo", "evolve", "--dir", "."])
+        .exits(0)
+        .says("an empty list prints nothing")
+        .says("Start the app:\n  /bin/sh bin/todo");
+    assert_eq!(scene.read("features.json").matches("\"passes\": true").count(), 7);
+    assert_holds(&scene.read("claude-progress.md"), "Cycle 2 ended");
+    let report = crate::json_in(&scene, "qa-report.json");
+    assert_eq!(report["status"], "passed");
+    let steps = report["flows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|flow| flow["steps"].as_array().unwrap());
+    assert!(steps.clone().count() > 20);
+    assert!(steps.into_iter().all(|step| scene.has(step["screenshot"].as_str().unwrap())));
+    scene.run(&["verify"]).exits(0);
+}
+
+#[test]
+fn the_demo_needs_only_git_and_a_shell() {
+    let scene = with_only_git();
     let ended = scene.run(&["demo", "--dir", "."]);
     ended
         .exits(0)

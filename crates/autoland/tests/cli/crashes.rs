@@ -1,10 +1,11 @@
 //! SIGKILL at seeded random moments. `cargo xtask soak` does it a thousand times.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use autoland_testkit::{Dice, Scene, is_alive, item};
 
-use crate::AUTOLAND;
+use crate::{AUTOLAND, assert_holds};
 
 const ITEMS: [(&str, &[&str]); 5] =
     [("a", &[]), ("b", &[]), ("slip", &[]), ("c", &["a"]), ("d", &["b", "c"])];
@@ -79,6 +80,103 @@ fn survive_kills(seed: u64, wanted: usize) {
 #[test]
 fn a_few_kills() {
     survive_kills(1, 15);
+}
+
+/// Runs a demo's workflow with two kills in every visit to a stage: one as it begins, and one some
+/// way into its work. Returns the names of the stages that a kill left unfinished.
+fn survive_stages(script: &str, command: &[&str], dice: &mut Dice) -> (Scene, BTreeSet<String>) {
+    let scene = crate::demo_scene(script, "");
+    for aim in ["\"stage-started\"", "\"surveyed\""].iter().cycle() {
+        let mut run = scene.start(&[command, &["--json"]].concat());
+        std::iter::from_fn(|| run.next_line()).find(|line| line.contains(aim));
+        if aim.contains("surveyed") {
+            std::thread::sleep(Duration::from_millis(dice.roll(120) as u64));
+        }
+        if let Some(ended) = run.kill_unless_ended() {
+            ended.exits(0);
+            break;
+        }
+    }
+    assert_eq!(scene.git(&["status", "--porcelain"]), "");
+    let subjects =
+        scene.git(&["log", "--format=%(trailers:key=Autoland-Item,key=Autoland-Stage,valueonly)"]);
+    let owners: Vec<&str> = subjects.lines().filter(|line| !line.is_empty()).collect();
+    assert_eq!(owners.len(), owners.iter().collect::<BTreeSet<_>>().len(), "nothing lands twice");
+    let events = scene.run(&["log", "--json"]).events();
+    assert_eq!(
+        events.iter().find(|event| event["event"] == "failed"),
+        None,
+        "a kill spends no try"
+    );
+    let (mut stage, mut hit) = ("", BTreeSet::new());
+    for event in &events {
+        stage = event["stage"].as_str().unwrap_or(stage);
+        hit.extend((event["event"] == "session-started").then(|| stage.to_owned()));
+    }
+    (scene, hit)
+}
+
+fn paid_calls(scene: &Scene) -> u64 {
+    scene.status()["usage"]["agent_calls"].as_u64().unwrap()
+}
+
+fn survive_project(seed: u64) {
+    let (scene, hit) =
+        survive_stages(crate::project::SCRIPT, &["project", "a calculator"], &mut Dice::new(seed));
+    for stage in [
+        "research",
+        "plan",
+        "design",
+        "test-plan",
+        "spec",
+        "build",
+        "accept",
+        "repair",
+        "validate",
+        "qa",
+        "review",
+        "finish",
+    ] {
+        assert!(hit.contains(stage), "no kill came in {stage}: {hit:?}");
+    }
+    assert_eq!((scene.landed_on("main").len(), paid_calls(&scene)), (4, 28));
+    assert_holds(
+        &scene.read("docs/autoplan/final-report.md"),
+        "| 2 | 2 of 2 | 4 of 4 | 1 of 2 | 4 of 4 | PASS | PASS |",
+    );
+}
+
+fn survive_evolve(seed: u64) {
+    let (scene, hit) = survive_stages(
+        crate::evolve::SCRIPT,
+        &["evolve", "a list", "--cycles", "2"],
+        &mut Dice::new(seed),
+    );
+    for stage in ["plan", "list", "build", "accept", "qa", "fix", "notes", "improve"] {
+        assert!(hit.contains(stage), "no kill came in {stage}: {hit:?}");
+    }
+    assert_eq!((scene.landed_on("main").len(), paid_calls(&scene)), (8, 30));
+    assert_eq!(crate::json_in(&scene, "qa-report.json")["status"], "passed");
+}
+
+#[test]
+fn project_survives_a_kill_in_every_stage() {
+    survive_project(1);
+}
+
+#[test]
+fn evolve_survives_a_kill_in_every_stage() {
+    survive_evolve(1);
+}
+
+#[test]
+#[ignore = "run by `cargo xtask soak`"]
+fn soak_kills_in_every_stage() {
+    std::thread::scope(|scope| {
+        for survive in [survive_project, survive_evolve] {
+            scope.spawn(move || (2..14).for_each(survive));
+        }
+    });
 }
 
 #[test]

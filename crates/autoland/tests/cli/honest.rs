@@ -82,10 +82,10 @@ fn a_change_of_over_5000_lines_goes_to_a_person_unless_tools_wrote_them() {
     scene.build().exits(3).says("changes 6002 lines");
     assert_eq!(scene.landed_on("main"), ["locked"]);
 
-    scene.run(&["answer", "large", "rework", "--note", "Cut it down."]).exits(0);
+    scene.run(&["answer", "large", "adjust", "--note", "Cut it down."]).exits(0);
     scene.build().exits(3).says("changes 5502 lines");
     assert_holds(&scene.prompt("green", "large", 2), "Cut it down.");
-    scene.run(&["answer", "large", "land"]).exits(0);
+    scene.run(&["answer", "large", "accept"]).exits(0);
     scene.build().exits(0);
 }
 

@@ -5,12 +5,17 @@ mod commands;
 mod crashes;
 mod delivery;
 mod errors;
+mod evolve;
 mod goals;
 mod graph;
+mod hidden;
 mod honest;
 mod overlap;
 mod pipeline;
 mod processes;
+mod project;
+mod qa;
+mod qa_web;
 mod queue;
 mod repositories;
 mod resume;
@@ -33,4 +38,32 @@ fn scene(ids: &[&str]) -> Scene {
 #[track_caller]
 fn assert_holds(text: &str, part: &str) {
     assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+/// A scene with the project and the scripted agent of a demo, after the `case` branches `first`.
+fn demo_scene(script: &str, first: &str) -> Scene {
+    let scene = Scene::bare(AUTOLAND);
+    scene.write("tests/run.sh", include_str!("../../demo/run.sh"));
+    scene.write("autoland.toml", &scene.settings("", "[checks.test]\nrun = \"sh tests/run.sh\"\n"));
+    scene.commit("Start");
+    play(&scene, script, first);
+    scene
+}
+
+/// Has the scene's agent act as in a demo, without its pauses, unless a branch of `first` exits.
+fn play(scene: &Scene, script: &str, first: &str) {
+    let (actor, script) =
+        (include_str!("../../demo/actor.sh"), script.replace("PAUSE=0.3", "PAUSE=0"));
+    std::fs::write(scene.notes().join("demo.sh"), [actor, &script].concat()).unwrap();
+    let demo = r#"sh "$NOTES/demo.sh" <"$NOTES/prompt.$AUTOLAND_STEP.$ITEM.$CALL""#;
+    scene.agent(&format!(r#"*) demo() {{ {demo}; }}; case "$AUTOLAND_STEP $ITEM $CALL ${{AUTOLAND_REVIEWER:-}}" in {first} *) demo ;; esac ;;"#));
+}
+
+/// How often the scene's agent has been called for `step`.
+fn calls_of(scene: &Scene, step: &str) -> usize {
+    scene.calls().iter().filter(|call| call.split(' ').next() == Some(step)).count()
+}
+
+fn json_in(scene: &Scene, path: &str) -> serde_json::Value {
+    serde_json::from_str(&scene.read(path)).unwrap()
 }

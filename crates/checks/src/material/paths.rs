@@ -62,7 +62,7 @@ pub(super) fn role(path: &str) -> Role {
 }
 
 /// Whether the file is code that plainly holds tests.
-pub(crate) fn holds_tests(path: &str) -> bool {
+pub fn holds_tests(path: &str) -> bool {
     role(path) == Role::Test && is_code(path) && file_name(path) != "__init__.py"
 }
 

@@ -11,13 +11,14 @@ use std::time::Duration;
 use anyhow::Result;
 use autoland_checks::KEPT;
 use autoland_host::folders::remove;
+use autoland_host::git::{Entry, Repo};
 use autoland_host::workspace::{Keep, Workspace};
 use autoland_model::check::{Check, Touch};
 use autoland_model::graph::ItemSpec;
 use autoland_model::guard::Change;
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::{AgentJob, Step};
-use autoland_model::qa;
+use autoland_model::qa::{self, AppKind};
 use autoland_model::run::Run;
 use autoland_model::workflow::Action;
 use autoland_qa::{Address, Order, Programme};
@@ -137,7 +138,7 @@ impl Blind {
                     steps: 2.into(),
                     ..Hand::new(shop, observer, id, cancel.clone())
                 };
-                second.hold(specimen, programme, &round.testers(shop))
+                second.hold(&without_tests(&shop.repo, specimen)?, programme, &round.testers(shop))
             });
             let is_up = || TcpStream::connect((Ipv4Addr::LOCALHOST, address.port)).is_ok();
             while !host.is_finished() && !hand.cancel.is_cancelled() && !is_up() {
@@ -159,6 +160,20 @@ impl Blind {
             })
         })
     }
+}
+
+/// A tester's terminal could print the checkout's tests. They are emptied, since a build may need
+/// them to exist.
+fn without_tests(repo: &Repo, specimen: &Specimen) -> Result<Specimen> {
+    if specimen.app.kind != AppKind::Terminal {
+        return Ok(specimen.clone());
+    }
+    let (mut paths, empty) =
+        (repo.paths(&specimen.commit)?, Entry::file(repo.store(Vec::new())?, false));
+    paths.retain(|path| autoland_checks::holds_tests(path));
+    let edits: Vec<_> = paths.iter().map(|path| (path.as_bytes(), Some(empty.clone()))).collect();
+    let tree = repo.edit_tree(&repo.tree_of(&specimen.commit)?, &edits)?;
+    Ok(Specimen { commit: repo.commit(&tree, &[], "Without its tests")?, ..specimen.clone() })
 }
 
 /// The commit from before the first of the items to test, or else from before the workflow.

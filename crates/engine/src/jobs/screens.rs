@@ -10,6 +10,7 @@ use autoland_model::check::Check;
 use autoland_model::ids::Oid;
 use autoland_model::ledger::{Blame, Rejection};
 use autoland_model::qa::{self, COLD_START, Performed, Recording, Trouble};
+use autoland_model::task::Draft;
 use autoland_model::text::{one_line, trim_middle};
 use autoland_qa::Programme;
 use fs_err as fs;
@@ -33,11 +34,25 @@ const MARKUP: [&str; 11] = [
     "View.swift",
 ];
 const MOST_SHOWN: usize = 6;
-const MOST_BASES: usize = 4;
+const MOST_KEPT: usize = 8;
 
-/// The recordings of the latest bases, which items that run together share.
+type Slot = Arc<Mutex<Option<Arc<Shown>>>>;
+
+/// The latest recordings, by their trees. Items share a base, and one's work is often the next's.
 #[derive(Default)]
-pub(super) struct Cache(Mutex<VecDeque<(Oid, Arc<Mutex<Option<Arc<Shown>>>>)>>);
+pub(super) struct Cache(Mutex<VecDeque<(Oid, Slot)>>);
+
+impl Cache {
+    fn slot(&self, tree: Oid) -> Slot {
+        let mut slots = locked(&self.0);
+        let known =
+            slots.iter().position(|(known, _)| *known == tree).and_then(|at| slots.remove(at));
+        let (tree, slot) = known.unwrap_or((tree, Slot::default()));
+        slots.truncate(MOST_KEPT - 1);
+        slots.push_front((tree, Arc::clone(&slot)));
+        slot
+    }
+}
 
 /// A recording whose pictures go when it does.
 struct Shown {
@@ -53,28 +68,17 @@ impl Drop for Shown {
 }
 
 impl Shown {
-    fn of(hand: &Hand, specimen: &Specimen, side: &str) -> Result<Self> {
-        let folder = hand.shop.pictures().join(format!("{}-{side}", hand.id.0));
-        let flows = stored_flows(&hand.shop.repo, &specimen.commit)?;
-        Ok(Self { recording: hand.record(specimen, Programme::Replay(flows), &folder)?, folder })
-    }
-
-    fn of_base(hand: &Hand, specimen: &Specimen) -> Result<Arc<Self>> {
-        let slot = {
-            let mut bases = locked(&hand.shop.screens.0);
-            let known = bases
-                .iter()
-                .position(|(commit, _)| *commit == specimen.commit)
-                .and_then(|at| bases.remove(at));
-            let (commit, slot) = known.unwrap_or_else(|| (specimen.commit.clone(), Arc::default()));
-            bases.truncate(MOST_BASES - 1);
-            bases.push_front((commit, Arc::clone(&slot)));
-            slot
-        };
+    /// The recording of `specimen`, which is known by `tree`.
+    fn of(hand: &Hand, specimen: &Specimen, tree: Oid) -> Result<Arc<Self>> {
+        let folder = hand.shop.pictures().join(format!("{}-{}", hand.id.0, tree.short()));
+        let slot = hand.shop.screens.slot(tree);
         let mut slot = locked(&slot);
-        let shown =
-            slot.take().map_or_else(|| Self::of(hand, specimen, "before").map(Arc::new), Ok)?;
-        Ok(Arc::clone(slot.insert(shown)))
+        if let Some(shown) = &*slot {
+            return Ok(Arc::clone(shown));
+        }
+        let flows = stored_flows(&hand.shop.repo, &specimen.commit)?;
+        let recording = hand.record(specimen, Programme::Replay(flows), &folder)?;
+        Ok(Arc::clone(slot.insert(Arc::new(Self { recording, folder }))))
     }
 
     /// Each step by its picture's name.
@@ -103,8 +107,10 @@ impl Trial {
             commit: commit.clone(),
             checks: checks.to_vec(),
         };
-        let after = Shown::of(hand, &at(&self.draft.work, checks), "after")?;
-        let before = Shown::of_base(hand, &at(&self.draft.base, self.known()))?;
+        let (shop, Draft { base, work, .. }) = (hand.shop, &self.draft);
+        let as_landed = shop.written_back(shop.repo.tree_of(work)?, self.next_to_land.as_ref())?;
+        let after = Shown::of(hand, &at(work, checks), as_landed)?;
+        let before = Shown::of(hand, &at(base, self.known()), shop.repo.tree_of(base)?)?;
         if let Some(Trouble::App(why)) = &after.recording.trouble {
             let rejection = || Rejection::new(Blame::Source, "the app no longer starts", why);
             return Ok(before.recording.trouble.as_ref().map(|_| Vec::new()).ok_or_else(rejection));

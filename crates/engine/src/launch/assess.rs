@@ -11,12 +11,18 @@ use autoland_model::text::{count, some_of};
 
 use super::Plan;
 use crate::provisions::Provisions;
-use crate::{CONFIG_FILE, Project, Refusal, readiness};
+use crate::{CONFIG_FILE, Project, Refusal, readiness, runs};
 
 impl Project {
     pub(super) fn assess(&self, mut plan: Plan) -> Result<Plan> {
         if let Some(stage) = &plan.from_stage {
             check_rewind(stage, &plan)?;
+        }
+        if let Some(run) = plan.so_far.as_ref().filter(|run| run.is_complete()) {
+            plan.has_orders = !runs::find(self.repo.as_ref(), Some(&plan.id))?
+                .open()?
+                .orders(run.last_order)?
+                .is_empty();
         }
         if plan.is_over() {
             return Ok(plan);

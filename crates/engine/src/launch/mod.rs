@@ -85,6 +85,8 @@ pub struct Plan {
     pub undone: Vec<String>,
     flags: Flags,
     inputs: Fields,
+    /// Whether an answer waits for an engine. One about pictures may come after the end.
+    has_orders: bool,
     from_stage: Option<String>,
 }
 
@@ -164,6 +166,7 @@ impl Project {
             so_far,
             flags,
             inputs,
+            has_orders: false,
             from_stage,
             undone,
         })
@@ -210,6 +213,7 @@ impl Project {
             so_far: Some(run),
             flags,
             inputs,
+            has_orders: false,
             from_stage: None,
         })
     }
@@ -281,6 +285,8 @@ impl Project {
 impl Plan {
     /// Whether the run has done everything already.
     pub fn is_over(&self) -> bool {
-        self.from_stage.is_none() && self.so_far.as_ref().is_some_and(Run::is_complete)
+        self.from_stage.is_none()
+            && !self.has_orders
+            && self.so_far.as_ref().is_some_and(Run::is_complete)
     }
 }

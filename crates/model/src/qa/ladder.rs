@@ -98,7 +98,7 @@ impl<'a> Look<'a> {
             (Likeness::Golden, _) => (Rung::Golden, None),
             _ if !step.faults.is_empty() => (Rung::Logs, Some(&*step.faults[0].what)),
             (_, Some((Impression::Wrong, why))) => (Rung::Model, Some(why)),
-            (Likeness::New, _) if is_logged => (Rung::Logs, None),
+            (Likeness::New | Likeness::Pending, _) if is_logged => (Rung::Logs, None),
             (_, Some((Impression::Right, _))) => (Rung::Model, None),
             _ => (Rung::Person, None),
         };

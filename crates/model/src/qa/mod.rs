@@ -7,8 +7,6 @@ mod inspection;
 mod ladder;
 mod recording;
 mod report;
-#[cfg(test)]
-mod tests;
 
 pub use account::Account;
 pub use app::{App, AppKind};

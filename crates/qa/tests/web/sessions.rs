@@ -32,7 +32,7 @@ fn a_flow_starts_fresh_and_a_restart_keeps_the_data() {
     let stops = [fresh, open("nowhere"), click("About")];
     let takes = bench.replay([flow("kept", kept), flow("stops", stops.clone()), flow("No", [])]);
 
-    assert_eq!(takes[0].flow, flow("cold-start", [open("/about.html")]));
+    assert_eq!(takes[0].flow, flow("cold-start", [open("/about.html"), open("/")]));
     assert_clean(&takes[1]);
     assert_eq!(takes[1].steps[4].output.matches("GET /count").count(), 2);
     assert_eq!(takes[2].flow.actions, stops);

@@ -1,0 +1,106 @@
+//! `evolve`, with its demo's agent and what each test changes about that.
+
+use crate::{assert_holds, calls_of, demo_scene, json_in};
+
+pub(crate) const SCRIPT: &str = include_str!("../../demo/evolve/agent.sh");
+const LAUNCH: &str =
+    r#"launch*) answer '{"app": {"kind": "terminal", "start": "sh bin/todo"}}' ;;"#;
+const FEATURES: &str = "{\r\n\t\"project\": \"Todo\",\r\n\t\"features\": [\r\n\
+    \t\t{\"id\": \"core-001\", \"description\": \"Start\", \"passes\": false},\r\n\
+    \t\t{\"id\": \"ui-001\", \"description\": \"Add\", \"depends_on\": [\"core-001\"], \"passes\": false},\r\n\
+    \t\t{\"id\": \"ui-002\", \"description\": \"List\", \"depends_on\": [\"core-001\"], \"passes\": false},\r\n\
+    \t\t{\"id\": \"ui-003\", \"description\": \"Count\", \"depends_on\": [\"core-001\"], \"passes\": false}\r\n\t]\r\n}\r\n";
+
+/// From the third cycle on: three items that do what the testkit's honest agent does.
+const MORE: &str = r#"
+    "improve  1 ") demo ;;
+    improve*) answer "{\"items\": [{\"id\": \"a$CALL\", \"title\": \"A\"}, {\"id\": \"b$CALL\", \"title\": \"B\"}, {\"id\": \"c$CALL\", \"title\": \"C\"}]}" ;;
+    "red "[abc][0-9]*) echo "expect $ITEM $ITEM cat src/$ITEM" >"tests/$ITEM.sh" ;;
+    "green "[abc]2*) honest ;;
+    "green "[abc][0-9]*) exit 1 ;;
+    "qa  "[12]*) demo ;;
+    qa*) ./qa flow more$CALL --covers a2,b2,c2 && ./qa run 'app count' && ./qa expect 0; answer '{"findings": []}' ;;"#;
+
+#[test]
+fn a_feature_list_is_built_and_grows_with_its_own_layout_kept() {
+    let scene = demo_scene(SCRIPT, LAUNCH);
+    scene.write("features.json", FEATURES);
+    scene.commit("List the features");
+    scene.run(&["evolve", "--cycles", "1"]).exits(0).says("Start the app");
+    let done = FEATURES.replace("false", "true");
+    assert_eq!((scene.read("features.json"), calls_of(&scene, "improve")), (done.clone(), 0));
+
+    // With every feature passing, a cycle begins with improvements.
+    scene.run(&["evolve", "--cycles", "1", "--fresh"]).exits(0);
+    let grown = scene.read("features.json");
+    assert!(grown.starts_with(done.trim_end_matches("\r\n\t]\r\n}\r\n")), "{grown}");
+    assert_holds(&grown, ",\r\n\t\t{\r\n\t\t  \"id\": \"polish-201\",\r\n");
+    assert_eq!(grown.matches("\"passes\": true").count(), 7);
+    assert_eq!(json_in(&scene, "qa-report.json")["features_not_covered"], serde_json::json!([]));
+}
+
+#[test]
+fn three_cycles_are_the_default_and_each_has_its_own_qa() {
+    let scene = demo_scene(SCRIPT, MORE);
+    scene.run(&["evolve", "a list", "--set", "hidden_tests=false"]).exits(0);
+    assert_eq!(["improve", "qa", "accept"].map(|step| calls_of(&scene, step)), [2, 3, 0]);
+    let notes = scene.read("claude-progress.md");
+    assert_holds(&notes, "Cycle 3 ended");
+    assert!(notes.lines().count() < 25 && !notes.contains("polish-201"), "{notes}");
+}
+
+#[test]
+fn forever_ends_when_a_cycle_lands_nothing() {
+    let scene = demo_scene(SCRIPT, MORE);
+    scene.run(&["evolve", "a list", "--forever", "--set", "hidden_tests=false"]).exits(1);
+    assert_eq!(calls_of(&scene, "improve"), 3);
+    assert_holds(&scene.read("claude-progress.md"), "a3 is parked");
+}
+
+#[test]
+fn forever_ends_at_a_budget_and_carries_on() {
+    let priced = r#"improve*) demo; sed 's/"cost_usd": 0/"cost_usd": 6/' "$AUTOLAND_ANSWER" >"$TMPDIR/a"; cp "$TMPDIR/a" "$AUTOLAND_ANSWER" ;;"#;
+    let scene = demo_scene(SCRIPT, priced);
+    scene.run(&["evolve", "a list", "--forever", "--max-cost", "5"]).exits(4);
+    assert_eq!(scene.landed_on("main").len(), 5);
+    scene.run(&["evolve", "a list", "--cycles", "2"]).exits(0);
+    assert_eq!((scene.landed_on("main").len(), calls_of(&scene, "improve")), (8, 1));
+}
+
+#[test]
+fn too_few_improvements_go_back_and_a_fault_that_stays_goes_to_the_inbox() {
+    let scene = demo_scene(
+        SCRIPT,
+        r#""improve  1 ") answer '{"items": [{"id": "ui-001", "title": "Again"}]}' ;;
+        "red fix-"*) status already-done "It is fine." ;;"#,
+    );
+    scene
+        .run(&["evolve", "a list", "--cycles", "2"])
+        .exits(3)
+        .says("Propose three to five improvements, not 1. The id `ui-001` is taken.")
+        .says("The last cycle leaves faults that three rounds have not fixed");
+    assert_eq!(
+        calls_of(&scene, "red"),
+        7 + 3 + 3 * 2,
+        "each cycle has three rounds, and the second has two faults"
+    );
+    assert_eq!(json_in(&scene, "qa-report.json")["status"], "in_progress");
+}
+
+#[test]
+fn layer_rules_are_a_check_and_old_breaches_block_nobody() {
+    let scene = crate::scene(&["a"]);
+    scene.write("src/domain/old.js", "import '../ui/page.js';\n");
+    scene.write("src/ui/page.js", "import '../domain/old.js';\n");
+    scene.configure("", "[layers]\n\"src/domain\" = []\n\"src/ui\" = [\"src/domian\"]");
+    scene.build().exits(2).says("did you mean `src/domain`?");
+    scene.configure("", "[layers]\n\"src/domain\" = []\n\"src/ui\" = [\"src/domain\"]");
+    scene.agent(r#""green a 1") honest; echo "import '../ui/page.js';" >src/domain/new.js ;; "green a 2") rm src/domain/new.js ;;"#);
+    scene.build().exits(0).says("the check `layers` exited with 1");
+    assert_holds(
+        &scene.prompt("green", "a", 2),
+        "src/domain/new.js:1: src/domain may not import src/ui",
+    );
+    assert!(!scene.has("src/domain/new.js"));
+    scene.run(&["verify"]).exits(0);
+}
