@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use crate::graph::{self, ItemSpec};
 use crate::proposal;
 use crate::qa::App;
-use crate::text::{one_line, trim_middle};
+use crate::text::{one_line, slug, trim_middle};
 use crate::workflow::Type;
 
 const MAX_PROSE: usize = 4000;
@@ -182,6 +182,10 @@ pub(crate) fn object(properties: Value) -> Value {
 
 /// The JSON Schema for a `write` stage's answer: its own fields, and a summary.
 pub fn fields_schema(fields: &[(String, Type)]) -> Value {
+    schema_of(&[&[("summary".to_owned(), Type::Text)], fields].concat())
+}
+
+fn schema_of(fields: &[(String, Type)]) -> Value {
     let texts = || json!({ "type": "array", "items": { "type": "string" } });
     let item = object(json!({
         "id": { "type": "string" },
@@ -191,10 +195,11 @@ pub fn fields_schema(fields: &[(String, Type)]) -> Value {
         "depends_on": texts(),
         "files": texts(),
     }));
-    let mut properties = json!({ "summary": { "type": "string" } });
+    let mut properties = json!({});
     for (name, kind) in fields {
         properties[name] = match kind {
-            Type::Text => json!({ "type": "string" }),
+            Type::Text | Type::Name => json!({ "type": "string" }),
+            Type::Records(fields) => json!({ "type": "array", "items": schema_of(fields) }),
             Type::Number => json!({ "type": "number" }),
             Type::Boolean => json!({ "type": "boolean" }),
             Type::List => texts(),
@@ -237,7 +242,16 @@ pub fn read_fields(
     answer: Option<&Value>,
 ) -> Result<Map<String, Value>, Vec<String>> {
     let answer = answer.unwrap_or(&Value::Null);
-    let mut output = Map::from_iter([("summary".into(), prose(answer, "summary").into())]);
+    let mut output = conform_fields(fields, answer)?;
+    output.entry("summary").or_insert_with(|| prose(answer, "summary").into());
+    Ok(output)
+}
+
+fn conform_fields(
+    fields: &[(String, Type)],
+    answer: &Value,
+) -> Result<Map<String, Value>, Vec<String>> {
+    let mut output = Map::new();
     let mut errors = Vec::new();
     for (name, kind) in fields {
         match answer.get(name).map(|value| conform(kind, value)) {
@@ -257,6 +271,16 @@ pub fn conform(kind: &Type, value: &Value) -> Result<Value, Vec<String>> {
         Type::Boolean => value.is_boolean(),
         Type::List => value.as_array().is_some_and(|all| all.iter().all(Value::is_string)),
         Type::Choice(choices) => choices.iter().any(|choice| value == choice),
+        Type::Name => value.as_str().is_some_and(|name| !name.is_empty() && slug(name, 40) == name),
+        Type::Records(fields) => match value.as_array() {
+            Some(all) => {
+                return all
+                    .iter()
+                    .map(|one| conform_fields(fields, one).map(Value::Object))
+                    .collect();
+            }
+            None => false,
+        },
         Type::Milestones => return conform_milestones(value),
         Type::Commands => return Ok(json!(read_commands(value).map_err(|fault| vec![fault])?)),
         Type::App => {

@@ -9,9 +9,12 @@ use toml::Spanned;
 
 use crate::agent::AgentKind;
 use crate::check::CheckKind;
+use crate::guard::matcher;
 use crate::problem::{Problem, from_toml};
 use crate::qa::App;
-use crate::settings::{BUILD, REVIEW, STUCK, WRITE, WorkspaceSettings};
+use crate::settings::{
+    BUILD, DeploySettings, REVIEW, STUCK, SmokeSettings, WRITE, WorkspaceSettings,
+};
 use crate::workflow::unknown_prompt;
 
 /// The most agents, or checks, that may run at once.
@@ -37,6 +40,9 @@ pub struct Config {
     pub sandbox: SandboxTable,
     pub app: Option<Spanned<App>>,
     pub qa: QaTable,
+    pub deploy: Option<Spanned<DeployTable>>,
+    pub smoke: SmokeSettings,
+    pub inputs: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, serde_json::Value>>,
     pub layers: BTreeMap<Spanned<String>, Vec<String>>,
 }
 
@@ -105,6 +111,67 @@ pub struct QaTable {
     pub tolerance: Option<Spanned<f64>>,
     pub start_time: Option<Span>,
     pub command_time: Option<Span>,
+}
+
+/// `[deploy]`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DeployTable {
+    run: String,
+    rollback: String,
+    health: String,
+    current: Option<String>,
+    #[serde(default)]
+    triggers: BTreeMap<String, String>,
+    #[serde(default)]
+    credentials: Vec<String>,
+    approve: Option<bool>,
+    ready: Option<Span>,
+    watch: Option<Span>,
+    every: Option<Span>,
+}
+
+impl DeployTable {
+    /// It, with its defaults.
+    pub fn settings(&self) -> DeploySettings {
+        let or =
+            |span: Option<Span>, seconds| span.map_or(Duration::from_secs(seconds), |span| span.0);
+        DeploySettings {
+            run: self.run.clone(),
+            rollback: self.rollback.clone(),
+            health: self.health.clone(),
+            current: self.current.clone(),
+            triggers: self.triggers.clone(),
+            credentials: self.credentials.clone(),
+            approve: self.approve.unwrap_or(true),
+            ready: or(self.ready, 120),
+            watch: or(self.watch, 300),
+            every: or(self.every, 15),
+        }
+    }
+
+    fn fault(&self, smoke: &SmokeSettings) -> Option<String> {
+        let mut commands = [&self.run, &self.rollback, &self.health]
+            .into_iter()
+            .chain(&self.current)
+            .chain(self.triggers.values());
+        let is_name = |name: &&String| {
+            !name.starts_with('*')
+                && !name.is_empty()
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "_*".contains(c))
+        };
+        let overlaps = |name: &&String| {
+            self.credentials.iter().any(|own| matcher(own)(name) || matcher(name)(own))
+        };
+        if commands.any(|command| command.trim().is_empty()) {
+            Some("a command under [deploy] is empty".into())
+        } else if !self.credentials.iter().chain(&smoke.credentials).all(|name| is_name(&name)) {
+            Some("`credentials` lists the names of variables, such as \"DEPLOY_TOKEN\" or \"AWS_*\", and not their values".into())
+        } else {
+            let shared = smoke.credentials.iter().find(overlaps)?;
+            Some(format!("the smoke script may not share the deploy credential {shared}"))
+        }
+    }
 }
 
 /// `[sandbox]`.
@@ -229,6 +296,11 @@ impl Config {
             if let Err(error) = globset::Glob::new(glob.get_ref()) {
                 problems.push(Problem::new(error.kind().to_string(), glob.span()));
             }
+        }
+        if let Some(deploy) = &self.deploy {
+            problems.extend(
+                deploy.get_ref().fault(&self.smoke).map(|fault| Problem::new(fault, deploy.span())),
+            );
         }
         if let Some(app) = &self.app {
             problems.extend(app.get_ref().fault().map(|fault| Problem::new(fault, app.span())));

@@ -14,6 +14,7 @@ use crate::job::{Job, Landing, Obstacle};
 use crate::ledger::{Baseline, RedSeen, TestId};
 use crate::qa::App;
 use crate::queue::Batch;
+use crate::release::Entry;
 use crate::settings::{Flags, Settings};
 use crate::task::{Claim, Draft, Failure, Phase, Proof, Review};
 use crate::workflow::Workflow;
@@ -77,7 +78,7 @@ pub enum Event {
     FrameStarted { frame: FrameKey, workflow: String, inputs: Fields, parent: Option<StageKey> },
     /// The work file was edited between sessions.
     InputsChanged { inputs: Fields },
-    /// `--from-stage` sent the run's own workflow to this stage.
+    /// `--from-stage` or a person's edit sent the run's own workflow to this stage.
     Rewound { stage: String },
     /// A pass through a workflow file ended: well, or for the given reason.
     FrameEnded { frame: FrameKey, failure: Option<String> },
@@ -91,6 +92,12 @@ pub enum Event {
     Concluded { key: StageKey, conclusion: Box<Conclusion> },
     /// The answer to this question about pictures is carried out, beside the workflow.
     SignOffStarted { key: StageKey, question: usize },
+    /// A `deploy` stage got further.
+    Released { key: StageKey, entry: Entry },
+    /// A person has edited these files, on which this stage of the run's own workflow had ruled.
+    Outdated { stage: String, files: Vec<String> },
+    /// A step of the workflow is over.
+    Announced { step: String, artifact: String, next: String },
     /// An agent has said how to start the app.
     AppDescribed { app: Box<App> },
     /// A stage that had ended the run has work again.
@@ -249,6 +256,11 @@ pub enum Halt {
 }
 
 impl Halt {
+    /// Whether a deploy that is live is still seen through.
+    pub fn spares_deploys(&self) -> bool {
+        !self.cancels_steps() || *self == Self::OutOfTime
+    }
+
     /// Whether running steps are ended at once. Otherwise they finish, and paid work still lands.
     pub fn cancels_steps(&self) -> bool {
         !matches!(self, Self::OutOfMoney | Self::DayIsSpent | Self::AgentUnusable { .. })

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::graph::ItemSpec;
 use crate::ids::{FrameKey, Millis, Oid, StageKey};
 use crate::problem::{nearest, suggestion};
+use crate::release::Release;
 use crate::task::Task;
 
 /// Named values: a workflow's inputs, or a stage's output.
@@ -28,6 +29,8 @@ pub struct Frame {
     pub started_at: Millis,
     /// The position of the stage that it starts with.
     pub first: usize,
+    /// Whether a person chose that stage, which then runs whatever its condition.
+    pub is_rewound: bool,
     /// The stage that it is in, or has just left.
     pub at: Option<StageKey>,
     /// How often each stage has started.
@@ -61,6 +64,12 @@ pub struct Visit {
     pub briefing: Fields,
     /// How it ends, once its files have landed.
     pub conclusion: Option<Conclusion>,
+    /// The run's running time when it began.
+    pub started_at: Millis,
+    /// And when it ended.
+    pub ended_at: Millis,
+    /// What a `deploy` stage has done.
+    pub release: Release,
     /// The question whose answer it carries out, if it runs beside the workflow and not in it.
     pub settles: Option<usize>,
     /// How it ended.

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Agent, Reply};
 use crate::check::{Check, Exit};
+use crate::event::Halt;
 use crate::flow::{Conclusion, Fields};
 use crate::guard::{Footprint, Violation};
 use crate::ids::{Oid, Owner, StageKey};
 use crate::ledger::{Baseline, RedSeen, Rejection, Tested};
 use crate::queue::Batch;
+use crate::release::{Made, Move};
 use crate::task::{Case, Draft, Proof};
 
 /// An effect. Its inputs are in the run's state, which holds still for as long as the job is open.
@@ -45,6 +47,8 @@ pub enum Job {
     Deliver,
     /// Run a `run` stage's command.
     Command { stage: StageKey },
+    /// Make one move of a `deploy` stage.
+    Release { stage: StageKey, step: Move },
 }
 
 /// Which tests a task runs before the queue, which runs them all. See "Who runs what" in the
@@ -121,7 +125,14 @@ impl Job {
 
     /// Whether it takes one of the `check_jobs` slots.
     pub fn runs_checks(&self) -> bool {
-        !matches!(self, Self::Agent(_) | Self::Refresh { .. } | Self::Land | Self::Deliver)
+        !matches!(
+            self,
+            Self::Agent(_)
+                | Self::Refresh { .. }
+                | Self::Land
+                | Self::Deliver
+                | Self::Release { .. }
+        )
     }
 
     /// Whether it decides or makes the tip's next move. Only one such job runs at a time.
@@ -142,6 +153,12 @@ impl Job {
     /// Whether it is carried on after an interruption. The others cost nothing to decide afresh.
     pub fn is_resumed(&self) -> bool {
         matches!(self, Self::Agent(_) | Self::Command { .. })
+            || matches!(self, Self::Release { step, .. } if step.changes_things())
+    }
+
+    /// Whether it is left to finish when `halt` ends the other steps.
+    pub fn outlasts(&self, halt: &Halt) -> bool {
+        matches!(self, Self::Release { step, .. } if step.changes_things() || halt.spares_deploys())
     }
 }
 
@@ -172,6 +189,8 @@ pub enum Outcome {
     Delivery(Delivery),
     /// A `run` stage's command ended.
     Ran { exit: Exit, output: String },
+    /// A move of a `deploy` stage ended.
+    Moved(Made),
     /// The job was stopped before its end.
     Cancelled,
     /// The machine is not fit for the work: a missing tool, say.
@@ -261,6 +280,8 @@ pub struct Survey {
     pub baseline: Baseline,
     /// What to do about the user's branch.
     pub user_branch: UserBranch,
+    /// The files that stages watch, and that the user's new commits change.
+    pub edited: Vec<String>,
 }
 
 /// How the user's branch relates to the run's tip.

@@ -24,6 +24,7 @@ pub mod problem;
 pub mod proposal;
 pub mod qa;
 pub mod queue;
+pub mod release;
 pub mod run;
 pub mod secrets;
 pub mod settings;

@@ -74,6 +74,12 @@ pub struct Settings {
     pub app: Option<App>,
     /// How it is tried.
     pub qa: QaSettings,
+    /// How to deploy. A run keeps those that it started with.
+    pub deploy: Option<DeploySettings>,
+    /// What a smoke script gets.
+    pub smoke: SmokeSettings,
+    /// The variables that only deploy commands or smoke scripts get, as globs.
+    pub reserved: Vec<String>,
 }
 
 /// `[qa]`.
@@ -101,6 +107,31 @@ impl Default for QaSettings {
             command_time: Duration::from_secs(5 * 60),
         }
     }
+}
+
+/// `[deploy]`. `docs/change.md` describes each key.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeploySettings {
+    pub run: String,
+    pub rollback: String,
+    pub health: String,
+    pub current: Option<String>,
+    pub triggers: BTreeMap<String, String>,
+    pub credentials: Vec<String>,
+    pub approve: bool,
+    pub ready: Duration,
+    pub watch: Duration,
+    pub every: Duration,
+}
+
+/// `[smoke]`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SmokeSettings {
+    /// Where the deployed app is.
+    pub url: String,
+    /// The variables that the script alone gets.
+    pub credentials: Vec<String>,
 }
 
 /// How one check runs.
@@ -152,6 +183,9 @@ impl Settings {
             readable: Vec::new(),
             app: None,
             qa: QaSettings::default(),
+            deploy: None,
+            smoke: SmokeSettings::default(),
+            reserved: Vec::new(),
         }
     }
 

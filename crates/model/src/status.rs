@@ -38,6 +38,7 @@ pub struct Overview {
     pub workflow_end: Option<Result<(), String>>,
     pub is_complete: bool,
     pub has_open_work: bool,
+    pub notes: Vec<String>,
     /// The stages that the workflow is at, or stopped at.
     pub stages: Vec<StageKey>,
     pub landings: usize,
@@ -113,6 +114,7 @@ impl Overview {
             workflow_end: run.workflow_end().cloned(),
             is_complete: run.is_complete(),
             has_open_work: !run.open.is_empty(),
+            notes: run.notes(),
             stages: stages.filter(|stage| run.stands_at(stage)).collect(),
             landings: run.queue.landings,
             elapsed: run.elapsed,

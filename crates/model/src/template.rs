@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
+use minijinja::value::{Rest, Serde};
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use serde_json::Value;
 
@@ -21,6 +21,12 @@ pub fn environment<'source>() -> Environment<'source> {
             _ => all.try_iter().is_ok_and(|mut all| all.any(|it| it == *one)),
         }
     });
+    env.add_test("older", is_older);
+    env.add_filter("slug", |text: &str| crate::text::slug(text, 40));
+    env.add_filter("matching", matching);
+    env.add_filter("section", section);
+    env.add_test("measurable", |text: &str| text.contains(|c: char| c.is_ascii_digit()));
+    env.add_filter("flat", |lists: Vec<Vec<minijinja::Value>>| lists.concat());
     env.add_filter("plain", crate::text::plain);
     env.add_filter("line", |text: &str| crate::text::one_line(text, 2000));
     env.add_filter("json", |value: minijinja::Value| {
@@ -28,6 +34,48 @@ pub fn environment<'source>() -> Environment<'source> {
     });
     env.add_filter("depending", crate::proposal::filter);
     env
+}
+
+/// Whether the stage with the output `one` has never run, or one of `others` has run since.
+fn is_older(one: &minijinja::Value, others: Rest<minijinja::Value>) -> bool {
+    let order =
+        |output: &minijinja::Value| output.get_attr("order").ok().and_then(|it| it.as_usize());
+    order(one).is_none() || others.iter().any(|other| order(other) > order(one))
+}
+
+/// What stands under the first Markdown heading that begins with `title`, in any letter case.
+fn section(text: &str, title: &str) -> String {
+    let level = |line: &str| {
+        line.split_once(' ')
+            .map(|(marks, _)| marks)
+            .filter(|it| it.starts_with("##") && it.trim_matches('#').is_empty())
+            .map(str::len)
+    };
+    let is_it = |line: &&str| {
+        level(line).is_some()
+            && line
+                .trim_start_matches(|c: char| !c.is_alphabetic())
+                .to_lowercase()
+                .starts_with(&title.to_lowercase())
+    };
+    let mut lines = text.lines().skip_while(|line| !is_it(line));
+    let own = lines.next().and_then(level);
+    lines
+        .take_while(|line| level(line).is_none() || level(line) > own)
+        .collect::<Vec<_>>()
+        .join("\n")
+        .trim()
+        .to_owned()
+}
+
+/// Those of `paths` that match one of `globs`, in any letter case.
+fn matching(paths: Vec<String>, globs: Vec<String>) -> Vec<String> {
+    let globs: Vec<String> = globs.iter().map(|glob| glob.to_lowercase()).collect();
+    let matchers: Vec<_> = globs.iter().map(|glob| crate::guard::matcher(glob)).collect();
+    paths
+        .into_iter()
+        .filter(|path| matchers.iter().any(|is| is(&path.trim_start_matches("./").to_lowercase())))
+        .collect()
 }
 
 /// Puts `text` in a code block that nothing in it can close.

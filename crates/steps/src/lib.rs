@@ -33,6 +33,8 @@ pub struct Request {
     pub scratch: PathBuf,
     /// Variables to set, on top of the supervisor's own.
     pub env: Vec<(String, OsString)>,
+    /// The forge and SSH variables that it keeps. Other steps lose them all.
+    pub trusted_with: Vec<String>,
     /// What it may touch, unless the user has turned the sandbox off.
     pub sandbox: Option<Sandbox>,
     /// How long it may take.

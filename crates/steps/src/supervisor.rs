@@ -106,7 +106,10 @@ struct Step<'a> {
 impl Step<'_> {
     fn command_for(&self, program: impl AsRef<OsStr>, folder: &Path) -> Command {
         let mut command = Command::new(program);
-        for name in CREDENTIALS.iter().chain(&GIT_LOCATION_VARIABLES).chain([&SECRETS]) {
+        let withheld = CREDENTIALS
+            .iter()
+            .filter(|name| self.request.trusted_with.iter().all(|kept| kept != *name));
+        for name in withheld.chain(&GIT_LOCATION_VARIABLES).chain([&SECRETS]) {
             command.env_remove(name);
         }
         command.current_dir(folder).env("PWD", folder).env("TMPDIR", &self.request.scratch);

@@ -50,13 +50,17 @@ impl Decider<'_> {
         });
     }
 
-    pub(super) fn surveyed(&mut self, Survey { new_checks, baseline, user_branch }: Survey) {
+    pub(super) fn surveyed(
+        &mut self,
+        Survey { new_checks, baseline, user_branch, edited }: Survey,
+    ) {
         let for_delivery = self.run.sitting.user_branch_moved;
         let tip = match &user_branch {
             UserBranch::Ahead(commit) => Some(commit.clone()),
             _ => None,
         };
         self.emit(Event::Surveyed { tip, new_checks, baseline });
+        self.outdate(&edited);
         match user_branch {
             UserBranch::Merged(landing) => self.emit(Event::LandingReady(landing)),
             UserBranch::Diverged(reason) if for_delivery => {

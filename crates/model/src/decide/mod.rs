@@ -2,6 +2,7 @@
 
 mod checks;
 mod delivery;
+mod deploys;
 mod examinations;
 mod items;
 mod people;
@@ -19,6 +20,7 @@ use crate::event::{Ending, Event, Halt, Order, Record, Session};
 use crate::flow::Fields;
 use crate::ids::{JobId, Millis, Owner};
 use crate::job::{Job, Outcome};
+use crate::release::Entry;
 use crate::run::Run;
 
 /// Something that the dispatcher has learnt.
@@ -193,6 +195,9 @@ impl Decider<'_> {
             (Job::Command { stage }, Outcome::Ran { exit, output }) => {
                 self.command_ran(&stage, exit, output)
             }
+            (Job::Release { stage, .. }, Outcome::Moved(made)) => {
+                self.emit(Event::Released { key: stage, entry: Entry::Made(made) })
+            }
             (Job::Merge { onto, .. }, Outcome::Merged(merged)) => self.merged(&onto, merged),
             (_, Outcome::RanAhead) => {}
             (Job::Judge { .. }, Outcome::Judged(verdict)) => self.judged(verdict),
@@ -214,6 +219,7 @@ impl Decider<'_> {
             self.settle_reviews();
             while self.run.queue.landing.is_none() && self.advance_stages() {}
         }
+        self.start_moves();
         self.drive_queue();
         let waits_for_agent = self.schedule();
         if self.run.running().next().is_none() && !waits_for_agent && !self.deliver() {

@@ -1,10 +1,13 @@
 //! Leads a workflow from one stage to the next.
 
+use std::collections::BTreeMap;
+
 use super::Decider;
 use crate::event::Event;
 use crate::flow::choice::{ABORT, ADJUST, RETRY};
-use crate::flow::{Asker, Ended, Fields};
+use crate::flow::{Asker, Ended, Fields, Frame};
 use crate::ids::{FrameKey, StageKey};
+use crate::job::Job;
 use crate::workflow::Target;
 
 const CONTINUE: &str = "continue";
@@ -31,6 +34,36 @@ impl Decider<'_> {
         }
     }
 
+    /// Notes that a person has `edited` files on which stages had ruled.
+    pub(super) fn outdate(&mut self, edited: &[String]) {
+        let mut stages = BTreeMap::<String, Vec<String>>::new();
+        for (file, stage) in
+            self.run.watched().into_iter().filter(|(file, _)| edited.contains(file))
+        {
+            stages.entry(stage.to_owned()).or_default().push(file);
+        }
+        for (stage, files) in stages {
+            self.emit(Event::Outdated { stage, files });
+        }
+    }
+
+    /// Goes back to what is outdated, once no work and no deploy is under way.
+    fn return_to_outdated(&mut self) {
+        let (run, root) = (&*self.run, FrameKey::default());
+        let is_busy = !run.open.is_empty()
+            || run.is_deploying()
+            || run
+                .jobs
+                .values()
+                .any(|open| matches!(open.job, Job::Command { .. } | Job::Release { .. }))
+            || run.frames.values().any(|frame| frame.parent.is_some() && frame.ended.is_none());
+        if let Some(position) =
+            run.outdated.filter(|_| !is_busy && !matches!(run.workflow_end(), Some(Err(_))))
+        {
+            self.emit(Event::Rewound { stage: run.workflow(&root).stages[position].name.clone() });
+        }
+    }
+
     /// Lets a stage that ended the run go on, with every `each` around it.
     pub(super) fn reopen(&mut self, key: &StageKey) {
         let visit = &self.run.visits[key];
@@ -43,6 +76,7 @@ impl Decider<'_> {
 
     /// Moves each frame one step, where it can move. Returns whether any did.
     pub(super) fn advance_stages(&mut self) -> bool {
+        self.return_to_outdated();
         let open = self.run.frames.iter().filter(|(_, frame)| frame.ended.is_none());
         let open: Vec<_> = open.map(|(key, frame)| (key.clone(), frame.at.clone())).collect();
         let mut moved = false;
@@ -53,7 +87,7 @@ impl Decider<'_> {
                     true
                 }
                 Some((None, key)) => self.poll_stage(&key),
-                Some((Some(ended), key)) => self.leave_stage(&frame, &key, ended),
+                Some((Some(ended), key)) => self.leave_and_announce(&frame, &key, ended),
             };
         }
         moved
@@ -61,9 +95,11 @@ impl Decider<'_> {
 
     /// Enters the first stage from `position` on whose condition holds.
     fn enter_stage(&mut self, frame: &FrameKey, position: usize, feedback: String) {
+        let state = &self.run.frames[frame];
+        let is_chosen = state.is_rewound && state.at.is_none();
         let mut stages = self.run.workflow(frame).stages.iter().skip(position);
         let found = stages.find_map(|stage| {
-            let holds = self.run.holds(frame, stage.when.as_deref());
+            let holds = self.run.holds(frame, stage.when.as_deref().filter(|_| !is_chosen));
             holds.map(|holds| holds.then(|| stage.name.clone())).transpose()
         });
         let stage = match found {
@@ -88,6 +124,39 @@ impl Decider<'_> {
     fn deliver_soon(&mut self) {
         if self.run.queue.undelivered && self.run.sitting.obstacle.is_none() {
             self.emit(Event::DeliveryDue);
+        }
+    }
+
+    /// Leaves the stage, and says what it left and what is next if it has an `artifact`.
+    fn leave_and_announce(&mut self, frame: &FrameKey, key: &StageKey, ended: Ended) -> bool {
+        let (stage, position) = (self.run.stage(key).clone(), self.records.len());
+        let is_first_go = self.run.question_from(&Asker::Route(key.clone())).is_none();
+        let has_left_files = stage.action.goes_on_after(&ended.outcome);
+        let filled = |source: &String| self.run.render(key, source).unwrap_or_else(|error| error);
+        let (artifact, next) =
+            (stage.artifact.as_ref().map(filled), stage.next.as_ref().map(filled));
+        let has_moved = self.leave_stage(frame, key, ended);
+        if let Some(artifact) = artifact.filter(|_| is_first_go && has_left_files) {
+            let next =
+                next.filter(|next| !next.is_empty()).unwrap_or_else(|| self.what_is_next(frame));
+            self.emit(Event::Announced { step: stage.step.unwrap_or(stage.name), artifact, next });
+            // It changes no state, and belongs before whatever the next stage has begun with.
+            self.records[position..].rotate_right(1);
+        }
+        has_moved
+    }
+
+    fn what_is_next(&self, frame: &FrameKey) -> String {
+        let Frame { at, ended, .. } = &self.run.frames[frame];
+        match (ended, self.run.inbox().filter(|question| question.blocking).last(), at) {
+            (Some(Err(failure)), ..) => format!("nothing, since {failure}"),
+            (None, Some(question), _) => {
+                format!("your answer: {}", question.text.lines().next().unwrap_or_default())
+            }
+            (None, None, Some(key)) => {
+                self.run.stage(key).step.clone().unwrap_or_else(|| key.0.clone())
+            }
+            _ => "nothing: this was the last step".into(),
         }
     }
 

@@ -47,7 +47,18 @@ impl Decider<'_> {
                 }
                 self.begin(&owner, Phase::Write);
             }
-            Action::Record { .. } => self.begin(&owner, Phase::Check),
+            Action::Record { .. } | Action::Inspect { .. } => self.begin(&owner, Phase::Check),
+            Action::Choose { value, choices } => {
+                let chosen = self.run.evaluate(key, &value)?;
+                let outcome = choices
+                    .iter()
+                    .find(|choice| chosen == **choice)
+                    .ok_or(format!("`{value}` is {chosen}, which is no choice"))?;
+                self.end_stage(key, outcome, String::new(), Fields::new());
+            }
+            Action::Deploy { smoke, .. } => {
+                drop((self.run.command_env(key)?, self.run.render(key, &smoke)?))
+            }
             Action::Test { commands } => self.begin_test(key, &commands)?,
             Action::Qa { features, .. } => self.begin_qa(key, features.as_deref())?,
             Action::Accept { items, .. } => self.begin_accept(key, &items)?,
@@ -151,6 +162,7 @@ impl Decider<'_> {
                     false => self.end_stage(key, &answer.text, answer.note, output),
                 }
             }
+            (Action::Deploy { .. }, _) => return self.poll_deploy(key),
             (Action::Build(_), _) => return self.poll_build(key),
             (Action::Each { workflow, jobs, .. }, _) => {
                 return self.poll_each(key, workflow.clone(), *jobs);

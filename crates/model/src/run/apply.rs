@@ -115,6 +115,7 @@ impl Run {
                     parent: parent.clone(),
                     base: self.queue.tip.clone(),
                     started_at: *at,
+                    is_rewound: false,
                     first: 0,
                     at: None,
                     visits: Default::default(),
@@ -133,6 +134,9 @@ impl Run {
                 let first = self.workflow(&root).position(stage).expect("BUG: no such stage");
                 let frame = self.frame_mut(&root);
                 (frame.first, frame.at, frame.ended) = (first, None, None);
+                frame.is_rewound = true;
+                frame.jumps.values_mut().for_each(|(taken, _)| *taken = 0);
+                self.outdated = None;
             }
             Event::FrameEnded { frame, failure } => {
                 self.frame_mut(frame).ended = Some(failure.clone().map_or(Ok(()), Err));
@@ -165,13 +169,35 @@ impl Run {
             Event::Concluded { key, conclusion } => {
                 self.visit_mut(key).conclusion = Some((**conclusion).clone())
             }
+            Event::Released { key, entry } => {
+                self.visit_mut(key).release.entries.push((*at, entry.clone()))
+            }
+            Event::Outdated { stage, .. } => {
+                let root = FrameKey::default();
+                let position = self.workflow(&root).position(stage).expect("BUG: no such stage");
+                let (frame, name) =
+                    (&self.frames[&root], self.workflow(&root).stages[position].variable());
+                let reached = frame
+                    .at
+                    .as_ref()
+                    .and_then(|key| self.workflow(&root).position(&self.visits[key].stage));
+                // One that lies ahead needs no going back to: it only counts as never run.
+                if Some(position) <= reached {
+                    self.outdated =
+                        Some(self.outdated.map_or(position, |other| other.min(position)));
+                }
+                self.frame_mut(&root).outputs.remove(&name);
+            }
+            Event::Announced { .. } => {}
             Event::AppDescribed { app } => self.described_app = Some((**app).clone()),
             Event::StageEnded { key, ended, output } => {
+                self.visit_mut(key).ended_at = self.elapsed;
                 self.visit_mut(key).ended = Some(ended.clone());
                 let mut output = output.clone();
                 output.insert("outcome".into(), ended.outcome.clone().into());
                 output.insert("reason".into(), ended.reason.clone().into());
-                let Visit { frame, stage, .. } = &self.visits[key];
+                let Visit { frame, stage, number, .. } = &self.visits[key];
+                output.insert("order".into(), (number + 1).into());
                 output.insert("visit".into(), self.frames[frame].visits[stage].into());
                 let (frame, name) = (self.visits[key].frame.clone(), self.stage(key).variable());
                 self.frame_mut(&frame).outputs.insert(name, output);
@@ -304,7 +330,13 @@ impl Run {
     }
 
     fn add_visit(&mut self, key: &StageKey, frame: FrameKey, stage: String) -> &mut Visit {
-        let visit = Visit { number: self.visits.len(), frame, stage, ..Visit::default() };
+        let visit = Visit {
+            number: self.visits.len(),
+            frame,
+            stage,
+            started_at: self.elapsed,
+            ..Visit::default()
+        };
         self.visits.entry(key.clone()).insert_entry(visit).into_mut()
     }
 

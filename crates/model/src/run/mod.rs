@@ -1,6 +1,7 @@
 //! A run's whole state: the fold of its events.
 
 mod apply;
+mod notes;
 mod scope;
 mod slots;
 
@@ -20,6 +21,7 @@ use crate::job::{Job, Obstacle};
 use crate::ledger::Baseline;
 use crate::qa::App;
 use crate::queue::{Batch, Queue};
+use crate::release::Release;
 use crate::settings::{REFEREE, REVIEW, Settings};
 use crate::task::{Item, Phase, Task};
 use crate::text;
@@ -52,6 +54,8 @@ pub struct Run {
     pub visits: BTreeMap<StageKey, Visit>,
     /// Every question, by its id less one, with its answer.
     pub questions: Vec<(Question, Option<Answer>)>,
+    /// The position in its own workflow to go back to, since a person has edited what was ruled on there.
+    pub outdated: Option<usize>,
     /// How an agent last said that the app is started.
     described_app: Option<App>,
     /// The jobs that are running or owed.
@@ -144,6 +148,7 @@ impl Run {
             visits: BTreeMap::new(),
             questions: Vec::new(),
             described_app: None,
+            outdated: None,
             jobs: BTreeMap::new(),
             last_job: JobId::default(),
             last_order: 0,
@@ -214,6 +219,45 @@ impl Run {
         })
     }
 
+    /// The `deploy` stages that are under way.
+    pub fn releases(&self) -> impl Iterator<Item = (&StageKey, &Release)> {
+        let current = self
+            .frames
+            .values()
+            .filter(|frame| frame.ended.is_none())
+            .filter_map(|frame| frame.at.as_ref());
+        let is_open = |key: &&StageKey| {
+            self.visits[*key].ended.is_none()
+                && matches!(self.stage(key).action, Action::Deploy { .. })
+        };
+        current.filter(is_open).map(|key| (key, &self.visits[key].release))
+    }
+
+    /// Whether a deploy has begun, and has neither passed nor been rolled back.
+    pub fn is_deploying(&self) -> bool {
+        let is_move =
+            |open: &OpenJob| matches!(open.job, Job::Release { step, .. } if step.changes_things());
+        self.jobs.values().any(is_move)
+            || self.releases().any(|(_, release)| release.has_deployed())
+    }
+
+    /// The files that its own workflow's stages have ruled on, each with that stage's name.
+    pub fn watched(&self) -> Vec<(String, &str)> {
+        let root = FrameKey::default();
+        let Some(frame) = self.frames.get(&root) else { return Vec::new() };
+        let visited = self
+            .workflow(&root)
+            .stages
+            .iter()
+            .filter(|stage| frame.visits.contains_key(&stage.name));
+        let paths = visited.flat_map(|stage| stage.watches.iter().map(|path| (path, &*stage.name)));
+        paths
+            .filter_map(|(path, stage)| {
+                Some((self.render(&root.stage(stage, 1), path).ok()?, stage))
+            })
+            .collect()
+    }
+
     /// The visit to the same stage that came before `key`.
     pub fn visit_before(&self, key: &StageKey) -> Option<&Visit> {
         let Visit { frame, stage, .. } = &self.visits[key];
@@ -225,7 +269,7 @@ impl Run {
         let task = self.task(owner);
         let (build, chosen) = match &self.stage(self.visit_of(owner)).action {
             Action::Build(build) => (build, self.settings().reviewers.as_ref()),
-            Action::Review { reviewers } => return reviewers.clone(),
+            Action::Review { reviewers, .. } => return reviewers.clone(),
             Action::Accept { .. } => return vec![REFEREE.into()],
             _ => return Vec::new(),
         };

@@ -12,7 +12,7 @@ use crate::template;
 use crate::workflow::{Action, JOURNAL, Names};
 
 /// The fields of `journal`. `docs/workflows.md` describes each.
-pub(crate) const FACTS: [&str; 14] = [
+pub(crate) const FACTS: [&str; 18] = [
     "run",
     "goal",
     "work_file",
@@ -27,6 +27,10 @@ pub(crate) const FACTS: [&str; 14] = [
     "minutes",
     "calls",
     "cost",
+    "seconds",
+    "parts",
+    "notes",
+    "deploys",
 ];
 
 impl Run {
@@ -63,9 +67,11 @@ impl Run {
         write.files.iter().map(|file| self.render(key, file)).collect()
     }
 
-    /// The variables for the command of the `run` stage `key`.
+    /// The variables for the commands of the `run` or `deploy` stage `key`.
     pub fn command_env(&self, key: &StageKey) -> Result<Vec<(String, String)>, String> {
-        let Action::Run { env, .. } = &self.stage(key).action else { return Ok(Vec::new()) };
+        let (Action::Run { env, .. } | Action::Deploy { env, .. }) = &self.stage(key).action else {
+            return Ok(Vec::new());
+        };
         env.iter().map(|(name, value)| Ok((name.clone(), self.render(key, value)?))).collect()
     }
 
@@ -77,7 +83,7 @@ impl Run {
         let stages = visits.iter().filter_map(|visit| {
             let ended = visit.ended.as_ref()?;
             let output = visit.conclusion.as_ref().map(|conclusion| &conclusion.output);
-            Some(json!({ "name": visit.stage, "outcome": ended.outcome, "reason": ended.reason, "output": output }))
+            Some(json!({ "name": visit.stage, "outcome": ended.outcome, "reason": ended.reason, "output": output, "calls": visit.task.spend.calls, "seconds": (visit.ended_at - visit.started_at + 500) / 1000 }))
         });
         let elements = self.visits.iter().filter(|(_, visit)| visit.frame == *here).flat_map(
             |(key, visit)| {
@@ -111,6 +117,13 @@ impl Run {
             "questions": questions.collect::<Vec<_>>(),
             "started_at": timestamp(self.frames[here].started_at),
             "now": timestamp(self.updated_at),
+            "seconds": self.updated_at / 1000,
+            "parts": self.session.as_ref().map(|it| self.workflow(here).players(&it.settings)),
+            "notes": self.notes(),
+            "deploys": self.session.as_ref().and_then(|it| it.settings.deploy.as_ref().map(|deploy| json!({
+                "run": deploy.run, "rollback": deploy.rollback, "health": deploy.health, "triggers": deploy.triggers,
+                "url": it.settings.smoke.url, "smoke_credentials": it.settings.smoke.credentials,
+            }))),
             "minutes": (self.elapsed + 30_000) / 60_000,
             "calls": self.spend.calls,
             "cost": (self.spend.unpriced_calls == 0).then_some(self.spend.known_usd),
@@ -123,6 +136,7 @@ impl Run {
         item["state"] = json!(task.phase.label());
         item["commit"] = json!(task.landed.as_ref().map(|commit| commit.short()));
         item["summary"] = json!(task.summary);
+        item["calls"] = json!(task.spend.calls);
         item["tries"] = json!(task.tries_spent);
         item["tests"] = json!(task.full_proof().map_or(0, |proof| proof.passed.own.len()));
         item["failure"] = json!(task.failures.last().filter(|_| task.landed.is_none()));

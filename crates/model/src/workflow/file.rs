@@ -21,6 +21,8 @@ pub(super) struct WorkflowFile {
     #[serde(default)]
     pub(super) frozen: Vec<String>,
     pub(super) marks: Option<String>,
+    #[serde(default)]
+    pub(super) parts: BTreeMap<String, super::Part>,
 }
 
 #[derive(Deserialize)]
@@ -41,6 +43,11 @@ pub(super) struct StageFile {
     pub(super) when: Option<Text>,
     #[serde(default)]
     pub(super) on: BTreeMap<Text, RouteFile>,
+    pub(super) step: Option<String>,
+    pub(super) artifact: Option<Text>,
+    pub(super) next: Option<Text>,
+    #[serde(default)]
+    pub(super) watches: Vec<Text>,
     pub(super) prompt: Option<Text>,
     pub(super) role: Option<Text>,
     pub(super) answer: Option<Spanned<BTreeMap<Text, Spanned<toml::Value>>>>,
@@ -55,6 +62,12 @@ pub(super) struct StageFile {
     pub(super) explore: Option<Spanned<bool>>,
     pub(super) brief: Option<Text>,
     pub(super) replaces: Option<Spanned<bool>>,
+    pub(super) sees: Option<Spanned<Vec<Text>>>,
+    pub(super) skills: Option<Spanned<bool>>,
+    pub(super) values: Option<Spanned<BTreeMap<Text, Text>>>,
+    pub(super) value: Option<Text>,
+    pub(super) smoke: Option<Text>,
+    pub(super) is_new: Option<Text>,
     pub(super) reviewers: Option<Spanned<Vec<Text>>>,
     pub(super) question: Option<Text>,
     pub(super) choices: Option<Spanned<Vec<Text>>>,
@@ -78,8 +91,14 @@ impl StageFile {
         fn at<T>(value: &Option<Spanned<T>>) -> Option<Range<usize>> {
             value.as_ref().map(Spanned::span)
         }
-        let all: [(_, _, &[_]); 29] = [
+        let all: [(_, _, &[_]); 35] = [
             ("prompt", at(&self.prompt), &["write", "qa", "accept"]),
+            ("sees", at(&self.sees), &["write"]),
+            ("skills", at(&self.skills), &["review"]),
+            ("values", at(&self.values), &["inspect"]),
+            ("value", at(&self.value), &["choose"]),
+            ("smoke", at(&self.smoke), &["deploy"]),
+            ("is_new", at(&self.is_new), &["deploy"]),
             ("check", at(&self.check), &["write"]),
             ("subject", at(&self.subject), &["write", "record"]),
             ("web_search", at(&self.web_search), &["write"]),
@@ -95,10 +114,10 @@ impl StageFile {
             ("files", at(&self.files), &["write"]),
             ("reviewers", at(&self.reviewers), &["review", "build"]),
             ("question", at(&self.question), &["ask"]),
-            ("choices", at(&self.choices), &["ask"]),
+            ("choices", at(&self.choices), &["ask", "choose"]),
             ("wait", at(&self.wait), &["ask"]),
             ("command", at(&self.command), &["run"]),
-            ("env", at(&self.env), &["run"]),
+            ("env", at(&self.env), &["run", "deploy"]),
             ("items", at(&self.items), &["build", "accept"]),
             ("red", at(&self.red), &["build"]),
             ("green", at(&self.green), &["build"]),

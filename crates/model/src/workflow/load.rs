@@ -13,7 +13,7 @@ use crate::problem::{Problem, from_toml};
 
 use crate::{answer, template};
 
-const TYPES: [(&str, Type); 11] = [
+const TYPES: [(&str, Type); 12] = [
     ("text", Type::Text),
     ("number", Type::Number),
     ("boolean", Type::Boolean),
@@ -24,6 +24,7 @@ const TYPES: [(&str, Type); 11] = [
     ("dependencies", Type::Dependencies),
     ("milestones", Type::Milestones),
     ("commands", Type::Commands),
+    ("name", Type::Name),
     ("app", Type::App),
 ];
 
@@ -50,6 +51,7 @@ pub fn load(text: &str, known: &Known) -> Result<Workflow, Vec<Problem>> {
         otherwise: loader.otherwise(),
         frozen: file.frozen.clone(),
         marks: file.marks.clone(),
+        parts: file.parts.clone(),
     };
     let Loader { mut problems, reads, .. } = loader;
     if file.stage.is_empty() {
@@ -77,6 +79,9 @@ impl Loader<'_> {
     fn input(&mut self, name: &Text, input: &InputFile) -> (String, Input) {
         let kind = self.kind(&input.kind);
         let default = input.default.as_ref().and_then(|default| {
+            if let (Type::Text | Type::Name, Some(text)) = (&kind, default.get_ref().as_str()) {
+                return Some(self.template(&Spanned::new(default.span(), text.to_owned())).into());
+            }
             let conformed = answer::conform(&kind, &serde_json::json!(default.get_ref()));
             let wrong = |_| Problem::new(format!("the default must be {kind}"), default.span());
             conformed.map_err(|faults| self.problems.push(wrong(faults))).ok()
@@ -89,6 +94,12 @@ impl Loader<'_> {
             && !choices.is_empty()
         {
             return Type::Choice(choices);
+        }
+        if let Some([toml::Value::Table(fields)]) = typed.get_ref().as_array().map(Vec::as_slice) {
+            let field = |(name, kind): (&String, &toml::Value)| {
+                (name.clone(), self.kind(&Spanned::new(typed.span(), kind.clone())))
+            };
+            return Type::Records(fields.iter().map(field).collect());
         }
         let word = typed.get_ref().as_str().unwrap_or("");
         let found = TYPES.into_iter().find(|(name, _)| *name == word);
@@ -125,7 +136,16 @@ impl Loader<'_> {
                 self.route(at, route, matches!(action, Action::Ask { wait: true, .. })),
             );
         }
-        Some(Stage { name: stage.name.get_ref().clone(), when, action, on })
+        Some(Stage {
+            name: stage.name.get_ref().clone(),
+            when,
+            action,
+            on,
+            step: stage.step.clone(),
+            artifact: stage.artifact.as_ref().map(|it| self.template(it)),
+            next: stage.next.as_ref().map(|it| self.template(it)),
+            watches: stage.watches.iter().map(|it| self.template(it)).collect(),
+        })
     }
 
     fn stage_name(&mut self, at: usize) {

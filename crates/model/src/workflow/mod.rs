@@ -11,7 +11,7 @@ use std::fmt;
 
 pub(crate) use load::unknown_prompt;
 pub use load::{Known, load};
-pub use names::{JOURNAL, Names};
+pub use names::{JOURNAL, Names, PROJECT};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -32,6 +32,8 @@ pub struct Workflow {
     pub frozen: Vec<String>,
     /// The file in which items are marked done, where the run has no work file.
     pub marks: Option<String>,
+    /// The sides that its roles are shared between, by their names.
+    pub parts: BTreeMap<String, Part>,
 }
 
 impl Workflow {
@@ -41,12 +43,22 @@ impl Workflow {
     }
 }
 
+/// Roles that one agent plays, so that another can check its work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Part {
+    /// The agent that plays it if that is installed, and the user has chosen none.
+    pub prefer: String,
+    /// Its roles.
+    pub roles: Vec<String>,
+}
+
 /// A declared input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Input {
     /// Its type.
     pub kind: Type,
-    /// Its value when none is given.
+    /// Its value when none is given. A text is a template, which can read the other inputs.
     pub default: Option<Value>,
 }
 
@@ -76,6 +88,10 @@ pub enum Type {
     Commands,
     /// How to start an app. The run goes by the latest, unless the settings say.
     App,
+    /// Small letters, digits and hyphens, fit for a path.
+    Name,
+    /// A list of objects with these fields.
+    Records(Vec<(String, Type)>),
     /// One of these strings.
     Choice(Vec<String>),
 }
@@ -93,6 +109,12 @@ impl fmt::Display for Type {
             Self::Dependencies => f.write_str("a list of `id`, `depends_on` and `files`"),
             Self::Milestones => f.write_str("a list of milestones"),
             Self::Commands => f.write_str("a list of `command`, `expect` and `proves`"),
+            Self::Name => f.write_str("a name of up to 40 small letters, digits and hyphens"),
+            Self::Records(fields) => write!(
+                f,
+                "a list of {}",
+                fields.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+            ),
             Self::App => f.write_str("how to start the app"),
             Self::Choice(choices) => write!(f, "one of {}", choices.join(", ")),
         }
@@ -110,6 +132,14 @@ pub struct Stage {
     pub action: Action,
     /// Where outcomes lead. Without a route, a failure stops and anything else goes on.
     pub on: BTreeMap<String, Route>,
+    /// What people call the step that it is part of.
+    pub step: Option<String>,
+    /// A template for the file that it leaves. With one, its end is announced.
+    pub artifact: Option<String>,
+    /// A template for what that announcement says is next, in place of the next step.
+    pub next: Option<String>,
+    /// Templates for the paths whose edit by a person makes it run again.
+    pub watches: Vec<String>,
 }
 
 impl Stage {
@@ -134,7 +164,13 @@ pub enum Action {
     /// An agent that has not seen the work writes tests for `items`, which stay hidden until they pass.
     Accept { prompt: String, items: String },
     /// Several reviewers judge what has landed, all at once.
-    Review { reviewers: Vec<String> },
+    Review { reviewers: Vec<String>, skills: bool },
+    /// The engine works out these values, in order, from the project's files.
+    Inspect { values: Vec<(String, String)> },
+    /// It ends at once, with `value` as its outcome.
+    Choose { value: String, choices: Vec<String> },
+    /// What has landed is deployed, tried with the script `smoke` and watched, or rolled back.
+    Deploy { smoke: String, is_new: Option<String>, env: BTreeMap<String, String> },
     /// A person answers. With no `choices`, any text will do.
     Ask { question: String, choices: Vec<String>, wait: bool },
     /// A shell command runs on what has landed. Values reach it through `env` alone.
@@ -162,6 +198,8 @@ pub struct Write {
     pub subject: Option<String>,
     /// Whether the agent may search the web, where the user's settings do not say.
     pub web_search: bool,
+    /// Templates for globs. With any, the agent sees those files and nothing else.
+    pub sees: Vec<String>,
 }
 
 /// The settings of a `build` stage.
@@ -205,6 +243,10 @@ pub mod outcome {
     pub const SKIPPED: &str = "skipped";
     /// An agent ran out of tries before it gave a verdict that counts.
     pub const REFUSED: &str = "refused";
+    /// The smoke script passes before the deploy, or cannot run, and so would prove nothing.
+    pub const VACUOUS: &str = "vacuous";
+    /// A person wants something changed before the deploy.
+    pub const DECLINED: &str = "declined";
 }
 
 impl Action {
@@ -213,6 +255,9 @@ impl Action {
         match self {
             Self::Write(_) => "write",
             Self::Record { .. } => "record",
+            Self::Inspect { .. } => "inspect",
+            Self::Choose { .. } => "choose",
+            Self::Deploy { .. } => "deploy",
             Self::Test { .. } => "test",
             Self::Qa { .. } => "qa",
             Self::Accept { .. } => "accept",
@@ -227,7 +272,13 @@ impl Action {
     /// How it can end. The first is the good way.
     pub fn outcomes(&self) -> Vec<&str> {
         match self {
-            Self::Write(_) | Self::Record { .. } => vec![outcome::DONE, outcome::FAIL],
+            Self::Write(_) | Self::Record { .. } | Self::Inspect { .. } => {
+                vec![outcome::DONE, outcome::FAIL]
+            }
+            Self::Choose { choices, .. } => choices.iter().map(String::as_str).collect(),
+            Self::Deploy { .. } => {
+                vec![outcome::PASS, outcome::FAIL, outcome::VACUOUS, outcome::DECLINED]
+            }
             Self::Run { .. } | Self::Test { .. } => vec![outcome::PASS, outcome::FAIL],
             Self::Review { .. } => vec![outcome::PASS, outcome::FAIL, outcome::REFUSED],
             Self::Qa { .. } | Self::Accept { .. } => {
@@ -246,6 +297,12 @@ impl Action {
         self.outcomes()[0] == outcome || can_skip && outcome == outcome::SKIPPED
     }
 
+    /// Whether its agent is kept from seeing the project as it is.
+    pub fn is_blind(&self) -> bool {
+        matches!(self, Self::Qa { .. } | Self::Accept { .. })
+            || matches!(self, Self::Write(write) if !write.sees.is_empty())
+    }
+
     /// The role and the prompt of the agent that it has write, answer or test.
     pub fn writer(&self) -> Option<(&str, &str)> {
         match self {
@@ -262,7 +319,9 @@ impl Action {
             Self::Write(Write { answer, .. }) => {
                 answer.iter().map(|(name, _)| name.as_str()).chain(["summary"]).collect()
             }
-            Self::Record { .. } => Vec::new(),
+            Self::Record { .. } | Self::Choose { .. } => Vec::new(),
+            Self::Inspect { values } => values.iter().map(|(name, _)| name.as_str()).collect(),
+            Self::Deploy { .. } => vec!["commit", "is_local", "failed_at", "log", "started_at"],
             Self::Test { .. } => vec!["results", "passed", "total", "items", "commit"],
             Self::Qa { .. } => {
                 vec!["flows", "passed", "total", "pictures", "items", "commit", "summary"]
@@ -274,14 +333,14 @@ impl Action {
             Self::Build(_) => vec!["landed", "unfinished"],
             Self::Each { .. } => vec!["finished", "unfinished"],
         };
-        fields.extend(["outcome", "reason", "visit"]);
+        fields.extend(["outcome", "reason", "visit", "order"]);
         fields
     }
 
     /// The reviewers that it names.
     pub fn reviewers(&self) -> Vec<&str> {
         match self {
-            Self::Review { reviewers } => reviewers.iter().map(String::as_str).collect(),
+            Self::Review { reviewers, .. } => reviewers.iter().map(String::as_str).collect(),
             Self::Accept { .. } => vec![REFEREE],
             Self::Build(build) => {
                 build.red_reviewers.iter().chain(&build.reviewers).map(String::as_str).collect()

@@ -10,6 +10,9 @@ use crate::graph::ItemSpec;
 use crate::problem::Problem;
 use crate::run::FACTS;
 
+/// The functions through which prompts, records, checks and `inspect` read the project.
+pub const PROJECT: [&str; 2] = ["file", "files_like"];
+
 /// The name under which [`crate::run::Run::facts`] are read.
 pub const JOURNAL: &str = "journal";
 

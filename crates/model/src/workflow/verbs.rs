@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use toml::Spanned;
 
-use super::file::{StageFile, Text};
+use super::file::StageFile;
 use super::load::{Loader, texts};
-use super::{Action, Build, Write};
+use super::{Action, Build, PROJECT, Write};
 use crate::problem::Problem;
 use crate::settings::{ACCEPTANCE, QA, REVIEW};
 
-const VERBS: [&str; 9] =
-    ["write", "record", "review", "ask", "run", "test", "build", "accept", "qa"];
+const VERBS: [&str; 12] = [
+    "write", "record", "review", "ask", "run", "test", "build", "accept", "qa", "inspect",
+    "choose", "deploy",
+];
 
 impl Loader<'_> {
     pub(super) fn action(&mut self, stage: &StageFile) -> Option<Action> {
@@ -30,7 +32,10 @@ impl Loader<'_> {
                     self.problems
                         .push(Problem::new("name at least one reviewer", reviewers.span()));
                 }
-                Action::Review { reviewers: self.reviewers(reviewers) }
+                Action::Review {
+                    reviewers: self.reviewers(reviewers),
+                    skills: flag(stage.skills.as_ref(), false),
+                }
             }
             "ask" => Action::Ask {
                 question: self
@@ -38,6 +43,22 @@ impl Loader<'_> {
                     .map(|q| self.template(q))?,
                 choices: stage.choices.as_ref().map(texts).unwrap_or_default(),
                 wait: flag(stage.wait.as_ref(), true),
+            },
+            "inspect" => self.inspect(stage)?,
+            "choose" => Action::Choose {
+                value: self.need(stage, "value", &stage.value).map(|e| self.expression(e))?,
+                choices: self
+                    .need(
+                        stage,
+                        "choices",
+                        &stage.choices.as_ref().map(texts).filter(|it| !it.is_empty()),
+                    )
+                    .cloned()?,
+            },
+            "deploy" => Action::Deploy {
+                smoke: self.need(stage, "smoke", &stage.smoke).map(|path| self.template(path))?,
+                is_new: stage.is_new.as_ref().map(|e| self.expression(e)),
+                env: self.env(stage),
             },
             "record" => self.record(stage)?,
             "test" => Action::Test {
@@ -104,6 +125,12 @@ impl Loader<'_> {
         for file in stage.files.iter().flat_map(Spanned::get_ref) {
             self.template(file);
         }
+        if let Some(sees) = stage.sees.as_ref().filter(|_| stage.files.is_some()) {
+            self.problems.push(
+                Problem::new("an agent that `sees` only some files can only answer", sees.span())
+                    .help("let a `record` stage write the files"),
+            );
+        }
         let prompt = self.prompt(Some(stage.prompt.as_ref().unwrap_or(&stage.name)), "");
         let role = stage.role.as_ref().unwrap_or(&stage.name).get_ref().clone();
         Action::Write(Write {
@@ -111,21 +138,51 @@ impl Loader<'_> {
             role,
             answer,
             files: stage.files.as_ref().map(texts).unwrap_or_default(),
-            check: stage.check.as_ref().map(|check| self.check(check)),
+            check: stage
+                .check
+                .as_ref()
+                .map(|check| self.with_project(&["written"], |loader| loader.template(check))),
+            sees: stage
+                .sees
+                .iter()
+                .flat_map(Spanned::get_ref)
+                .map(|glob| self.template(glob))
+                .collect(),
             subject: stage.subject.as_ref().map(|subject| self.template(subject)),
             web_search: flag(stage.web_search.as_ref(), false),
         })
     }
 
-    /// A check can also read what the agent wrote.
-    fn check(&mut self, source: &Text) -> String {
+    /// Loads what can also read the project's files, and the names `also`.
+    fn with_project(&mut self, also: &[&str], load: impl FnOnce(&mut Self) -> String) -> String {
         let earlier = self.reads.len();
-        let check = self.template(source);
+        let loaded = load(self);
+        let is_known = |path: &str| {
+            PROJECT.iter().chain(also).any(|name| path.split('.').next() == Some(name))
+        };
         let own = self.reads.split_off(earlier);
-        self.reads.extend(
-            own.into_iter().filter(|(name, _)| !["file", "written"].contains(&name.as_str())),
-        );
-        check
+        self.reads.extend(own.into_iter().filter(|(path, _)| !is_known(path)));
+        loaded
+    }
+
+    fn inspect(&mut self, stage: &StageFile) -> Option<Action> {
+        let mut typed: Vec<_> =
+            self.need(stage, "values", &stage.values)?.get_ref().iter().collect();
+        typed.sort_by_key(|(name, _)| name.span().start);
+        let (mut known, mut values) = (vec!["changed", "changed_tests"], Vec::new());
+        for (name, value) in typed {
+            values.push((
+                self.identifier(name),
+                self.with_project(&known, |loader| loader.expression(value)),
+            ));
+            known.push(name.get_ref());
+        }
+        Some(Action::Inspect { values })
+    }
+
+    fn env(&mut self, stage: &StageFile) -> BTreeMap<String, String> {
+        let env = stage.env.iter().flat_map(Spanned::get_ref);
+        env.map(|(name, value)| (name.clone(), self.template(value))).collect()
     }
 
     fn record(&mut self, stage: &StageFile) -> Option<Action> {
@@ -147,9 +204,7 @@ impl Loader<'_> {
             self.problems
                 .push(Problem::new("a command is not a template", command.span()).help(help));
         }
-        let env = stage.env.iter().flat_map(Spanned::get_ref);
-        let env = env.map(|(name, value)| (name.clone(), self.template(value))).collect();
-        Some(Action::Run { command: command.get_ref().clone(), env })
+        Some(Action::Run { command: command.get_ref().clone(), env: self.env(stage) })
     }
 
     fn each(&mut self, stage: &StageFile) -> Option<Action> {

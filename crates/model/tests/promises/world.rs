@@ -210,7 +210,7 @@ impl World {
             Job::RunAhead { .. } | Job::Canary { .. } | Job::RedAgain { .. } => Outcome::RanAhead,
             Job::Judge { .. } if self.roll(4) == 0 => Outcome::Judged(Err(self.rejection())),
             Job::Judge { .. } => Outcome::Judged(Ok(landing(self.run.queue.batches[0].clone()))),
-            Job::Command { .. } | Job::Examine { .. } => unreachable!(),
+            Job::Command { .. } | Job::Examine { .. } | Job::Release { .. } => unreachable!(),
         }
     }
 
@@ -222,7 +222,12 @@ impl World {
             _ => UserBranch::Contained,
         };
         let new_checks = if self.run.checks.is_empty() { vec![check("test")] } else { Vec::new() };
-        Outcome::Surveyed(Survey { new_checks, baseline: Baseline::default(), user_branch })
+        Outcome::Surveyed(Survey {
+            new_checks,
+            baseline: Baseline::default(),
+            user_branch,
+            edited: Vec::new(),
+        })
     }
 
     fn rejection(&mut self) -> Rejection {

@@ -1,0 +1,97 @@
+//! Leads a `deploy` stage through its moves.
+
+use super::Decider;
+use crate::event::{Event, Halt};
+use crate::flow::Asker;
+use crate::ids::StageKey;
+use crate::job::Job;
+use crate::release::{Entry, Next};
+
+impl Decider<'_> {
+    fn next_in(&self, key: &StageKey) -> Next {
+        self.run.visits[key].release.next(self.run.settings().deploy.as_ref())
+    }
+
+    /// Asks, takes an answer, or ends the stage. Returns whether it did any.
+    pub(super) fn poll_deploy(&mut self, key: &StageKey) -> bool {
+        let (release, asker) = (&self.run.visits[key].release, Asker::Stage(key.clone()));
+        match self.next_in(key) {
+            Next::Make(_) => return false,
+            Next::Abort => self.abort(&key.0),
+            Next::End(outcome, reason) => {
+                let output = release.output(self.run.settings().deploy.is_none());
+                self.end_stage(
+                    key,
+                    outcome,
+                    reason,
+                    output.as_object().cloned().unwrap_or_default(),
+                );
+            }
+            Next::Ask(mut text, choices) => {
+                let mut asked =
+                    self.run.questions.iter().filter(|(question, _)| question.asker == asker);
+                match asked.nth(release.answers()).map(|(_, answer)| answer.clone()) {
+                    Some(None) => return false,
+                    Some(Some(answer)) => self.emit(Event::Released {
+                        key: key.clone(),
+                        entry: Entry::Chose(answer.text, answer.note),
+                    }),
+                    None => {
+                        if let Some(before) = release.before().filter(|_| !release.has_deployed()) {
+                            let base = &self.run.frames[&self.run.visits[key].frame].base;
+                            text += &format!(
+                                "\n`git diff {} {}` shows the change.",
+                                base.short(),
+                                before.commit.short()
+                            );
+                        }
+                        self.ask(asker, text, choices, true);
+                    }
+                }
+            }
+        }
+        true
+    }
+
+    /// Starts the moves that are due. Once something is live they wait for no survey, slot or budget.
+    pub(super) fn start_moves(&mut self) {
+        for key in self.run.releases().map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+            let Next::Make(step) = self.next_in(&key) else { continue };
+            let job = Job::Release { stage: key.clone(), step };
+            let owed = self.run.jobs.iter().find(|(_, open)| open.job == job);
+            let is_live = owed.is_some() || self.run.visits[&key].release.has_deployed();
+            let is_stopped = self
+                .run
+                .sitting
+                .halt
+                .as_ref()
+                .is_some_and(|halt| !is_live || !halt.spares_deploys());
+            match owed.map(|(id, open)| (*id, open.running_since)) {
+                _ if is_stopped => {}
+                Some((_, Some(_))) => {}
+                Some((id, None)) => self.emit(Event::JobResumed { id }),
+                None if is_live || self.is_ready_to_deploy() => self.start(job),
+                None => {}
+            }
+        }
+    }
+
+    /// The user's branch must hold what is deployed. Delivering to it also brings in their edits.
+    fn is_ready_to_deploy(&mut self) -> bool {
+        let (sitting, queue) = (&self.run.sitting, &self.run.queue);
+        if !sitting.surveyed || queue.landing.is_some() || self.run.outdated.is_some() {
+            return false;
+        }
+        let (is_undelivered, is_due) = (queue.undelivered, sitting.delivery_due);
+        match sitting.obstacle.clone().filter(|_| is_undelivered) {
+            Some(obstacle) => {
+                let message =
+                    format!("nothing is deployed until {} has the change", self.run.charter.branch);
+                self.halt(Halt::Unfit { message, hint: obstacle.reason });
+            }
+            None if is_undelivered && !is_due => self.emit(Event::DeliveryDue),
+            None => {}
+        }
+        !is_undelivered
+    }
+}

@@ -1,0 +1,63 @@
+//! What a person must be told of a run, however it has ended.
+
+use std::collections::BTreeMap;
+
+use super::Run;
+use crate::event::Charter;
+use crate::settings::{Settings, WRITE};
+use crate::text::one_line;
+use crate::workflow::{Action, Workflow};
+
+impl Workflow {
+    /// Each part with the name of the agent that plays its first role.
+    pub fn players<'a>(&'a self, settings: &'a Settings) -> BTreeMap<&'a str, &'a str> {
+        let player = |roles: &[String]| {
+            &*settings.agent_for(roles.first().map_or("", |role| role), WRITE).name
+        };
+        self.parts.iter().map(|(name, part)| (&**name, player(&part.roles))).collect()
+    }
+
+    /// Says so if one agent plays parts that are meant to check each other.
+    pub fn lone_player(&self, settings: &Settings) -> Option<String> {
+        let players = self.players(settings);
+        let agent = players
+            .values()
+            .next()
+            .filter(|first| players.len() > 1 && players.values().all(|other| other == *first))?;
+        let parts = players.keys().copied().collect::<Vec<_>>().join(" and ");
+        Some(format!(
+            "One agent, {agent}, plays {parts}, each call in a fresh context. No other vendor checks its work."
+        ))
+    }
+}
+
+impl Run {
+    /// Who played both sides, and what is deployed.
+    pub fn notes(&self) -> Vec<String> {
+        let Some(session) = &self.session else { return Vec::new() };
+        let Charter { workflows, workflow, .. } = &*self.charter;
+        let deploys = self.visits.iter().filter(|(key, visit)| {
+            let is_deploy = !visit.release.entries.is_empty()
+                && matches!(self.stage(key).action, Action::Deploy { .. });
+            is_deploy
+                && (visit.release.has_deployed()
+                    || visit.ended.is_some() && session.settings.deploy.is_none())
+        });
+        let deploy = deploys.max_by_key(|(_, visit)| visit.number).and_then(|(_, visit)| {
+            match &visit.ended {
+                Some(ended) => Some(one_line(&ended.reason, 400)),
+                None => visit.release.warning(),
+            }
+        });
+        let is_mid_move =
+            self.is_deploying() && self.releases().all(|(_, release)| !release.has_deployed());
+        let deploy = if is_mid_move {
+            Some("its command has begun and not ended, so it may be partly live".into())
+        } else {
+            deploy
+        };
+        let lone =
+            workflows.get(workflow).and_then(|workflow| workflow.lone_player(&session.settings));
+        lone.into_iter().chain(deploy.map(|note| format!("Deploy: {note}."))).collect()
+    }
+}
