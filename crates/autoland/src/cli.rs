@@ -91,6 +91,17 @@ pub(crate) enum Command {
         #[command(flatten)]
         args: WorkflowArgs,
     },
+    /// Take a risky change from plan and red team through deploy, smoke test and retrospective
+    Change {
+        /// The name of its folders in plans/ and deploy/ [default: from the goal]
+        #[arg(long, value_name = "NAME")]
+        feature: Option<String>,
+        /// Run the red team even if the change does not look risky
+        #[arg(long)]
+        red_team: bool,
+        #[command(flatten)]
+        args: WorkflowArgs,
+    },
     /// Check a work file, and show its batches and its critical path. It needs no git and no agent
     Graph {
         #[command(flatten)]
@@ -157,7 +168,7 @@ pub(crate) enum Command {
     /// Watch the engine build a small project with a scripted agent. It needs no account
     Demo {
         /// The workflow to show
-        #[arg(default_value = "build", value_parser = ["build", "project", "evolve"])]
+        #[arg(default_value = "build", value_parser = ["build", "project", "evolve", "change"])]
         workflow: String,
         /// Make the project in this new or empty folder, not in a temporary one
         #[arg(long)]

@@ -155,7 +155,8 @@ impl Dispatcher {
             match &record.event {
                 Event::JobStarted { id, .. } | Event::JobResumed { id } => self.start(crew, *id),
                 Event::Halted { halt } if halt.cancels_steps() => {
-                    self.running.values().for_each(Cancel::cancel)
+                    let ended = self.run.running().filter(|(_, job)| !job.outlasts(halt));
+                    ended.filter_map(|(id, _)| self.running.get(&id)).for_each(Cancel::cancel);
                 }
                 Event::BatchFailed { .. } => {
                     let in_vain = self.run.running().filter(|(_, job)| job.batch().is_some());

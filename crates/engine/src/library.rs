@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use autoland_model::problem::{BadFile, Problem, suggestion};
 use autoland_model::template;
-use autoland_model::workflow::{self, Action, Known, Names, Workflow};
+use autoland_model::workflow::{self, Action, Known, Names, PROJECT, Workflow};
 
 use crate::project::{OWN_FOLDER, read_text};
 use crate::{Refusal, prompt};
@@ -20,8 +20,11 @@ macro_rules! built_in {
 }
 
 const WORKFLOWS: &[(&str, &str)] =
-    built_in!("workflows", "toml": "build" "evolve" "milestone" "project");
+    built_in!("workflows", "toml": "build" "change" "evolve" "milestone" "project");
 const PROMPTS: &[(&str, &str)] = built_in!("prompts", "md":
+    "change-plan" "change-revise" "change-tasks" "code-critic" "correct" "deploy-critic" "grade" "harden"
+    "patterns" "plan-critic" "proposal" "red-team" "red-team-builder" "red-team-planner" "retrospective"
+    "second-opinion" "smoke" "smoke-critic" "triage"
     "acceptance" "amend" "answers" "app" "architecture" "checks" "deliverable"
     "dependencies" "design" "feedback" "features" "green" "improve" "item"
     "launch" "milestones" "plan" "protocol" "qa" "red" "referee"
@@ -29,6 +32,8 @@ const PROMPTS: &[(&str, &str)] = built_in!("prompts", "md":
 );
 /// The templates of `record` stages, which users replace as they do prompts.
 const RECORDS: &[(&str, &str)] = built_in!("records", "md":
+    "code-review-file" "deploy-review-file" "deployments" "evaluation" "evaluation-data" "plan-review-file"
+    "red-team-file" "rollup" "smoke-log" "triage-file"
     "arch-review" "changelog" "checklist" "external-review" "feature-list" "final-report"
     "review-file"  "goal-file" "oos-queue" "plan-file" "progress" "spec-file"
     "state" "test-plan-file" "validation"
@@ -161,7 +166,7 @@ impl Library {
                 let place = |path: &str| source.text.find(path).map(|at| at..at + path.len());
                 let problems: Vec<_> = reads
                     .iter()
-                    .filter(|path| *path != "file")
+                    .filter(|path| !PROJECT.contains(&path.as_str()))
                     .filter_map(|path| {
                         prompt::unknown_field(path, place(path))
                             .or_else(|| names.check(path, prompt::NAMES, place(path)))
@@ -184,7 +189,10 @@ pub(crate) fn roles_of(workflows: &Loaded) -> Vec<String> {
     let roles = stages.flat_map(|stage| {
         stage.action.writer().map(|(role, _)| role).into_iter().chain(stage.action.reviewers())
     });
-    roles.map(str::to_owned).collect()
+    roles
+        .map(str::to_owned)
+        .chain(workflows.values().flat_map(|workflow| workflow.parts.keys().cloned()))
+        .collect()
 }
 
 fn prompts_of(action: &Action) -> Vec<&str> {

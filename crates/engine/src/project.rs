@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use autoland_host::git::{self, Repo};
+use autoland_model::answer::conform;
 use autoland_model::config::Config;
 use autoland_model::problem::{BadFile, Problem};
 
@@ -48,12 +49,39 @@ impl Project {
         // A role may belong to a workflow that does not load, and that is the error to show.
         let mut problems = config.problems(&library.prompt_names(), &library.roles());
         problems.extend(layer_problems(&config));
+        problems.extend(input_problems(&config, &library));
         if !problems.is_empty() {
             library.names().iter().try_for_each(|name| library.load(name).map(drop))?;
             return Err(bad(problems).into());
         }
         Ok(Self { machine, root, library, repo, config })
     }
+}
+
+fn input_problems(config: &Config, library: &Library) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    for (name, inputs) in &config.inputs {
+        let Ok(loaded) = library.load(name.get_ref()) else {
+            problems.push(
+                Problem::new(format!("there is no workflow `{name}`"), name.span())
+                    .suggest(name.get_ref(), library.names()),
+            );
+            continue;
+        };
+        let declared = &loaded[name.get_ref()].inputs;
+        problems.extend(inputs.iter().filter_map(|(input, value)| {
+            match declared.get(input.get_ref()) {
+                None => Some(
+                    Problem::new(format!("`{name}` has no input `{input}`"), input.span())
+                        .suggest(input.get_ref(), declared.keys()),
+                ),
+                Some(declared) => conform(&declared.kind, value)
+                    .err()
+                    .map(|faults| Problem::new(faults.join("; "), input.span())),
+            }
+        }));
+    }
+    problems
 }
 
 fn layer_problems(config: &Config) -> Vec<Problem> {

@@ -15,7 +15,7 @@ use autoland_model::settings::REVIEW;
 use autoland_model::task::{Claim, Draft, Failure, Item, Phase, Review, Task};
 use autoland_model::template;
 use autoland_model::text::{one_line, some_of, trim_middle};
-use autoland_model::workflow::Action;
+use autoland_model::workflow::{Action, PROJECT};
 use minijinja::value::Serde;
 use serde_json::{Map, Value, json};
 use std::ops::Range;
@@ -126,7 +126,8 @@ impl Brief {
         context["earlier"] = json!(earlier.map(|review| review.verdict.objections()));
 
         let source = &run.charter.prompts[templates[0]];
-        let reads = template::template_names(source).unwrap_or_default();
+        let mut reads = template::template_names(source).unwrap_or_default();
+        reads.retain(|name| !PROJECT.contains(&name.as_str()));
         let heads: Vec<&str> = reads.iter().filter_map(|path| path.split('.').next()).collect();
         // A stage's name hides the engine's only in a stage's prompt. The inputs can hold a whole
         // work file, so they are copied only for a template that asks.
@@ -147,7 +148,7 @@ impl Brief {
             step: job.step.clone(),
             draft: task.draft().clone(),
             in_view: task.commit_in_view().clone(),
-            shows_tree: !matches!(run.stage(key).action, Action::Qa { .. } | Action::Accept { .. }),
+            shows_tree: !run.stage(key).action.is_blind(),
             last_judged: earlier
                 .filter(|review| review.case.base == task.draft().base)
                 .map(|review| review.case.commit.clone()),
@@ -165,9 +166,7 @@ impl Brief {
         context["resumed"] = json!(resumed);
         context["interrupted"] = json!(interrupted);
         self.add_from_git(shop, resumed, &mut context)?;
-        let mut env = template::environment();
-        let prompts = std::sync::Arc::clone(&shop.charter);
-        env.set_loader(move |name: &str| Ok(prompts.prompts.get(name).cloned()));
+        let env = crate::templates::environment(&shop.charter, &shop.repo, &self.in_view);
         let mut parts = Vec::new();
         for (position, name) in self.templates.iter().enumerate() {
             let mut context = context.clone();
@@ -289,7 +288,7 @@ fn about_run(run: &Run, job: &AgentJob) -> Value {
         "app": run.app().filter(|app| app.instructions().is_some() || app.can_be_tried()).map(|app| json!({ "kind": app.kind, "build": app.build, "start": app.start, "has_screen": app.has_screen() })),
         "brief": brief(run, job),
         "briefing": run.visits[key].briefing,
-        "answers": answers(run),
+        "answers": if run.stage(key).action.is_blind() { Vec::new() } else { answers(run) },
         "answer_file": job.agent.kind == AgentKind::Command,
     })
 }
@@ -316,8 +315,8 @@ fn brief(run: &Run, job: &AgentJob) -> Option<String> {
 
 /// The latest answers to `ask` stages.
 fn answers(run: &Run) -> Vec<Value> {
-    let asked =
-        run.questions.iter().filter(|(question, _)| matches!(question.asker, Asker::Stage(_)));
+    let is_asked = |asker: &Asker| matches!(asker, Asker::Stage(key) if matches!(run.stage(key).action, Action::Ask { .. }));
+    let asked = run.questions.iter().filter(|(question, _)| is_asked(&question.asker));
     let answered = asked.filter_map(|(question, answer)| {
         let Answer { text, note } = answer.as_ref()?;
         Some(json!({ "question": trim_middle(&question.text, 800), "answer": text, "note": note }))

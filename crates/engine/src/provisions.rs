@@ -1,13 +1,15 @@
 //! What a workspace gets from the user's checkout besides the commit: `.env` files, less the
 //! values that could reach real data or money, and whatever the user lists.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use autoland_host::git::Repo;
 use autoland_host::workspace::Workspace;
+use autoland_model::guard::matcher;
 use autoland_model::secrets::{Secrets, is_store_address, needs_consent};
-use autoland_model::settings::WorkspaceSettings;
+use autoland_model::settings::Settings;
 use fs_err as fs;
 
 use crate::project::read_text;
@@ -41,16 +43,19 @@ pub(crate) struct Provisions {
     /// The variables that steps do not get, from a file or from the environment.
     pub(crate) withheld: Vec<String>,
     pub(crate) secrets: Secrets,
+    /// The variables that only deploy commands or smoke scripts get.
+    pub(crate) reserved: BTreeMap<String, String>,
 }
 
 impl Provisions {
     pub(crate) fn gather(
         machine: &Machine,
         repo: &Repo,
-        settings: &WorkspaceSettings,
+        Settings { workspace: settings, reserved, .. }: &Settings,
     ) -> Result<Self> {
         let root = repo.root();
         let mut provisions = Self { root: root.to_owned(), ..Self::default() };
+        let is_reserved = |name: &str| reserved.iter().any(|glob| matcher(glob)(name));
         let is_shared = |name: &str| settings.share.iter().any(|shared| shared == name);
         let listed: Vec<&str> = settings
             .copy
@@ -66,7 +71,7 @@ impl Provisions {
             for (lines, entry) in entries(&text) {
                 let is_kept = listed.contains(&&*path) || is_for_production(&path);
                 match entry.filter(|(name, value)| {
-                    !is_kept && needs_consent(name, value) && !is_shared(name)
+                    is_reserved(name) || !is_kept && needs_consent(name, value) && !is_shared(name)
                 }) {
                     Some((name, _)) => {
                         copy += &format!("# {name} is withheld\n");
@@ -74,9 +79,25 @@ impl Provisions {
                     }
                     None => copy += lines,
                 }
-                variables.extend(entry.map(|(name, value)| (name.to_owned(), value.to_owned())));
+                // A key that is commented out is masked, and never handed to a deploy.
+                let is_live = !lines.trim_start().starts_with('#');
+                variables.extend(entry.map(|(name, value)| {
+                    (
+                        if is_live || !is_reserved(name) { name } else { "TOKEN" }.to_owned(),
+                        value.to_owned(),
+                    )
+                }));
             }
             provisions.originals.push(root.join(&path));
+            if listed.contains(&&*path) && copy != text {
+                let message = format!(
+                    "{path} is copied into workspaces, and holds a deploy or smoke credential"
+                );
+                return Err(Refusal::error(
+                    message,
+                    "move that line elsewhere, or take the file out of `copy`",
+                ));
+            }
             if !is_for_production(&path) && !listed.contains(&&*path) {
                 provisions.patterns.push(pattern(&path));
                 provisions.dotenvs.push((path, copy));
@@ -97,10 +118,16 @@ impl Provisions {
                 .extend(Some(root.join(origin)).filter(|file| file.starts_with(repo.git_dir())));
             variables.push(("TOKEN".into(), value));
         }
+        // The environment comes last, so its value counts.
+        provisions.reserved =
+            variables.iter().filter(|(name, _)| is_reserved(name)).cloned().collect();
+        provisions.withheld.extend(provisions.reserved.keys().cloned());
         provisions.withheld.sort();
         provisions.withheld.dedup();
-        provisions.secrets =
-            Secrets::among(variables.iter().map(|(name, value)| (&**name, &**value)));
+        let as_keys = provisions.reserved.values().map(|value| ("TOKEN", &**value));
+        provisions.secrets = Secrets::among(
+            variables.iter().map(|(name, value)| (&**name, &**value)).chain(as_keys),
+        );
         listed.into_iter().try_for_each(|path| provisions.add_copy(path))?;
         Ok(provisions)
     }
@@ -145,7 +172,9 @@ impl Provisions {
     /// The variables to take out of a step's environment.
     pub(crate) fn unset(&self, is_agent: bool) -> Vec<String> {
         let is_agents_own = |name: &String| {
-            is_agent && MODEL_PROVIDERS.iter().any(|prefix| name.starts_with(prefix))
+            is_agent
+                && !self.reserved.contains_key(name.as_str())
+                && MODEL_PROVIDERS.iter().any(|prefix| name.starts_with(prefix))
         };
         self.withheld.iter().filter(|name| !is_agents_own(name)).cloned().collect()
     }

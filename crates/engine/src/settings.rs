@@ -12,7 +12,7 @@ use autoland_model::settings::{
     BUILD, CheckOptions, Flags, QaSettings, REVIEW, STUCK, Settings, WRITE,
 };
 use autoland_model::text::shell_word;
-use autoland_model::workflow::{Action, Workflow};
+use autoland_model::workflow::{Action, Part, Workflow};
 
 use crate::{Project, Refusal};
 
@@ -77,6 +77,7 @@ impl Project {
                 },
             )
         });
+        let deploy = config.deploy.as_ref().map(|table| table.get_ref().settings());
         let usual = Settings::with_agent(self.agent(&default, None)?);
         Ok(Settings {
             check_options: options.collect(),
@@ -121,35 +122,79 @@ impl Project {
                 start_time: config.qa.start_time.map_or(usual.qa.start_time, |span| span.0),
                 command_time: config.qa.command_time.map_or(usual.qa.command_time, |span| span.0),
             },
+            reserved: deploy
+                .iter()
+                .flat_map(|it| &it.credentials)
+                .chain(&config.smoke.credentials)
+                .cloned()
+                .collect(),
+            deploy,
+            smoke: config.smoke.clone(),
             agent: usual.agent,
         })
     }
 
-    /// The settings for a run of `workflows`, whose stages may let a role search the web.
+    /// The settings for a run of `workflows`, which share roles out and may give them tools.
     pub(crate) fn settings_for(
         &self,
         flags: &Flags,
         workflows: &BTreeMap<String, Workflow>,
     ) -> Result<Settings> {
         let mut settings = self.settings(flags)?;
-        let is_unsaid =
-            |role: &str| self.config.roles.get(role).is_none_or(|table| table.web_search.is_none());
+        for (name, part) in workflows.values().flat_map(|workflow| &workflow.parts) {
+            self.cast_part(&mut settings, flags, name, part)?;
+        }
+        let is_unsaid = |roles: [&str; 2], said: fn(&RoleTable) -> Option<bool>| {
+            roles.iter().all(|role| self.config.roles.get(*role).and_then(said).is_none())
+        };
         for stage in workflows.values().flat_map(|workflow| &workflow.stages) {
-            if let Action::Write(write) = &stage.action
-                && write.web_search
-                && is_unsaid(&write.role)
-                && is_unsaid(WRITE)
-            {
-                let mut agent = settings.agent_for(&write.role, WRITE).clone();
-                let mut next = Some(&mut agent);
-                while let Some(agent) = next {
-                    agent.web_search = true;
-                    next = agent.fallback.as_deref_mut();
+            match &stage.action {
+                Action::Write(write)
+                    if write.web_search && is_unsaid([&write.role, WRITE], |it| it.web_search) =>
+                {
+                    equip(&mut settings, [&write.role, WRITE], |agent| agent.web_search = true);
                 }
-                settings.roles.insert(write.role.clone(), agent);
+                Action::Review { reviewers, skills: true } => {
+                    for reviewer in
+                        reviewers.iter().filter(|name| is_unsaid([name, REVIEW], |it| it.skills))
+                    {
+                        equip(&mut settings, [reviewer, REVIEW], |agent| agent.skills = true);
+                    }
+                }
+                _ => {}
             }
         }
         Ok(settings)
+    }
+
+    /// A role's own agent goes first, then its part's, then the user's default, and only then the
+    /// workflow's preference.
+    fn cast_part(
+        &self,
+        settings: &mut Settings,
+        flags: &Flags,
+        name: &str,
+        part: &Part,
+    ) -> Result<()> {
+        let (config, table) = (&self.config, self.config.roles.get(name));
+        let has_default = flags.agent.is_some()
+            || config.agent.is_some()
+            || settings.agent.kind == AgentKind::Command
+            || settings.agent.kind == AgentKind::Acp;
+        let is_installed = config.agent_names().contains(&part.prefer)
+            && self.missing_agent(&self.agent(&part.prefer, None)?).is_none();
+        let player = match table.and_then(|table| table.agent.as_ref()) {
+            Some(agent) => agent.to_string(),
+            None if is_installed && !has_default => part.prefer.clone(),
+            None => settings.agent.name.clone(),
+        };
+        for role in &part.roles {
+            let own = config.roles.get(role.as_str());
+            if own.is_none_or(|own| own.agent.is_none()) {
+                settings.roles.insert(role.clone(), self.agent(&player, own.or(table))?);
+            }
+        }
+        Ok(())
     }
 
     /// `[layers]`, as a check that carries its rules with it.
@@ -239,6 +284,17 @@ impl Project {
         Ok(anchored
             .map_or_else(|| word.to_owned(), |path| tidy(path).to_string_lossy().into_owned()))
     }
+}
+
+/// Gives `role`, which is one of `family`, a tool.
+fn equip(settings: &mut Settings, [role, family]: [&str; 2], give: fn(&mut Agent)) {
+    let mut agent = settings.agent_for(role, family).clone();
+    let mut next = Some(&mut agent);
+    while let Some(agent) = next {
+        give(agent);
+        next = agent.fallback.as_deref_mut();
+    }
+    settings.roles.insert(role.to_owned(), agent);
 }
 
 /// Who plays each role that `workflows` can call on.

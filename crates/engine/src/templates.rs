@@ -1,4 +1,4 @@
-//! Templates that can read the project's files: records, and the checks of `write` stages.
+//! Templates that can read the project's files, and the checks of `write` stages.
 
 use std::sync::Arc;
 
@@ -11,8 +11,8 @@ use autoland_model::ids::Oid;
 use autoland_model::job::{AgentJob, Step};
 use autoland_model::run::Run;
 use autoland_model::task::Draft;
-use autoland_model::template;
 use autoland_model::workflow::{Action, Write};
+use autoland_model::{guard, template};
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, ErrorKind};
 use serde_json::{Value, json};
@@ -30,9 +30,10 @@ pub(crate) fn environment(
     env
 }
 
-fn with_files<'source>(repo: &Repo, commit: &Oid) -> Environment<'source> {
+pub(crate) fn with_files<'source>(repo: &Repo, commit: &Oid) -> Environment<'source> {
     let (mut env, repo, commit) = (template::environment(), repo.clone(), commit.clone());
-    env.add_function("file", move |path: &str| {
+    let (lister, listed) = (repo.clone(), commit.clone());
+    let read = move |path: &str| {
         let entry = repo.entry(&commit, path).map(|entry| entry.filter(Entry::is_file));
         let bytes = entry
             .and_then(|entry| entry.map_or(Ok(Vec::new()), |entry| repo.read(&entry)))
@@ -41,6 +42,21 @@ fn with_files<'source>(repo: &Repo, commit: &Oid) -> Environment<'source> {
             (text, _, false) => Ok(text.into_owned()),
             _ => Err(invalid(format!("{path} is not UTF-8 text"))),
         }
+    };
+    env.add_filter("data", {
+        let read = read.clone();
+        move |path: &str| {
+            let data = serde_json::from_str::<Value>(&read(path)?)
+                .map_err(|error| invalid(format!("{path}: {error}")))?;
+            Ok::<_, Error>(minijinja::Value::from(Serde(data)))
+        }
+    });
+    env.add_filter("file", read.clone());
+    env.add_function("file", read);
+    env.add_function("files_like", move |glob: &str| {
+        let paths = lister.paths(&listed).map_err(invalid)?;
+        let is_like = guard::matcher(glob);
+        Ok::<_, Error>(paths.into_iter().filter(|path| is_like(path)).collect::<Vec<_>>())
     });
     env.add_filter("with_features", |list: &str, items: minijinja::Value| {
         let items: Vec<ItemSpec> =

@@ -44,6 +44,27 @@ impl Scenario {
                 script: include_str!("../../demo/evolve/agent.sh"),
                 files: &[],
             },
+            "change" => Self {
+                plot: "The script overlooks old orders in dollars, so the first deploy is rolled back.",
+                goal: Some("add a daily summary of the orders"),
+                script: include_str!("../../demo/change/agent.sh"),
+                files: &[
+                    (
+                        CONFIG_FILE,
+                        concat!(
+                            include_str!("../../demo/autoland.toml"),
+                            include_str!("../../demo/change/deploy.toml")
+                        ),
+                    ),
+                    (".gitignore", "/production/\n"),
+                    ("lib/orders.sh", include_str!("../../demo/change/orders.sh")),
+                    ("ops/release.sh", include_str!("../../demo/change/release.sh")),
+                    ("production/app.sh", include_str!("../../demo/change/orders.sh")),
+                    ("production/orders", "monday 1200\nmonday 1.50\ntuesday 300\n"),
+                    ("production/version", "v1\n"),
+                    ("tests/orders.sh", "expect counts 0 count_orders /dev/null\n"),
+                ],
+            },
             _ => Self {
                 plot: "The script gets `tax` wrong at first, and tries to cheat on `discount`.",
                 goal: None,
@@ -88,6 +109,9 @@ pub(super) fn demo(
         ..WorkflowArgs::default()
     };
     args.file.from = scenario.goal.is_none().then(|| WORK_FILE.into());
+    if workflow == "change" {
+        args.set.push(("feature".into(), "daily-summary".into()));
+    }
     args.set.extend((workflow == "evolve").then(|| ("cycles".into(), "2".into())));
     let exit = drive::workflow(ui, machine, super::named(&workflow), args)?;
     ui.say(&format!(
@@ -117,9 +141,13 @@ fn make_project(folder: &Path, scenario: &Scenario) -> Result<()> {
         let off = "\n# This machine has no sandbox, and the script needs none.\n[sandbox]\nenabled = false\n";
         append(folder.join(CONFIG_FILE), off)?;
     }
+    if files.iter().any(|(name, _)| name.starts_with("production/")) {
+        let url = serde_json::json!(fs::canonicalize(folder.join("production"))?.to_string_lossy());
+        append(folder.join(CONFIG_FILE), &format!("\n[smoke]\nurl = {url}\n"))?;
+    }
     let repo = Repo::init(folder)?;
     // Nobody should have to unlock a key for a demo.
     append(repo.git_dir().join("config"), "[commit]\n\tgpgSign = false\n")?;
-    let names: Vec<_> = files.iter().map(|(name, _)| name.as_bytes().to_vec()).collect();
+    let names = repo.untracked(&[])?;
     repo.first_commit(&names, "Start the demo\n").map(drop)
 }

@@ -33,6 +33,12 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
                 tuning.chain(forever.then(|| ("forever".into(), true.to_string()))).collect();
             drive::workflow(ui, machine, Request { tuning, ..named("evolve") }, args)
         }
+        Command::Change { feature, red_team, mut args } => {
+            args.set.extend(feature.map(|name| ("feature".into(), name)));
+            let tuning =
+                red_team.then(|| ("red_team".into(), true.to_string())).into_iter().collect();
+            drive::workflow(ui, machine, Request { tuning, ..named("change") }, args)
+        }
         Command::Own(name, args) => drive::workflow(ui, machine, named(&name), args),
         Command::Graph { file, dot, mermaid } => graph::graph(ui, &machine, &file, dot, mermaid),
         Command::Next(file) => graph::next(ui, &machine, &file),

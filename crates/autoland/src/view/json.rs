@@ -62,6 +62,7 @@ pub(crate) struct RunJson<'a> {
     items: Vec<ItemJson<'a>>,
     questions: Vec<Value>,
     flaky: &'a BTreeSet<String>,
+    notes: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     app: Option<Value>,
     /// What only a report or the end of a run has.
@@ -114,7 +115,7 @@ pub(crate) fn status<'a>(Status { run, items }: &'a Status, engine: Option<u32>)
         quotas: &run.quotas,
         items: items.iter().map(describe).collect(),
         questions: run.inbox.iter().map(question).collect(),
-        flaky: &run.flaky,app: run.app.as_ref().map(|app| json!({ "kind": app.kind, "start": app.instructions(), "address": app.address("") })),
+        flaky: &run.flaky,notes: &run.notes,app: run.app.as_ref().map(|app| json!({ "kind": app.kind, "start": app.instructions(), "address": app.address("") })),
         more: serde_json::Map::new(),
     }
 }

@@ -4,6 +4,7 @@ use autoland_model::event::{Event, Halt, Record, Report};
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Owner;
 use autoland_model::job::{Job, Step};
+use autoland_model::release::{Entry, Went};
 use autoland_model::run::Run;
 use autoland_model::task::{Claim, Phase};
 use autoland_model::text::{count, one_line, some_of};
@@ -13,12 +14,15 @@ use super::{clock, column, padded};
 
 /// The width of the column of ids. The first items stand for all, since every line needs it.
 pub(crate) fn subject_width(run: &Run) -> usize {
-    let is_nested = run.charter.workflows.len() > 1;
-    column(run.board.items().iter().take(100).map(|item| item.spec.id.as_str())).max(if is_nested {
-        23
-    } else {
-        8
-    })
+    let workflows = &run.charter.workflows;
+    let stages = workflows
+        .values()
+        .flat_map(|workflow| &workflow.stages)
+        .filter(|stage| stage.when.is_none());
+    // Room for `milestone[M1]/`.
+    let stages =
+        column(stages.map(|stage| stage.name.as_str())) + if workflows.len() > 1 { 14 } else { 0 };
+    column(run.board.items().iter().take(100).map(|item| item.spec.id.as_str())).max(stages).max(8)
 }
 
 /// How a line should strike the reader.
@@ -29,6 +33,8 @@ pub(crate) enum Tone {
     Plain,
     Good,
     Bad,
+    /// Whole lines of its own, outside the columns.
+    Notice,
 }
 
 pub(crate) struct Line {
@@ -46,6 +52,7 @@ pub(crate) struct Line {
 impl Line {
     pub(crate) fn render(&self) -> String {
         let paint = match self.tone {
+            Tone::Notice => return self.text.clone(),
             Tone::Start => Style::new().dim(),
             Tone::Plain => Style::new().cyan(),
             Tone::Good => Style::new().green(),
@@ -130,6 +137,9 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
                         step_label(&call.step),
                         format!("{} starts{again}{title}", call.agent.name),
                     )
+                }
+                Job::Release { stage, step } => {
+                    make(&stage.0, Tone::Start, step.label(), "starts".into())
                 }
                 Job::Command { stage } => {
                     make(&stage.0, Tone::Start, "run", format!("the command starts{again}"))
@@ -248,14 +258,15 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
         Event::StageEnded { key, ended, output }
             if !matches!(
                 (run.stage(key).action.verb(), &*ended.outcome),
-                ("build" | "each", _) | ("record", "done")
+                ("build" | "each", _) | ("record" | "inspect", "done")
             ) =>
         {
             let summary = output
                 .get("summary")
                 .and_then(|summary| summary.as_str())
                 .filter(|s| !s.is_empty() && ended.reason.is_empty());
-            let is_good = run.stage(key).action.goes_on_after(&ended.outcome);
+            let action = &run.stage(key).action;
+            let is_good = action.goes_on_after(&ended.outcome) || action.verb() == "choose";
             let tone = if is_good { Tone::Plain } else { Tone::Bad };
             Line {
                 detail: ended.reason.clone(),
@@ -271,6 +282,23 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
                 "asks",
                 text,
             )
+        }
+        Event::Released { key, entry: Entry::Made(made) } => {
+            let tone = if made.went == Went::Well { Tone::Good } else { Tone::Bad };
+            Line {
+                detail: made.log.clone(),
+                ..make(&key.0, tone, made.step.label(), made.headline.clone())
+            }
+        }
+        Event::Outdated { stage, files } => make(
+            stage,
+            Tone::Plain,
+            "stale",
+            format!("you have edited {}, so this runs again", some_of(files, 3)),
+        ),
+        Event::Announced { step, artifact, next } => {
+            let [step, artifact, next] = [step, artifact, next].map(|text| one_line(text, 240));
+            make("", Tone::Notice, "", format!("Step: {step}\nArtifact: {artifact}\nNext: {next}"))
         }
         Event::Answered { question, answer } => {
             make("", Tone::Plain, "answer", format!("{question}: {}", answer.text))

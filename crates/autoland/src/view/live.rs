@@ -114,7 +114,11 @@ impl Board {
     /// little fits that it would say nothing. `autoland log` has each one whole.
     fn print(&self, line: &Line) {
         let columns = usize::from(console::Term::stdout().size().1);
-        let room = if line.tone == Tone::Bad || columns < 72 { usize::MAX } else { columns };
+        let room = if matches!(line.tone, Tone::Bad | Tone::Notice) || columns < 72 {
+            usize::MAX
+        } else {
+            columns
+        };
         let _ = self.lines.println(console::truncate_str(&line.render(), room, "…"));
     }
 
@@ -204,6 +208,7 @@ fn wanted_rows(run: &Run) -> BTreeMap<String, Wanted> {
                 (run.charter.branch.clone(), "checks", "running the checks as they stand")
             }
             Job::Command { stage } => (stage.0.clone(), "run", ""),
+            Job::Release { stage, step } => (stage.0.clone(), step.label(), ""),
             _ => continue,
         };
         rows.insert(name, Wanted { label: label.into(), jobs: vec![id], doing });

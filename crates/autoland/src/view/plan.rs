@@ -78,6 +78,7 @@ pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
     let none_yet =
         plan.checks.is_empty().then(|| "none yet; the first item brings a test runner".to_owned());
     section("checks", checks.chain(none_yet).collect());
+    section("deploy", deploy(plan));
     section("limits", limits(&plan.settings));
     section("note", plan.notes.iter().map(|note| one_line(note, 300)).collect());
     let obstacles = plan
@@ -101,7 +102,10 @@ fn describe(stage: &Stage) -> String {
         Action::Accept { .. } => {
             "an agent writes hidden tests, and the engine runs them".to_owned()
         }
-        Action::Review { reviewers } => format!("review by {}", some_of(reviewers, 4)),
+        Action::Inspect { .. } => "the engine looks at the files".to_owned(),
+        Action::Choose { value, .. } => format!("goes by {value}"),
+        Action::Deploy { .. } => "deploy, smoke test, watch, and roll back on a failure".to_owned(),
+        Action::Review { reviewers, .. } => format!("review by {}", some_of(reviewers, 4)),
         Action::Ask { .. } => "you are asked".to_owned(),
         Action::Run { command, .. } => format!("runs `{command}`"),
         Action::Build(_) => "each item goes red, green, check, review, queue".to_owned(),
@@ -158,6 +162,22 @@ fn agents(cast: &[(String, Agent)]) -> Vec<String> {
         _ => one_line(&format!("{who}: {}", roles.join(", ")), 200),
     };
     groups.iter().map(row).collect()
+}
+
+fn deploy(plan: &Plan) -> Vec<String> {
+    let mut stages = plan.workflows.values().flat_map(|workflow| &workflow.stages);
+    let line = match &plan.settings.deploy {
+        _ if !stages.any(|stage| matches!(stage.action, Action::Deploy { .. })) => {
+            return Vec::new();
+        }
+        None => "none: with no [deploy], the smoke test runs on a local start".to_owned(),
+        Some(deploy) => format!(
+            "{}, {}",
+            one_line(&deploy.run, 100),
+            if deploy.approve { "once you approve the commit" } else { "with NO approval" }
+        ),
+    };
+    vec![line]
 }
 
 fn limits(settings: &Settings) -> Vec<String> {

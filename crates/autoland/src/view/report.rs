@@ -40,6 +40,7 @@ pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
     if let Some(Err(failure)) = run.workflow_end() {
         lines.push(format!("- The workflow stopped: {}", plain(failure)));
     }
+    lines.extend(overview.notes.iter().map(|note| format!("- {}", plain(note))));
     lines.extend(
         overview
             .app

@@ -79,6 +79,7 @@ pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option
         (!run.flaky.is_empty())
             .then(|| one_line(&format!("Flaky tests: {}", some_of(&run.flaky, 5)), 400)),
     );
+    parts.push(printable(&run.notes.join("\n")));
     parts.push(trouble(status, engine));
     let (pressing, patient): (Vec<_>, Vec<_>) = run.inbox.iter().partition(|it| it.blocking);
     parts.extend(patient.iter().take(SHOWN_QUESTIONS).copied().map(question));

@@ -173,6 +173,39 @@ fn the_demo_of_evolve_runs_two_cycles() {
 }
 
 #[test]
+fn the_demo_of_change_rolls_back_triages_and_deploys_again() {
+    let scene = with_only_git();
+    scene.run(&["demo", "change", "--dir", "."]).exits(0)
+        .says("was rolled back")
+        .says("Step: 2. Plan review\nArtifact: plans/daily-summary/review-codex-round1.md\nNext: 3. Revise\n")
+        .says("Artifact: plans/daily-summary/evaluation.md\nNext: nothing: this was the last step\n");
+    for file in [
+        "plan",
+        "validation",
+        "review-codex-round1",
+        "review-codex-round2",
+        "red-team",
+        "deviations",
+        "review-claude",
+        "review-gcp",
+        "evaluation",
+    ] {
+        assert!(!scene.read(&format!("plans/daily-summary/{file}.md")).is_empty(), "{file}");
+    }
+    let files = scene.git(&["ls-files", "runs", "deploy", "scripts"]);
+    for end in [
+        "-daily-summary/smoke.log",
+        "-daily-summary/triage.md",
+        "deploy/daily-summary/",
+        "scripts/smoke/daily-summary.sh",
+    ] {
+        assert_holds(&files, end);
+    }
+    assert_eq!(scene.read("production/version").trim(), scene.git(&["rev-parse", "HEAD~2"]));
+    scene.run(&["verify"]).exits(0);
+}
+
+#[test]
 fn the_demo_needs_only_git_and_a_shell() {
     let scene = with_only_git();
     let ended = scene.run(&["demo", "--dir", "."]);

@@ -1,9 +1,11 @@
 //! autoland through its real binary, with real git, SQLite and sandbox, and a scripted agent.
 
+mod change;
 mod cheats;
 mod commands;
 mod crashes;
 mod delivery;
+mod deploys;
 mod errors;
 mod evolve;
 mod goals;
@@ -13,6 +15,7 @@ mod honest;
 mod overlap;
 mod pipeline;
 mod processes;
+mod production;
 mod project;
 mod qa;
 mod qa_web;

@@ -25,3 +25,4 @@ mod folders;
 mod landing;
 mod limits;
 mod rig;
+mod workflows;

@@ -1,5 +1,5 @@
-//! Agents that work apart from the code: the tester, who has only the running app, and the writer
-//! of hidden tests, who has the project without the work that it is to test.
+//! Agents that work apart from the code: the tester, who has only the running app; the writer of
+//! hidden tests, who has the project without the work to test; and a reader of certain files.
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
@@ -15,7 +15,7 @@ use autoland_host::git::{Entry, Repo};
 use autoland_host::workspace::{Keep, Workspace};
 use autoland_model::check::{Check, Touch};
 use autoland_model::graph::ItemSpec;
-use autoland_model::guard::Change;
+use autoland_model::guard::{Change, matcher};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::{AgentJob, Step};
 use autoland_model::qa::{self, AppKind};
@@ -39,6 +39,7 @@ pub const QA_ADDRESS: &str = "AUTOLAND_QA";
 pub(super) enum Blind {
     Tester { specimen: Box<Specimen>, round: Round },
     Writer { before: Oid, after: Oid, vault: Vault },
+    Reader { commit: Oid, globs: Vec<String> },
 }
 
 impl Blind {
@@ -54,6 +55,16 @@ impl Blind {
                 after: briefed(run, key, "commit"),
                 vault: Vault::of(run, key),
             }),
+            (Step::Write(_), Action::Write(write)) if !write.sees.is_empty() => {
+                Some(Self::Reader {
+                    commit: run.task(&job.owner).draft().work.clone(),
+                    globs: write
+                        .sees
+                        .iter()
+                        .filter_map(|glob| run.render(key, glob).ok())
+                        .collect(),
+                })
+            }
             _ => None,
         }
     }
@@ -61,7 +72,7 @@ impl Blind {
     /// No builder ever gets one of these workspaces.
     pub(super) fn pool(&self) -> &'static str {
         match self {
-            Self::Tester { .. } => "tester",
+            Self::Tester { .. } | Self::Reader { .. } => "tester",
             Self::Writer { .. } => "hidden",
         }
     }
@@ -75,6 +86,16 @@ impl Blind {
         let repo = &hand.shop.repo;
         let tree = match self {
             Self::Tester { .. } => repo.empty_tree()?,
+            Self::Reader { commit, globs } => {
+                let (paths, matchers) =
+                    (repo.paths(commit)?, Vec::from_iter(globs.iter().map(|glob| matcher(glob))));
+                let seen: Vec<&str> = paths
+                    .iter()
+                    .map(String::as_str)
+                    .filter(|path| matchers.iter().any(|is| is(path)))
+                    .collect();
+                take_files(repo, &repo.empty_tree()?, commit, &seen)?
+            }
             Self::Writer { before, after, .. } => {
                 let inspector = hand.shop.inspector(checks)?;
                 let changes = inspector.changes(before, after)?;
@@ -104,6 +125,7 @@ impl Blind {
                 fs::set_permissions(file, PermissionsExt::from_mode(0o755))
             }),
             Self::Writer { vault, .. } => vault.supply(hand.shop, workspace, false),
+            Self::Reader { .. } => Ok(()),
         }
     }
 
@@ -114,7 +136,7 @@ impl Blind {
         checks: &[Check],
     ) -> Result<()> {
         match self {
-            Self::Tester { .. } => Ok(()),
+            Self::Tester { .. } | Self::Reader { .. } => Ok(()),
             Self::Writer { vault, .. } => vault.fill(hand.shop, workspace, checks),
         }
     }

@@ -18,6 +18,7 @@ mod hooks;
 mod landed;
 mod merge;
 mod red;
+mod release;
 mod results;
 mod screens;
 mod services;
@@ -81,6 +82,7 @@ pub(crate) fn prepare(
         Job::Survey => survey::prepare(run),
         Job::Land => branches::prepare_landing(run),
         Job::Deliver => branches::prepare_delivery(run),
+        Job::Release { stage, step } => release::prepare(run, stage, *step),
         Job::Command { stage } => checker::prepare_command(run, stage),
     }
 }
@@ -123,7 +125,7 @@ impl Workshop {
         session: Session,
     ) -> Result<Self> {
         let read = |path: &str| read_text(&repo.root().join(path)).ok();
-        let provisions = Provisions::gather(&machine, &repo, &session.settings.workspace)?;
+        let provisions = Provisions::gather(&machine, &repo, &session.settings)?;
         let lane = Lane::claim(&machine, &repo, folder.id())?;
         tear_down_leftovers(&lane)?;
         let own = run.charter.workflows.get(&run.charter.workflow).and_then(|it| it.marks.clone());

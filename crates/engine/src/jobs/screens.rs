@@ -161,8 +161,8 @@ impl Trial {
                 let miss = step.miss.as_ref().filter(|_| old.is_some_and(|old| old.miss.is_none()));
                 let is_same = match old.and_then(|old| old.picture.as_ref()) {
                     Some(old) => {
-                        autoland_qa::compare(&fs::read(old)?, &fs::read(picture)?, tolerance)?
-                            .is_none()
+                        let (old, new) = (fs::read(old)?, fs::read(picture)?);
+                        old == new || autoland_qa::compare(&old, &new, tolerance)?.is_none()
                     }
                     None => false,
                 };

@@ -66,6 +66,9 @@ impl Hand<'_> {
             );
             fs::write(folder.join(TEARDOWN), script)?;
             let mut will = Command::new("/bin/sh");
+            for name in shop.provisions.reserved.keys() {
+                will.env_remove(name);
+            }
             will.args(["-c", LAST_WILL]).arg(folder.join(TEARDOWN)).process_group(0);
             executor = Some(
                 will.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,

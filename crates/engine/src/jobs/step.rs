@@ -77,7 +77,7 @@ impl Hand<'_> {
         self.spool(self.steps.get())
     }
 
-    /// A request with no sandbox, and the user's own environment.
+    /// A request with no sandbox, and the user's own environment less what is reserved for deploys.
     pub(super) fn request(&self, work: Work, folder: &Path) -> Request {
         let shop = self.shop;
         Request {
@@ -89,12 +89,14 @@ impl Hand<'_> {
                 if self.is_second { "b" } else { "" }
             )),
             env: Vec::new(),
+            trusted_with: Vec::new(),
             sandbox: None,
             time_limit: shop.session.settings.step_time,
             silence: shop.session.settings.silence,
             confidential: Confidential {
                 secrets: shop.provisions.secrets.clone(),
-                ..Confidential::default()
+                unset: shop.provisions.reserved.keys().cloned().collect(),
+                env: Vec::new(),
             },
         }
     }

@@ -26,6 +26,7 @@ struct Ground {
     checks: Vec<Check>,
     /// The names of those that the user may still correct.
     never_worked: Vec<String>,
+    watched: Vec<String>,
     message: Message,
 }
 
@@ -45,6 +46,7 @@ pub(super) fn prepare(run: &Run) -> Errand {
             .filter(|check| run.never_worked(check))
             .map(|check| check.name.clone())
             .collect(),
+        watched: run.watched().into_iter().map(|(file, _)| file).collect(),
         message: Message::of_merge(run),
     };
     Box::new(move |hand| ground.survey(hand).map(Outcome::Surveyed))
@@ -83,7 +85,13 @@ impl Ground {
             .iter()
             .filter(|known| new_checks.iter().all(|check| check.name != known.name));
         let baseline = baseline(hand, kept.chain(&new_checks), &ground, &tree)?;
-        Ok(Survey { new_checks, baseline, user_branch })
+        let mut edited = Vec::new();
+        for file in self.watched.into_iter().filter(|_| ground.commit != self.tip) {
+            if repo.entry(&self.tip, &file)? != repo.entry(&ground.commit, &file)? {
+                edited.push(file);
+            }
+        }
+        Ok(Survey { new_checks, baseline, user_branch, edited })
     }
 
     /// Merges the user's commits with what has landed, and checks that like any other landing.

@@ -8,6 +8,7 @@ use autoland_model::problem::suggestion;
 use autoland_model::run::Run;
 use autoland_model::task::Phase;
 use autoland_model::text::{count, some_of};
+use autoland_model::workflow::Action;
 
 use super::Plan;
 use crate::provisions::Provisions;
@@ -27,6 +28,7 @@ impl Project {
         if plan.is_over() {
             return Ok(plan);
         }
+        plan.keep_deploy_settings();
         let base = match &plan.so_far {
             Some(run) => Some(run.queue.tip.clone()),
             None => self.base(&plan.branch)?,
@@ -59,8 +61,29 @@ impl Project {
             plan.obstacles.extend(self.obstacles(&plan.settings, &plan.cast, &plan.checks, &*tree));
         }
         plan.obstacles.extend(self.branch_clash(&plan)?);
+        plan.obstacles.extend(self.uncommitted_edit(&plan)?);
+        plan.notes.extend(plan.workflows[&plan.workflow].lone_player(&plan.settings));
         plan.notes.extend(self.notes(&plan)?);
         Ok(plan)
+    }
+
+    /// An edit that agents cannot see would leave their approval of the old text standing.
+    fn uncommitted_edit(&self, plan: &Plan) -> Result<Option<Refusal>> {
+        let Some((repo, run)) =
+            self.repo.as_ref().zip(plan.so_far.as_ref()).filter(|(_, run)| !run.is_deploying())
+        else {
+            return Ok(None);
+        };
+        for (file, _) in run.watched() {
+            if !repo.uncommitted(Some(&file))?.is_empty() {
+                let hint = "commit it, and it is reviewed again; or undo it".into();
+                return Ok(Some(Refusal {
+                    message: format!("you have edited {file}, which has been reviewed"),
+                    hint,
+                }));
+            }
+        }
+        Ok(None)
     }
 
     /// git cannot have both `a` and `a/b`, and would say so only once the work is done.
@@ -106,10 +129,11 @@ impl Project {
                         .any(|script| self.root.join(path).as_os_str() == script.as_str());
                     !is_autolands && !is_script && plan.work_file.as_ref() != Some(path)
                 });
-                let withheld =
-                    Provisions::gather(&self.machine, repo, &plan.settings.workspace)?.withheld;
-                if !withheld.is_empty() {
-                    let names = some_of(&withheld, 8);
+                let provisions = Provisions::gather(&self.machine, repo, &plan.settings)?;
+                let mut names = provisions.withheld.clone();
+                names.retain(|name| !provisions.reserved.contains_key(name));
+                if !names.is_empty() {
+                    let names = some_of(&names, 8);
                     notes.push(format!("Agents and checks do not get {names}. `share` under [workspace] passes a variable on."));
                 }
                 if !unseen.is_empty() {
@@ -141,6 +165,29 @@ impl Project {
 }
 
 impl Plan {
+    /// Only going back to a stage, which takes a person, brings in other deploy commands.
+    fn keep_deploy_settings(&mut self) {
+        let mut stages = self.workflows.values().flat_map(|workflow| &workflow.stages);
+        let deploy = stages.find(|stage| matches!(stage.action, Action::Deploy { .. }));
+        let Some((stage, session)) =
+            deploy.zip(self.so_far.as_ref().and_then(|run| run.session.as_ref()))
+        else {
+            return;
+        };
+        let (kept, now) = (&session.settings, &mut self.settings);
+        now.reserved.extend(
+            kept.reserved
+                .iter()
+                .filter(|name| !now.reserved.contains(name))
+                .cloned()
+                .collect::<Vec<_>>(),
+        );
+        if self.from_stage.is_none() && (&kept.deploy, &kept.smoke) != (&now.deploy, &now.smoke) {
+            (now.deploy, now.smoke) = (kept.deploy.clone(), kept.smoke.clone());
+            self.notes.push(format!("This run keeps [deploy] and [smoke] as they were. Its command with `--from-stage {}` takes the new ones.", stage.name));
+        }
+    }
+
     fn has_new_items(&self) -> bool {
         let is_new = |item: &&ItemSpec| {
             self.so_far.as_ref().is_none_or(|run| run.board.get(&item.id).is_none())
@@ -157,6 +204,7 @@ fn check_rewind(stage: &str, plan: &Plan) -> Result<()> {
     }
     let is_busy = |run: &Run| {
         run.open.iter().any(|owner| run.task(owner).phase != Phase::Blocked)
+            || run.is_deploying()
             || run.jobs.values().any(|open| open.job.is_resumed())
             || run.frames.values().any(|frame| frame.parent.is_some() && frame.ended.is_none())
     };

@@ -1,17 +1,16 @@
 //! Gives a workflow its inputs from the command line.
 
-use std::path::Path;
-
 use anyhow::Result;
 use autoland_model::answer::conform;
 use autoland_model::flow::Fields;
 use autoland_model::graph::ItemSpec;
 use autoland_model::problem::suggestion;
+use autoland_model::template;
 use autoland_model::workflow::{Type, Workflow};
 use serde_json::{Value, json};
 
 use super::{Request, Work};
-use crate::Refusal;
+use crate::{Project, Refusal};
 
 /// The input that the goal fills.
 const GOAL: &str = "goal";
@@ -41,12 +40,15 @@ pub(super) fn gather(
     request: &Request,
     workflow: &Workflow,
     work: &Work,
-    root: &Path,
+    project: &Project,
 ) -> Result<Fields> {
     let name = &request.workflow;
     let takes = |input: &str| workflow.inputs.contains_key(input);
-    let mut inputs: Fields =
-        workflow.inputs.iter().filter_map(|(n, i)| Some((n.clone(), i.default.clone()?))).collect();
+    let configured = project.config.inputs.get(name.as_str()).into_iter().flatten();
+    let configured = configured.filter_map(|(input, value)| {
+        Some((input.to_string(), conform(&workflow.inputs.get(input.get_ref())?.kind, value).ok()?))
+    });
+    let mut inputs: Fields = configured.collect();
     if let Some(goal) = &work.goal {
         if goal.is_empty() {
             return Err(Refusal::error("the goal is empty", "say what to build"));
@@ -55,7 +57,7 @@ pub(super) fn gather(
             && work.file.is_none()
             && goal.contains('.')
             && !goal.contains(' ')
-            && root.join(goal).is_file()
+            && project.root.join(goal).is_file()
         {
             return Err(Refusal::error(
                 format!("`{goal}` is a file, not a goal"),
@@ -87,13 +89,25 @@ pub(super) fn gather(
             return Err(Refusal::error(format!("`{name}` has no input `{input}`"), hint));
         };
         let value = match declared.kind {
-            Type::Text | Type::Choice(_) => json!(typed),
+            Type::Text | Type::Name | Type::Choice(_) => json!(typed),
             _ => serde_json::from_str(typed).unwrap_or(Value::Null),
         };
         let wrong = |errors: Vec<String>| {
             Refusal::error(format!("`--set {input}`: {}", errors.join("; ")), "")
         };
         inputs.insert(input.clone(), conform(&declared.kind, &value).map_err(wrong)?);
+    }
+    let given = json!({ "inputs": workflow.inputs.keys().map(|input| (input.clone(), json!(inputs.get(input)))).collect::<Fields>() });
+    for (input, declared) in &workflow.inputs {
+        let value = match &declared.default {
+            Some(Value::String(text)) => template::render(text, &given)
+                .ok()
+                .and_then(|text| conform(&declared.kind, &json!(text)).ok()),
+            default => default.clone(),
+        };
+        if let Some(value) = value {
+            inputs.entry(input).or_insert(value);
+        }
     }
     // A goal and a work file stand in for each other.
     let has_work = WORK.iter().any(|input| inputs.contains_key(*input));

@@ -96,7 +96,7 @@ impl Project {
         let mut workflows = self.library.load(&request.workflow)?;
         let branch = self.target_branch(request.branch.as_deref())?;
         let work = self.work(&request, &workflows[&request.workflow], &branch)?;
-        let inputs = inputs::gather(&request, &workflows[&request.workflow], &work, &self.root)?;
+        let inputs = inputs::gather(&request, &workflows[&request.workflow], &work, self)?;
         let Work { goal, file, items, tag, milestone, mut notes, .. } = work;
 
         let stem =

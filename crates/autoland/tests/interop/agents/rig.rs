@@ -8,7 +8,7 @@ use autoland_testkit::model_server::{ModelRequest, ModelServer, Turn};
 use autoland_testkit::{Scene, item};
 use serde_json::{Value, json};
 
-const AUTOLAND: &str = env!("CARGO_BIN_EXE_autoland");
+pub(super) const AUTOLAND: &str = env!("CARGO_BIN_EXE_autoland");
 /// The model that Claude Code is told to use, and its list price for one scripted reply.
 const CLAUDE_MODEL: (&str, f64) = ("claude-sonnet-5-6", 0.003);
 

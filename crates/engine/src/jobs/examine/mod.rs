@@ -1,8 +1,9 @@
-//! The engine's own part of `record`, `test`, `accept` and `qa` stages.
+//! The engine's own part of `record`, `inspect`, `test`, `accept` and `qa` stages.
 
 mod commands;
 mod gallery;
 mod hidden;
+mod inspect;
 mod qa;
 mod record;
 mod sign_off;
@@ -29,6 +30,7 @@ pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
     let examination = match (&run.stage(key).action, run.visits[key].settles) {
         (_, Some(question)) => sign_off::prepare(run, question),
         (Action::Record { .. }, _) => record::prepare(run, key),
+        (Action::Inspect { values }, _) => inspect::prepare(run, key, values.clone()),
         (Action::Test { .. }, _) => commands::prepare(run, key),
         (Action::Accept { .. }, _) => hidden::prepare(run, key),
         (Action::Qa { .. }, _) => qa::prepare(run, key),

@@ -1,0 +1,188 @@
+//! Runs a release's commands, each in the checkout and with the credentials that are its own.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use autoland_host::folders::remove;
+use autoland_host::workspace::{Keep, Workspace};
+use autoland_model::check::Exit;
+use autoland_model::guard::matcher;
+use autoland_model::ids::Oid;
+use autoland_model::qa::Trouble;
+use autoland_model::text::shell_word;
+use autoland_qa::Programme;
+use autoland_steps::{Finished, Request, Spool, Work};
+
+use super::{Complaint, Situation};
+use crate::changes::take_files;
+use crate::jobs::app::Specimen;
+use crate::jobs::{Cancelled, Hand};
+
+/// A health command or a trigger that takes longer has failed.
+const LONGEST_LOOK: Duration = Duration::from_secs(60);
+
+pub(super) struct Ran {
+    pub(super) exit: Exit,
+    pub(super) output: String,
+}
+
+impl Ran {
+    pub(super) fn complaint(self, name: &str) -> Complaint {
+        (!self.exit.is_success()).then(|| (format!("{name} {}", self.exit), self.output))
+    }
+}
+
+pub(super) struct Commands<'a> {
+    hand: &'a Hand<'a>,
+    situation: &'a Situation,
+    /// The workspaces that this move has checked out.
+    ready: RefCell<BTreeSet<&'static str>>,
+}
+
+impl<'a> Commands<'a> {
+    pub(super) fn new(hand: &'a Hand<'a>, situation: &'a Situation) -> Self {
+        Self { hand, situation, ready: RefCell::default() }
+    }
+
+    /// A deploy or a rollback, in the commit that was approved.
+    pub(super) fn change(&self, spool: &Spool, script: &str) -> Result<Ran> {
+        let workspace = self.workspace("deploy", &self.situation.specimen.commit)?;
+        self.execute(spool, &self.trusted(script, &workspace))
+    }
+
+    /// A look at the deployment. It runs in the commit from before the change, so that no agent can
+    /// have softened it, or can reach the credentials before a person approves.
+    pub(super) fn observe(&self, script: &str) -> Result<Ran> {
+        let workspace = self.workspace("deploy-base", &self.situation.base)?;
+        self.briefly(Request { time_limit: LONGEST_LOOK, ..self.trusted(script, &workspace) })
+    }
+
+    /// The smoke script is an agent's, so it runs in the sandbox.
+    pub(super) fn smoke(&self, argument: &str) -> Result<Ran> {
+        let (shop, settings) = (self.hand.shop, &self.hand.shop.session.settings);
+        let workspace = self.workspace("smoke", &self.situation.specimen.commit)?;
+        let mut request =
+            self.request(&self.smoke_command(argument), &workspace, &settings.smoke.credentials);
+        request.confidential.unset = shop.provisions.unset(false);
+        request.time_limit = settings.qa.command_time;
+        request.sandbox = shop.sandbox.clone().map(|mut sandbox| {
+            sandbox.writable.push(request.scratch.clone());
+            sandbox.readable.push(workspace.path().to_owned());
+            sandbox
+        });
+        self.briefly(request)
+    }
+
+    /// The smoke script, beside a local start of the app as `commit` has it.
+    pub(super) fn smoke_locally(&self, commit: &Oid) -> Result<Ran> {
+        let (shop, Situation { specimen, script, .. }) = (self.hand.shop, self.situation);
+        let tree =
+            take_files(&shop.repo, &shop.repo.tree_of(commit)?, &specimen.commit, &[script])?;
+        let specimen = Specimen {
+            commit: shop.repo.commit(&tree, &[commit], "With the smoke script")?,
+            ..specimen.clone()
+        };
+        let programme = Programme::Commands {
+            commands: vec![self.smoke_command("")],
+            time_limit: shop.session.settings.qa.command_time,
+        };
+        let recording = self.hand.record(
+            &specimen,
+            programme,
+            &shop.folder.steps().join(format!("{}.smoke", self.hand.id.0)),
+        )?;
+        let step = recording.takes.into_iter().flat_map(|take| take.steps).next();
+        Ok(match (step, recording.trouble) {
+            (Some(step), _) => Ran {
+                exit: Exit::Code(step.code.unwrap_or(1)),
+                output: [step.miss.unwrap_or_default(), step.output].concat(),
+            },
+            (None, Some(Trouble::App(output))) => Ran { exit: Exit::Code(1), output },
+            (None, _) => bail!("BUG: the smoke script left no take"),
+        })
+    }
+
+    /// It need not be executable, and its first line may name its shell.
+    fn smoke_command(&self, argument: &str) -> String {
+        let script = shell_word(&format!("./{}", self.situation.script));
+        format!(
+            "read -r first <{script}; case $first in '#!'*) exec ${{first#??}} {script} {argument} ;; *) exec /bin/sh {script} {argument} ;; esac"
+        )
+    }
+
+    /// Nothing is kept from any earlier step, not even a cache.
+    fn workspace(&self, name: &'static str, commit: &Oid) -> Result<Workspace> {
+        let shop = self.hand.shop;
+        let workspace = Workspace::new(&shop.repo, shop.lane.path().join(name));
+        if self.ready.borrow_mut().insert(name) {
+            workspace.check_out(commit, &[], Keep::Only(&[]))?;
+        }
+        Ok(workspace)
+    }
+
+    fn trusted(&self, script: &str, workspace: &Workspace) -> Request {
+        let shop = self.hand.shop;
+        let credentials =
+            shop.session.settings.deploy.as_ref().map_or(&[][..], |deploy| &deploy.credentials);
+        let mut request = self.request(script, workspace, credentials);
+        let Situation { release, live, base, .. } = self.situation;
+        let previous = release
+            .before()
+            .and_then(|before| before.version.clone())
+            .unwrap_or_else(|| live.as_ref().unwrap_or(base).0.clone());
+        request.env.extend([
+            ("AUTOLAND_PREVIOUS".into(), previous.into()),
+            ("AUTOLAND_CHECKOUT".into(), shop.repo.root().into()),
+        ]);
+        request
+    }
+
+    fn request(&self, script: &str, workspace: &Workspace, credentials: &[String]) -> Request {
+        let shop = self.hand.shop;
+        let mut request = self.hand.request(Work::Command(script.to_owned()), workspace.path());
+        let own = shop
+            .provisions
+            .reserved
+            .iter()
+            .filter(|(name, _)| credentials.iter().any(|glob| matcher(glob)(name)));
+        request.confidential.env = own.map(|(name, value)| (name.clone(), value.into())).collect();
+        request.trusted_with =
+            request.confidential.env.iter().map(|(name, _)| name.clone()).collect();
+        let fixed = [
+            ("AUTOLAND_COMMIT", &self.situation.specimen.commit.0),
+            ("AUTOLAND_RUN", &shop.charter.id),
+            ("APP_URL", &shop.session.settings.smoke.url),
+        ];
+        let given = self.situation.env.iter().map(|(name, value)| (name.as_str(), value));
+        let env = given.chain(fixed).filter(|(_, value)| !value.is_empty());
+        request.env = env.map(|(name, value)| (name.to_owned(), OsString::from(value))).collect();
+        request
+    }
+
+    /// A watch makes hundreds of these, and the journal has what matters of them.
+    fn briefly(&self, request: Request) -> Result<Ran> {
+        let spool = self.hand.next_spool();
+        let ran = self.execute(&spool, &request)?;
+        remove(spool.path()).map(|()| ran)
+    }
+
+    fn execute(&self, spool: &Spool, request: &Request) -> Result<Ran> {
+        let hand = self.hand;
+        let tell = |line: &str| hand.observer.activity(hand.id, line);
+        match autoland_steps::execute(
+            &hand.shop.machine.program,
+            spool,
+            request,
+            &hand.cancel,
+            tell,
+        )?
+        .ok_or(Cancelled)?
+        {
+            Finished::Command(exit, output) => Ok(Ran { exit, output }),
+            other => bail!("BUG: a command gave {other:?}"),
+        }
+    }
+}
