@@ -24,7 +24,7 @@ const WORKFLOWS: &[(&str, &str)] =
 const PROMPTS: &[(&str, &str)] = built_in!("prompts", "md":
     "change-plan" "change-revise" "change-tasks" "code-critic" "correct" "deploy-critic" "grade" "harden"
     "patterns" "plan-critic" "proposal" "red-team" "red-team-builder" "red-team-planner" "retrospective"
-    "second-opinion" "smoke" "smoke-critic" "triage"
+    "second-opinion" "smoke" "smoke-critic" "triage" "validation-check"
     "acceptance" "amend" "answers" "app" "architecture" "checks" "deliverable"
     "dependencies" "design" "feedback" "features" "green" "improve" "item"
     "launch" "milestones" "plan" "protocol" "qa" "red" "referee"

@@ -11,7 +11,7 @@ use autoland_model::ids::Oid;
 use autoland_model::job::{AgentJob, Step};
 use autoland_model::run::Run;
 use autoland_model::task::Draft;
-use autoland_model::workflow::{Action, Write};
+use autoland_model::workflow::{Action, JOURNAL, Write};
 use autoland_model::{guard, template};
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, ErrorKind};
@@ -72,6 +72,7 @@ fn invalid(cause: impl ToString) -> Error {
 
 /// The `check` of a `write` stage.
 pub(crate) struct Objections {
+    charter: Arc<Charter>,
     write: Write,
     variable: String,
     scope: Value,
@@ -83,8 +84,15 @@ impl Objections {
         let (Step::Write(_), Action::Write(write)) = (&job.step, &run.stage(key).action) else {
             return None;
         };
-        let scope = run.scope(&run.visits[key].frame, write.check.as_ref()?);
-        Some(Self { write: write.clone(), variable: run.stage(key).variable(), scope })
+        write.check.as_ref()?;
+        // What the check includes may read the journal.
+        let scope = run.scope(&run.visits[key].frame, JOURNAL);
+        Some(Self {
+            charter: Arc::clone(&run.charter),
+            write: write.clone(),
+            variable: run.stage(key).variable(),
+            scope,
+        })
     }
 
     /// What is wrong with `answer` and the files of `draft`. An answer of the wrong shape is left
@@ -100,7 +108,7 @@ impl Objections {
         let written =
             repo.differences(&draft.base, &draft.work)?.into_iter().filter(|it| it.new.is_some());
         self.scope["written"] = json!(written.map(|it| it.name()).collect::<Vec<_>>());
-        let said = with_files(repo, &draft.work)
+        let said = environment(&self.charter, repo, &draft.work)
             .render_str(self.write.check.as_deref().unwrap_or_default(), Serde(&self.scope));
         let said = said.map_err(|error| {
             Refusal::error(

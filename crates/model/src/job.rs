@@ -203,7 +203,7 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Examined {
     /// The stage is settled, and has these files to land.
-    Concluded(Conclusion, Option<Papers>),
+    Concluded(Conclusion, Option<Box<Papers>>),
     /// It needs its agent, who is to be told this.
     NeedsAgent(Fields),
     /// It needs its reviewer, who is to be told this.

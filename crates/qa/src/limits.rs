@@ -3,8 +3,6 @@
 use autoland_model::qa::{Action, COLD_START, Flow};
 use autoland_model::text::{one_line, slug};
 
-/// The flow that every replay begins with.
-
 const MOST_TAKES: usize = 200;
 const MOST_ACTIONS: usize = 300;
 const MOST_TIMES: u32 = 100;

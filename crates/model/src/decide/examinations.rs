@@ -143,7 +143,9 @@ impl Decider<'_> {
                     None => self.give_up(owner, &headline, evidence),
                 }
             }
-            Examined::Concluded(conclusion, papers) => self.conclude(owner, conclusion, papers),
+            Examined::Concluded(conclusion, papers) => {
+                self.conclude(owner, conclusion, papers.map(|it| *it))
+            }
         }
     }
 

@@ -102,7 +102,7 @@ impl Desk {
         let draft = Draft { work, ..Draft::at(&self.tip, self.checks.len()) };
         Ok(Examined::Concluded(
             conclusion,
-            Some(Papers { draft, footprint: Footprint::of(tree, &changes), subject }),
+            Some(Box::new(Papers { draft, footprint: Footprint::of(tree, &changes), subject })),
         ))
     }
 }
