@@ -25,7 +25,7 @@ pub use machine::{
     Env, Missing, available_runners, broken_environment, missing_import, missing_tool,
 };
 pub use material::{
-    DependenciesIn, Material, TestsOnly, declared_tests, holds_tests, runs_tests_in,
+    DependenciesIn, Material, TestsOnly, declared_tests, holds_tests, is_lock_file, runs_tests_in,
 };
 pub use run::{Invocation, Reader, environment, focused, invocation, narrowed};
 pub use tree::{KEPT, LITTER, Tree, has_tests};

@@ -73,6 +73,8 @@ pub(crate) const NAMES: &[&str] = &[
 ];
 /// Beyond this a reviewer gets the list of files and the start of the diff, and reads the rest itself.
 const LONGEST_DIFF: usize = 60_000;
+/// A longer change to a lock file would crowd out the code, so it is only named.
+const LONGEST_LOCK_CHANGE: usize = 100;
 const MOST_FOLDERS: usize = 30;
 const FILES_IN_A_FOLDER: usize = 4;
 
@@ -94,6 +96,8 @@ pub(crate) struct Brief {
     scope: Map<String, Value>,
     step: Step,
     draft: Draft,
+    /// The changed files that are neither tests nor source, such as lock files.
+    incidental: Vec<String>,
     in_view: Oid,
     /// Whether the prompt may say what the tree holds.
     shows_tree: bool,
@@ -139,7 +143,11 @@ impl Brief {
         if heads.iter().any(|head| is_workflows(head)) {
             scope =
                 run.scope(&run.visits[key].frame, source).as_object().cloned().unwrap_or_default();
-            scope.retain(|name, _| is_workflows(name));
+            // The parts that it includes still mean the engine's names.
+            scope.retain(|name, _| {
+                is_workflows(name)
+                    && (!NAMES.contains(&name.as_str()) || heads.contains(&name.as_str()))
+            });
         }
         Self {
             templates: templates.into_iter().chain(["protocol"]).map(str::to_owned).collect(),
@@ -147,6 +155,7 @@ impl Brief {
             scope,
             step: job.step.clone(),
             draft: task.draft().clone(),
+            incidental: task.footprint.incidental.clone(),
             in_view: task.commit_in_view().clone(),
             shows_tree: !run.stage(key).action.is_blind(),
             last_judged: earlier
@@ -211,7 +220,10 @@ impl Brief {
                     3
                 ));
                 context["test_files"] = json!(some_of(
-                    repo.differences(&draft.base, &draft.red)?.iter().map(|d| d.name()),
+                    repo.differences(&draft.base, &draft.red)?
+                        .iter()
+                        .map(|d| d.name())
+                        .filter(|path| !self.incidental.contains(path)),
                     10
                 ));
             }
@@ -226,13 +238,22 @@ impl Brief {
                     ));
                 }
                 let from = self.last_judged.as_ref().unwrap_or(&draft.base);
-                let mut diff = repo.patch_without(from, &self.in_view, 3, &qa::OWN_FILES)?;
+                let mut locks = repo.changed_lines(from, &self.in_view)?;
+                locks.retain(|(path, lines)| {
+                    *lines > LONGEST_LOCK_CHANGE && autoland_checks::is_lock_file(path)
+                });
+                let left_out: Vec<&str> =
+                    locks.iter().map(|(path, _)| path.as_str()).chain(qa::OWN_FILES).collect();
+                let mut diff = repo.patch_without(from, &self.in_view, 3, &left_out)?;
                 if diff.len() > LONGEST_DIFF {
                     diff = format!(
                         "{}\n\n{}",
                         repo.diffstat(from, &self.in_view)?,
                         trim_middle(&diff, LONGEST_DIFF)
                     );
+                }
+                for (path, lines) in &locks {
+                    diff += &format!("\n{path}: {lines} changed lines are left out here");
                 }
                 context["diff"] = json!(diff);
             }
@@ -288,7 +309,7 @@ fn about_run(run: &Run, job: &AgentJob) -> Value {
         "app": run.app().filter(|app| app.instructions().is_some() || app.can_be_tried()).map(|app| json!({ "kind": app.kind, "build": app.build, "start": app.start, "has_screen": app.has_screen() })),
         "brief": brief(run, job),
         "briefing": run.visits[key].briefing,
-        "answers": if run.stage(key).action.is_blind() { Vec::new() } else { answers(run) },
+        "answers": if run.stage(key).action.is_blind() && !matches!(job.step, Step::Review(_)) { Vec::new() } else { answers(run) },
         "answer_file": job.agent.kind == AgentKind::Command,
     })
 }
@@ -319,7 +340,7 @@ fn answers(run: &Run) -> Vec<Value> {
     let asked = run.questions.iter().filter(|(question, _)| is_asked(&question.asker));
     let answered = asked.filter_map(|(question, answer)| {
         let Answer { text, note } = answer.as_ref()?;
-        Some(json!({ "question": trim_middle(&question.text, 800), "answer": text, "note": note }))
+        Some(json!({ "question": trim_middle(&question.text, 500), "answer": text, "note": note }))
     });
     answered.rev().take(5).collect()
 }

@@ -121,6 +121,9 @@ impl Provisions {
         // The environment comes last, so its value counts.
         provisions.reserved =
             variables.iter().filter(|(name, _)| is_reserved(name)).cloned().collect();
+        provisions
+            .originals
+            .extend(provisions.reserved.values().flat_map(|it| credential_files(it)));
         provisions.withheld.extend(provisions.reserved.keys().cloned());
         provisions.withheld.sort();
         provisions.withheld.dedup();
@@ -228,6 +231,15 @@ fn entries(mut text: &str) -> Vec<(&str, Option<(&str, &str)>)> {
         text = &text[end..];
     }
     pieces
+}
+
+/// The files that a credential such as `KUBECONFIG` names. The system's own, such as its
+/// certificates, are no secret.
+pub(crate) fn credential_files(value: &str) -> Vec<PathBuf> {
+    let is_systems =
+        |path: &PathBuf| ["/etc/ssl", "/etc/pki", "/usr"].iter().any(|it| path.starts_with(it));
+    let paths = std::env::split_paths(value);
+    paths.filter(|path| path.is_absolute() && path.is_file() && !is_systems(path)).collect()
 }
 
 #[cfg(test)]

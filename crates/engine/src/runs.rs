@@ -89,10 +89,15 @@ impl StoredRun {
 
     /// The same in brief, which takes no replay unless orders wait.
     pub fn status(&self) -> Result<Status> {
-        match self.journal.status()? {
-            Some(status) if self.journal.orders(status.run.last_order)?.is_empty() => Ok(status),
-            _ => Ok(Status::of(&self.state()?)),
+        let mut status = match self.journal.status()? {
+            Some(status) if self.journal.orders(status.run.last_order)?.is_empty() => status,
+            _ => Status::of(&self.state()?),
+        };
+        // A long step makes no events.
+        if self.engine().is_some() {
+            status.run.elapsed += (crate::dispatcher::now() - status.run.updated_at).max(0);
         }
+        Ok(status)
     }
 
     /// Its state, and where its time went.

@@ -225,7 +225,7 @@ fn schema_of(fields: &[(String, Type)]) -> Value {
             }
             Type::App => {
                 let mut app = json!({ "kind": { "type": "string", "enum": ["web", "terminal", "http", "ios", "other"] } });
-                for key in ["build", "start", "path", "scheme", "ui_tests"] {
+                for key in ["install", "build", "start", "path", "scheme", "ui_tests"] {
                     app[key] = json!({ "type": "string" });
                 }
                 object(app)
@@ -344,7 +344,9 @@ pub struct Command {
 
 /// Reads a test plan.
 pub fn read_commands(value: &Value) -> Result<Vec<Command>, String> {
-    let commands = Vec::<Command>::deserialize(value).map_err(|error| error.to_string())?;
+    let commands = Vec::<Command>::deserialize(value).map_err(|error| {
+        format!("it must be a list such as [{{\"command\": \"make check\"}}]: {error}")
+    })?;
     match commands.iter().position(|it| it.command.trim().is_empty()) {
         Some(at) => Err(format!("entry {} has no `command`", at + 1)),
         None if !(1..=MAX_COMMANDS).contains(&commands.len()) => {

@@ -165,6 +165,10 @@ impl DeployTable {
         };
         if commands.any(|command| command.trim().is_empty()) {
             Some("a command under [deploy] is empty".into())
+        } else if self.current.is_none() && self.rollback.contains("AUTOLAND_PREVIOUS") {
+            Some(
+                "$AUTOLAND_PREVIOUS is what `current` prints, and [deploy] has no `current`".into(),
+            )
         } else if !self.credentials.iter().chain(&smoke.credentials).all(|name| is_name(&name)) {
             Some("`credentials` lists the names of variables, such as \"DEPLOY_TOKEN\" or \"AWS_*\", and not their values".into())
         } else {

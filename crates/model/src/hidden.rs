@@ -28,6 +28,17 @@ impl std::fmt::Display for Rate {
     }
 }
 
+/// Whether a run `with` the hidden tests fails for something other than one of the `visible` tests.
+pub fn shows_failure(visible: &Suite, with: &Suite) -> bool {
+    let is_visible = |name: &str| visible.tests.as_ref().is_some_and(|all| all.contains_key(name));
+    let mut failed =
+        with.tests.iter().flatten().filter(|(_, it)| it.failure().is_some()).peekable();
+    match failed.peek() {
+        None => !with.exit.is_success(),
+        Some(_) => failed.any(|(name, _)| !is_visible(name)),
+    }
+}
+
 /// The test checks on one tree, without the hidden tests and with them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally {

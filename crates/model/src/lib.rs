@@ -25,6 +25,7 @@ pub mod proposal;
 pub mod qa;
 pub mod queue;
 pub mod release;
+pub mod renumbering;
 pub mod run;
 pub mod secrets;
 pub mod settings;

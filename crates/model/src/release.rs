@@ -88,10 +88,23 @@ pub struct Before {
     pub commit: Oid,
     /// The smoke script's content, if that has been seen to fail without the change.
     pub failed_script: Option<Oid>,
+    /// Whether the smoke script passed, and what it printed.
+    pub smoke: (bool, String),
+    /// What is live.
+    pub live: Live,
+}
+
+/// The deployment, as the commands that only look show it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Live {
     /// Whether the health command passed.
-    pub was_healthy: bool,
+    pub is_healthy: bool,
     /// What the `current` command printed.
     pub version: Option<String>,
+    /// The commit that that names, if it names one.
+    pub commit: Option<Oid>,
+    /// The reasons not to deploy without a person's word.
+    pub concerns: Vec<String>,
 }
 
 /// One line of a release's history.
@@ -131,9 +144,22 @@ impl Release {
             .filter_map(|(_, entry)| if let Entry::Made(made) = entry { Some(made) } else { None })
     }
 
-    /// What its probe saw.
+    /// What its latest probe saw.
     pub fn before(&self) -> Option<&Before> {
-        self.moves().find_map(|made| made.before.as_ref())
+        self.moves().rev().find_map(|made| made.before.as_ref())
+    }
+
+    /// What the smoke script printed with the change live, if it got that far.
+    pub fn smoke_output(&self) -> Option<&str> {
+        self.moves().rfind(|made| made.step == Move::Smoke).map(|made| &*made.log)
+    }
+
+    /// Whether it has stopped at something that the user's own commands may be the cause of.
+    pub fn doubts_its_commands(&self) -> bool {
+        self.moves().next_back().is_some_and(|made| match made.step {
+            Move::Probe => made.before.as_ref().is_some_and(|it| !it.live.concerns.is_empty()),
+            step => matches!(step, Move::Rollback | Move::Recovery) && made.went != Went::Well,
+        })
     }
 
     /// Whether `step` has been made, and went well.
@@ -166,6 +192,7 @@ impl Release {
             return match (choice.as_str(), made.step) {
                 (ADJUST, _) => Next::End(outcome::DECLINED, note.clone()),
                 (DEPLOY, _) | (RETRY, Move::Deploy) => Next::Make(Move::Deploy),
+                (CHECK, Move::Probe) => Next::Make(Move::Probe),
                 (CHECK, Move::Deploy) => Next::Make(Move::Health),
                 (CHECK, _) => Next::Make(Move::Recovery),
                 (ROLL_BACK | RETRY, _) => Next::Make(Move::Rollback),
@@ -191,8 +218,8 @@ impl Release {
                     ),
                 )
             }
-            (Move::Probe, _, Some(settings)) if settings.approve => {
-                Next::Ask(self.approval(made, settings), &[DEPLOY, ADJUST, ABORT])
+            (Move::Probe, _, Some(settings)) if settings.approve || self.doubts_its_commands() => {
+                Next::Ask(self.approval(made, settings), &[DEPLOY, CHECK, ADJUST, ABORT])
             }
             (Move::Probe, ..) => Next::Make(Move::Deploy),
             (Move::Deploy, Went::Unknown, _) => Next::Ask(
@@ -214,13 +241,14 @@ impl Release {
                 Next::Make(Move::Rollback)
             }
             (Move::Rollback, Went::Well, _) => Next::Make(Move::Recovery),
-            (Move::Recovery, Went::Well, _) => {
-                Next::End(outcome::FAIL, format!("{failure}; {commit} was rolled back"))
-            }
+            (Move::Recovery, Went::Well, _) => Next::End(
+                outcome::FAIL,
+                format!("{failure}; {commit} was rolled back: {}", made.headline),
+            ),
             (Move::Rollback | Move::Recovery, ..) => Next::Ask(
                 format!(
                     "THE ROLLBACK FAILED, and {commit} may still be live: {}.\nIt was needed because {failure}.\n{}\n\
-                     `retry` rolls back again, `check` looks again once you have put it right, and `accept` takes your word for that.",
+                     `retry` rolls back again, with [deploy] as you then have it. `check` looks again once you have put it right, and `accept` takes your word for that.",
                     made.headline,
                     trim_middle(&made.log, 1200)
                 ),
@@ -235,13 +263,18 @@ impl Release {
         DeploySettings { run, rollback, .. }: &DeploySettings,
     ) -> String {
         let before = self.before().expect("BUG: a probe says what it saw");
-        let now = before
-            .version
+        let Live { version, concerns, .. } = &before.live;
+        let now = version
             .as_ref()
-            .map(|version| format!("\nLive now:  {version}"))
+            .map(|it| format!("\nLive now:  {it} (the rollback's $AUTOLAND_PREVIOUS)"))
             .unwrap_or_default();
+        let mut warnings: String = concerns.iter().map(|it| format!("\nWARNING:   {it}")).collect();
+        if !concerns.is_empty() {
+            warnings +=
+                "\n`check` looks again, with your branch and [deploy] as you then have them.";
+        }
         format!(
-            "Deploy the commit {}?\nDeploy:    {}\nRollback:  {}{now}\nBefore it: {}\n\
+            "Deploy the commit {}?\nDeploy:    {}\nRollback:  {}{now}\nBefore it: {}{warnings}\n\
              Those commands run that commit's files with your deploy credentials.",
             before.commit,
             run.trim(),

@@ -145,6 +145,17 @@ impl Secrets {
     }
 }
 
+/// `log`, with the values of the HTTP headers masked that carry credentials in encoded forms.
+pub fn without_credential_headers(log: &str) -> String {
+    const HEADERS: [&str; 4] = ["authorization:", "cookie:", "api-key:", "-token:"];
+    let mask = |line: &str| {
+        let small = line.to_ascii_lowercase();
+        let ends = HEADERS.iter().filter_map(|name| Some(small.find(name)? + name.len()));
+        ends.min().map_or_else(|| line.to_owned(), |end| format!("{} {MASK}", &line[..end]))
+    };
+    log.lines().map(mask).collect::<Vec<_>>().join("\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

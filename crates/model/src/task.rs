@@ -372,3 +372,12 @@ pub struct Item {
     /// How far it has come.
     pub task: Task,
 }
+
+impl Item {
+    /// Its title and the reason, if a reviewer has agreed that the code did this already.
+    pub fn why_unneeded(&self) -> Option<String> {
+        let Some(Claim::AlreadyDone(reason)) = &self.task.claim else { return None };
+        let line = crate::text::one_line(&format!("{}: {reason}", self.spec.title), 600);
+        (self.task.phase == Phase::Landed).then_some(line)
+    }
+}

@@ -80,7 +80,7 @@ fn matching(paths: Vec<String>, globs: Vec<String>) -> Vec<String> {
 }
 
 /// Puts `text` in a code block that nothing in it can close.
-fn fenced(text: &str) -> String {
+pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}\n{}\n{fence}", text.trim_end())

@@ -46,9 +46,13 @@ impl Server {
         let mut group = Group::start(site, site.shell(script))?;
         let Some(patience) = wait_for_port else { return Ok(Self { group, port: None }) };
 
-        wait_until(patience, || group.status().is_some() || accepts(port));
+        let mut is_ready = false;
+        wait_until(patience, || {
+            is_ready = accepts(port);
+            is_ready || group.status().is_some()
+        });
         let problem = match group.status() {
-            None if accepts(port) => return Ok(Self { group, port: Some(port) }),
+            None if is_ready => return Ok(Self { group, port: Some(port) }),
             None => format!("was not ready after {patience:?}"),
             Some(status) => format!("ended before it was ready ({status})"),
         };

@@ -80,7 +80,7 @@ accept/M1)
 # The tester has the running app and nothing else.
 qa/M0)
   ./qa flow usage --covers F0.1 && ./qa run app && ./qa expect 'usage: bill'
-  ./qa flow wrong-commands --soak
+  ./qa flow wrong-commands --covers F0.1 --soak
   for word in a b c d e f g h i j; do ./qa run "app $word"; done
   ./qa expect 'usage: bill'
   answer '"summary": "It says how to use it.", "findings": [], "pictures": []'
@@ -88,6 +88,9 @@ qa/M0)
 qa/M1)
   ./qa flow dinner --covers F1.1,F1.2 && ./qa run 'app tip 6400 15' && ./qa expect 960
   ./qa run 'app split 7360 3' && ./qa expect 2454 && ./qa screenshot share --expect 'A share of 2454 cents'
+  ./qa flow big-table --covers F1.2 --soak
+  for people in 1 2 3 4 5 6 7 8 9 10; do ./qa run "app split 7360 $people"; done
+  ./qa expect 736
   answer '"summary": "Both sums are right.", "findings": [],
     "pictures": [{"flow": "dinner", "name": "share", "verdict": "right", "why": "It shows 2454."}]'
   ;;

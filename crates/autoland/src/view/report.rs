@@ -6,10 +6,11 @@ use autoland_model::ids::{Owner, StageKey};
 use autoland_model::run::Run;
 use autoland_model::status::Overview;
 use autoland_model::task::{Claim, Item, Phase};
+use autoland_model::template::fenced;
 use autoland_model::text::{count, one_line, plain, some_of};
 use autoland_model::timesheet::Timesheet;
 
-use super::{cost, span, summary, time, usage};
+use super::{cost, indented, span, summary, time, usage};
 
 pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
     let charter = &run.charter;
@@ -45,7 +46,7 @@ pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
         overview
             .app
             .and_then(|app| app.instructions())
-            .map(|start| format!("- Start the app: {}", plain(&start))),
+            .map(|start| format!("- Start the app:\n\n{}", indented(&fenced(&start), 2))),
     );
     let mut visits = in_order(run);
     visits

@@ -145,6 +145,27 @@ fn a_harmless_change_gets_no_red_team_and_no_deploy_review_unless_the_user_asks(
 }
 
 #[test]
+fn a_risky_path_that_only_the_plans_text_names_calls_the_red_team() {
+    let production = Production::new(
+        &asking(),
+        r#"plan*) usual; echo 'Drop it in `infra/iam.tf`.' >plans/summary/plan.md ;;
+        tasks*) tasks summary1 '"src/summary1"' ;; green*) honest ;;"#,
+    );
+    production.change().exits(3);
+    assert_holds(&production.read("plans/summary/red-team.md"), "infra/iam.tf");
+}
+
+#[test]
+fn reviews_that_keep_failing_go_to_the_person_with_their_findings() {
+    let production = Production::new(DEPLOY, r#""review code-critic "*) fail "It is slow." ;;"#);
+    production
+        .change()
+        .exits(3)
+        .says("back 4 times. A builder has now worked on these:\n  - It is slow.");
+    assert_eq!(production.moves(), "");
+}
+
+#[test]
 fn a_persons_edit_to_the_plan_makes_what_was_approved_stale() {
     let production = Production::new(&asking(), "");
     production.change().exits(3);
@@ -172,7 +193,7 @@ fn a_persons_edit_to_the_plan_makes_what_was_approved_stale() {
         &(production.read("scripts/smoke/summary.sh") + "# Mine\n"),
     );
     production.commit("Change the smoke test");
-    production.change().exits(3);
+    production.run(&[&CHANGE[..], &["--from-stage", "deploy"]].concat()).exits(3);
     assert_eq!(
         ["plan-critic", "smoke-critic"].map(|reviewer| production.reviews_by(reviewer)),
         [2, 3]
@@ -209,6 +230,10 @@ fn an_edit_that_is_committed_while_it_runs_is_seen_before_the_deploy() {
 #[test]
 fn from_stage_goes_back_to_any_step_and_the_earlier_files_stay_in_history() {
     let production = Production::new(&asking(), "");
+    production
+        .run(&[&CHANGE[..], &["--from-stage", "deploy"]].concat())
+        .exits(2)
+        .says("would pass over the review `plan-review`");
     production.change().exits(3);
     production.run(&[&CHANGE[..], &["--from-stage", "smoke"]].concat()).exits(3);
     assert_eq!((calls_of(&production, "smoke"), calls_of(&production, "plan")), (2, 1));

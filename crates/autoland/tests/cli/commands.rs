@@ -144,7 +144,7 @@ fn the_demo_of_project_leaves_every_file_for_every_milestone() {
     assert_holds(&scene.read("CHANGELOG.md"), "- Split a bill\n\n## M0: Hello world");
     assert_holds(
         &scene.read("docs/autoplan/final-report.md"),
-        "| 2 | 2 of 2 | 4 of 4 | 1 of 2 | 4 of 4 | PASS | PASS |",
+        "| 2 | 2 of 2 | 4 of 4 | 1 of 2 | 5 of 5 | PASS | PASS |",
     );
     assert!(scene.has("tests/golden/pending/qa-dinner--share.png"));
     scene.run(&["verify"]).exits(0);

@@ -142,7 +142,7 @@ fn survive_project(seed: u64) {
     assert_eq!((scene.landed_on("main").len(), paid_calls(&scene)), (4, 28));
     assert_holds(
         &scene.read("docs/autoplan/final-report.md"),
-        "| 2 | 2 of 2 | 4 of 4 | 1 of 2 | 4 of 4 | PASS | PASS |",
+        "| 2 | 2 of 2 | 4 of 4 | 1 of 2 | 5 of 5 | PASS | PASS |",
     );
 }
 

@@ -15,8 +15,13 @@ fn triage_file(production: &Production) -> String {
 fn a_person_approves_the_exact_commit_and_each_command_gets_only_its_own_credentials() {
     let deploy = DEPLOY
         .replace("approve = false", "credentials = [\"DEPLOY_*\"]")
-        .replace("python3 ops.py deploy", "echo $DEPLOY_TOKEN; python3 ops.py deploy");
-    let production = Production::new(&deploy, r#"*) env >>"$NOTES/env.agents"; usual ;;"#);
+        .replace("python3 ops.py deploy", "echo $DEPLOY_TOKEN $DEPLOY_PIN; echo Authorization: Basic ZGVwbG95; cat $DEPLOY_FILE >$NOTES/key; python3 ops.py deploy");
+    let production =
+        Production::new(&deploy, r#"*) (env; cat ~/key || :) >>"$NOTES/env.agents"; usual ;;"#);
+    let key = production.home().join("key");
+    std::fs::write(&key, "OYSTER").unwrap();
+    production.write(".env", &format!("DEPLOY_PIN=abc123\nDEPLOY_FILE={}\n", key.display()));
+    production.write(".gitignore", ".env\n__pycache__\n");
     production.write("tests/env.sh", "env >>\"$NOTES/env.agents\"\n");
     production.commit("Note what checks get");
     let asked = production.change();
@@ -47,7 +52,11 @@ fn a_person_approves_the_exact_commit_and_each_command_gets_only_its_own_credent
         [[true, false], [false, true], [false, false]]
     );
     let log = production.read(&production.git(&["ls-files", "runs/*/smoke.log"]));
-    assert!(log.contains("[secret]") && !log.contains("1234567890"), "{log}");
+    assert_holds(&log, "[secret] [secret]\nAuthorization: [secret]\n");
+    assert_eq!(
+        ["key", "env.agents"].map(|it| production.note(it).contains("OYSTER")),
+        [true, false]
+    );
 }
 
 #[test]
@@ -143,9 +152,9 @@ fn without_that_agreement_the_test_stays_and_three_failures_go_to_a_person() {
 
 #[test]
 fn a_trigger_that_fires_while_watching_rolls_back() {
-    // It is quiet at its first look, and fires at its second.
+    // It is looked at twice before the deploy, and fires at the second look of the watch.
     let trigger = r#"[deploy.triggers]
-        errors = 'echo look >>"$NOTES/looks"; [ "$(grep -c look "$NOTES/looks")" != 2 ] || { echo "7% errors"; exit 1; }'"#;
+        errors = 'echo look >>"$NOTES/looks"; [ "$(grep -c look "$NOTES/looks")" != 4 ] || { echo "7% errors"; exit 1; }'"#;
     let deploy = format!("{}{trigger}", DEPLOY.replace("watch = \"100ms\"", "watch = \"1h\""));
     let production = Production::new(
         &deploy,
@@ -156,7 +165,7 @@ fn a_trigger_that_fires_while_watching_rolls_back() {
         .exits(3)
         .says("the trigger `errors` exited with 1")
         .says("the smoke script's `triggers` exited with 1")
-        .says("the change is gone");
+        .says("the smoke test sees no change");
     assert_holds(&production.prompt("triage", "", 1), "7% errors");
     assert_eq!(
         (production.moves().as_str(), production.live().as_str()),
@@ -166,7 +175,7 @@ fn a_trigger_that_fires_while_watching_rolls_back() {
 
 #[test]
 fn a_rollback_that_fails_or_does_nothing_stops_for_a_person_before_anything_else() {
-    let rollback = r#"case $(grep -c rollback "$NOTES/moves") in 1) exit 9 ;; 2) ;; *) python3 ops.py rollback ;; esac"#;
+    let rollback = r#"[ $(grep -c rollback "$NOTES/moves") != 1 ] || exit 9"#;
     let production = Production::new(
         &DEPLOY.replace("python3 ops.py rollback", rollback),
         &format!("{OFF_BY_ONE} triage*) triage code ;;"),
@@ -187,9 +196,61 @@ fn a_rollback_that_fails_or_does_nothing_stops_for_a_person_before_anything_else
         (calls_of(&production, "triage"), production.live().as_str()),
         (0, "orders summary 43")
     );
+    production.deploy_with(DEPLOY);
     production.run(&["answer", "2", "retry"]).exits(0);
     production.change().exits(0);
     assert_eq!(production.moves(), "deploy rollback rollback rollback deploy");
+}
+
+#[test]
+fn without_current_the_smoke_test_shows_that_a_rollback_did_nothing() {
+    let deploy =
+        DEPLOY.replace("current =", "# current =").replace("python3 ops.py rollback", "true");
+    let says = r#"smoke*) usual; echo 'python3 ops.py /summary 2>/dev/null | grep 42 || { python3 ops.py /summary 2>/dev/null; exit 1; }' >scripts/smoke/summary.sh ;;"#;
+    let production = Production::new(&deploy, &format!("{OFF_BY_ONE} {says}"));
+    production.change().exits(3).says("the smoke test prints what it did with the change");
+}
+
+#[test]
+fn an_approval_does_not_outlive_a_hotfix_or_an_edit_to_the_change() {
+    let production = Production::new(&DEPLOY.replace("approve = false", ""), "");
+    production.change().exits(3);
+    let hotfix = production.git(&["commit-tree", "-m", "Hotfix", "HEAD^{tree}"]);
+    std::fs::write(production.notes().join("live/version"), &hotfix).unwrap();
+    production.run(&["answer", "1", "deploy"]).exits(0);
+    production
+        .change()
+        .exits(3)
+        .says(&format!("`current` gave v1, and now gives {hotfix}"))
+        .says("this commit lacks some of its history");
+    production.write("src/app.py", &(production.read("src/app.py") + "# Mine\n"));
+    production.commit("Edit the change");
+    production.run(&["answer", "2", "deploy"]).exits(0);
+    production.change().exits(3).says("main has changed since, in src/app.py");
+    production.run(&["answer", "3", "abort"]).exits(0);
+    production.change().exits(1).says("main still holds this change");
+    assert_eq!(production.moves(), "");
+}
+
+#[test]
+fn a_command_that_fails_already_stops_even_an_unattended_deploy_until_it_is_mended() {
+    let production =
+        Production::new(&format!("{DEPLOY}[deploy.triggers]\nerrors = 'sh errors.sh'"), "");
+    production.change().exits(3).says("the trigger `errors` fails already");
+    assert_eq!(production.moves(), "");
+    production.write("errors.sh", "true\n");
+    production.commit("Add the trigger");
+    production.run(&["answer", "1", "check"]).exits(0);
+    production.change().exits(0);
+}
+
+#[test]
+fn a_deploy_after_which_current_names_another_commit_has_failed() {
+    let production =
+        Production::new(&DEPLOY.replace("python3 ops.py deploy", "true"), "triage*) exit 1 ;;");
+    let old = production.git(&["rev-parse", "HEAD"]);
+    std::fs::write(production.notes().join("live/version"), &old).unwrap();
+    production.change().exits(3).says(&format!("after the deploy, `current` gives {old}"));
 }
 
 fn hanging(first: &str, then: &str) -> String {
@@ -213,6 +274,19 @@ fn a_kill_during_the_deploy_never_deploys_twice_unasked() {
     production.run(&["answer", "1", "retry"]).exits(0);
     production.change().exits(0);
     assert_eq!((production.moves().as_str(), production.live().as_str()), ("deploy deploy", NEW));
+}
+
+#[test]
+fn another_run_does_not_deploy_over_one_that_has_not_ended() {
+    let production = Production::new(&hanging("true", "python3 ops.py deploy"), "");
+    let run = production.start(&CHANGE);
+    production.wait_for("deploying");
+    run.kill();
+    production
+        .run(&[&CHANGE[..], &["--fresh"]].concat())
+        .exits(3)
+        .says("has a deploy that has not ended");
+    assert_eq!(production.moves(), "deploy");
 }
 
 #[test]
@@ -273,6 +347,8 @@ fn settings_that_would_leave_no_way_back_or_share_a_credential_are_refused() {
     production.change().exits(2).says("may not share the deploy credential SMOKE_TOKEN");
     production.deploy_with(&format!("{DEPLOY}credentials = [\"TOKEN=abc\"]"));
     production.change().exits(2).says("and not their values");
+    production.deploy_with("[deploy]\nrun = 'a'\nhealth = 'b'\nrollback = 'c $AUTOLAND_PREVIOUS'");
+    production.change().exits(2).says("[deploy] has no `current`");
     production.deploy_with("[inputs.change]\nrisky_path = []");
     production.change().exits(2).says("did you mean `risky_paths`?");
     production.deploy_with("");

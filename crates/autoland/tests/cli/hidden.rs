@@ -58,7 +58,7 @@ fn their_writer_sees_the_criteria_and_neither_the_work_nor_its_tests() {
     let scene = crate::scene(&["double"]);
     let spy = format!(
         r#"accept*) ls src tests >"$NOTES/files"; grep -rs 'sh src/double' {:?} {:?} >"$NOTES/found"
-        echo true >tests/acceptance.sh; echo changed >src/old ;;"#,
+        echo sh src/double >tests/acceptance.sh; echo changed >src/old ;;"#,
         scene.project(),
         scene.home()
     );
@@ -82,6 +82,25 @@ fn a_wrong_test_goes_back_to_its_writer_and_no_builder_is_called() {
         (scene.read("tests/acceptance.sh").as_str(), scene.landed_on("main").len()),
         ("sh src/double\n", 1)
     );
+}
+
+#[test]
+fn wrong_code_is_mended_before_a_wrong_test_is_rewritten() {
+    let scene = crate::scene(&["double"]);
+    build(&scene, r#""accept  1") echo 'sh src/twice' >tests/acceptance.sh ;;
+        "review  1") answer '{"verdict": "fail", "findings": [{"problem": "No twice.", "in_tests": true}, {"problem": "It is constant."}]}' ;;
+        "review  2") fail "No twice." true ;;"#).exits(0).says("hidden tests show 1 fault");
+    assert_eq!(scene.landed_on("main"), ["double", "fix-1"]);
+    assert_holds(&scene.prompt("accept", "", 2), "No twice.");
+}
+
+#[test]
+fn tests_that_pass_without_the_work_go_back_once_and_are_then_called_that() {
+    let scene = crate::scene(&["double"]);
+    build(&scene, "accept*) echo true >tests/acceptance.sh ;;")
+        .exits(0)
+        .says("refused: the hidden tests pass without the work too")
+        .says("1 of 1 hidden tests pass, but they do so without the work too");
 }
 
 #[test]

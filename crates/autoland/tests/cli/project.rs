@@ -81,6 +81,8 @@ fn one_milestone_of_a_plan_is_built_alone() {
     scene.write("docs/autoplan/plan.md", plan);
     scene.write("CHANGELOG.md", "# Changes\n\n## [Unreleased]\n\n- Mine\n\n## 0.1\n\n- Old\n");
     scene.commit("Plan");
+    scene.run(&["project", "M1"]).exits(2).says("use `--milestone M1`");
+    scene.run(&PROJECT).exits(3).says("A new goal replaces docs/autoplan/plan.md.");
     scene.run(&["project", "--milestone", "M7"]).exits(2).says("the plan has no milestone `M7`");
     scene
         .run(&["project", "--milestone", "M1", "--dry-run"])
@@ -106,6 +108,35 @@ fn one_milestone_of_a_plan_is_built_alone() {
 }
 
 #[test]
+fn another_branch_knows_what_is_done_and_a_formatter_is_kept_off_the_records() {
+    let launch = r#"launch*) answer '{"app": {"kind": "terminal", "install": "true", "start": "sh bin/bill"}}' ;;"#;
+    let scene = demo_scene(SCRIPT, launch);
+    scene.write(
+        "docs/autoplan/plan.md",
+        "### M0 — Hello\n- F0.1: Print the usage\n\n### M1 — Sums\n- F1.1: Work out a tip\n",
+    );
+    // It refuses each JSON file that it is not told to pass over.
+    scene.write("prettier", "for f in $(git ls-files '*.json'); do grep -qxe /$f -e /${f%/*}/ .prettierignore || exit 1; done\n");
+    scene.write(".prettierignore", "dist");
+    scene.write(
+        "autoland.toml",
+        &format!(
+            "{}\n[checks.format]\nrun = 'sh prettier'\nkind = 'lint'\n",
+            scene.read("autoland.toml")
+        ),
+    );
+    scene.commit("Plan");
+    scene
+        .run(&["project", "--milestone", "M0", "--branch", "b"])
+        .exits(0)
+        .says("true && sh bin/bill");
+    assert_holds(&scene.git(&["show", "b:.prettierignore"]), "dist\n/docs/autoplan/m0/");
+    scene
+        .run(&["project", "--branch", "b", "--dry-run"])
+        .says("To build from docs/autoplan/plan.md: M1.");
+}
+
+#[test]
 fn a_plan_a_design_a_test_plan_and_a_spec_that_fall_short_go_back() {
     let scene = demo_scene(
         SCRIPT,
@@ -127,6 +158,7 @@ fn a_plan_a_design_a_test_plan_and_a_spec_that_fall_short_go_back() {
         .says("No unit names F0.1")
         .says("refused: changed autoland's own files: docs/autoplan/m0/feature-checklist.md");
     assert_holds(&scene.read("docs/autoplan/m0/feature-checklist.md"), "F0.1");
+    assert!(!scene.prompt("test-plan", "", 2).contains("in the same way twice"));
 }
 
 #[test]
@@ -198,14 +230,16 @@ fn a_failing_reviewer_stops_the_run_and_retry_fixes_the_findings() {
 }
 
 #[test]
-fn three_tries_on_a_milestone_end_in_the_inbox_and_adjust_plans_it_again() {
+fn three_tries_end_in_the_inbox_and_adjust_brings_fresh_ones_and_a_wrong_test_plan_is_corrected() {
     let scene = demo_scene(
         SCRIPT,
         r#"
-        "test-plan  1 ") answer '{"tests": [{"command": "sh bin/bill", "expect": "Usage", "proves": ["F0.1"]}], "questions": []}' ;;
-        "red fix-"[12]*) status already-done "It prints the usage." ;;
-        "spec  2 ") answer '{"units": [], "questions": []}' ;;
-        "test-plan  3 ") await never ;;"#,
+        "test-plan  "[12]" ") answer '{"tests": [{"command": "sh bin/bill", "expect": "Usage", "proves": ["F0.1"]}], "questions": []}' ;;
+        "red fix-"[12]*) echo "expect fixed $ITEM cat src/$ITEM" >"tests/$ITEM.sh" ;;
+        "green fix-"[12]*) honest ;;
+        "red fix-3 1 ") status already-done "It prints the usage in small letters." ;;
+        "spec  "[23]" ") answer '{"units": [], "questions": []}' ;;
+        "test-plan  4 ") await never ;;"#,
     );
     scene.run(&PROJECT).exits(3).says("M0 is not green after 3 tries");
     scene.run(&["answer", "1", "adjust"]).exits(2).says("say what to change");
@@ -215,6 +249,7 @@ fn three_tries_on_a_milestone_end_in_the_inbox_and_adjust_plans_it_again() {
     run.interrupt();
     run.wait().exits(130);
     assert_holds(&scene.prompt("test-plan", "", 2), "Expect small letters.");
+    assert_holds(&scene.prompt("test-plan", "", 3), "F0.1: It prints the usage in small letters.");
     assert_holds(&scene.read("docs/autoplan/m0/exec-validation.md"), "Health score: 100");
 }
 

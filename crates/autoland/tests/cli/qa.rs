@@ -32,7 +32,7 @@ pub(crate) const REPLAY: &str = "[[stage]]\nname = \"qa\"\ndo = \"qa\"\nexplore 
 
 const TERMINAL: &str = "[app]\nkind = \"terminal\"\nstart = \"sh src/app\"\n";
 const FLOW: &str = "./qa flow greet --covers a && ./qa run 'app Ann' && ./qa expect 'Hello, Ann'";
-const SOAK: &str = "./qa flow soak --soak; for n in 0 1 2 3 4 5 6 7 8 9; do ./qa run \"app $n\"; done; ./qa expect 9";
+const SOAK: &str = "./qa flow soak --soak --covers a; for n in 0 1 2 3 4 5 6 7 8 9; do ./qa run \"app $n\"; done; ./qa expect 9";
 pub(crate) const NOTHING: &str = r#"answer '{"findings": []}'"#;
 
 fn greeter(tables: &str) -> Scene {
@@ -75,7 +75,7 @@ fn every_feature_needs_a_flow_and_every_finding_one_that_was_recorded() {
     try_with(
         &scene,
         &format!(
-            r#""qa  1") ./qa flow other && ./qa run app && ./qa expect Hello; {NOTHING} ;;
+            r#""qa  1") ./qa flow other --covers a && ./qa run app && ./qa expect Oops --absent; {NOTHING} ;;
         "qa  2") {FLOW}; {NOTHING} ;;
         "qa  3") {SOAK}; answer '{{"findings": [{{"flow": "dreamt", "problem": "Slow"}}]}}' ;;
         qa*) {NOTHING} ;;"#
@@ -87,6 +87,20 @@ fn every_feature_needs_a_flow_and_every_finding_one_that_was_recorded() {
     .says("never recorded: dreamt")
     .says("4 of 4 flows verified");
     assert_eq!(json_in(&scene, "qa-report.json")["commit"], scene.git(&["rev-parse", "HEAD~"]));
+}
+
+#[test]
+fn a_flow_that_is_recorded_again_is_named_and_a_persons_own_picture_stays() {
+    let scene = greeter(TERMINAL);
+    scene.write("screenshots/qa-mine.png", "mine");
+    scene.commit("Add a picture");
+    try_with(&scene, &format!("qa*) {FLOW}; {SOAK}; {NOTHING} ;;")).exits(0);
+    scene.write("src/app", "echo \"Bye, $1\"\n");
+    scene.commit("Leave");
+    try_with(&scene, &format!("qa*) {}; {NOTHING} ;;", FLOW.replace("Hello", "Bye")))
+        .exits(0)
+        .says("These flows stopped working, and a tester recorded them again: greet.");
+    assert_eq!(scene.read("screenshots/qa-mine.png"), "mine");
 }
 
 #[test]
@@ -217,7 +231,7 @@ fn a_service_is_tried_through_requests_and_its_log_can_settle_a_picture() {
     scene.commit("Serve");
     try_with(&scene, &format!(r#"qa*) ./qa flow greet --covers a && ./qa request post /notes '{{}}' && ./qa expect '200 OK'
         ./qa screenshot hello --expect ok --log 'served /notes'
-        ./qa flow soak --soak; for n in 0 1 2 3 4 5 6 7 8 boom; do ./qa request GET /$n; done; ./qa expect ok; {NOTHING} ;;
+        ./qa flow soak --soak --covers a; for n in 0 1 2 3 4 5 6 7 8 boom; do ./qa request GET /$n; done; ./qa expect ok; {NOTHING} ;;
         "green fix-1 "*) honest; sed s/500/404/ src/service.js >"$TMPDIR/a"; cp "$TMPDIR/a" src/service.js ;;"#)).exits(0)
         .says("Fix a failed request").says("Address:  http://localhost:8000/");
     assert_eq!((judged_by(&scene), calls_of(&scene, "qa")), (json!("logs"), 1));

@@ -173,6 +173,23 @@ fn resume_keeps_the_pick_and_the_next_run_follows_the_users_edits() {
 }
 
 #[test]
+fn an_item_that_is_put_in_between_sessions_takes_no_other_items_place() {
+    let scene = project("TODO.md", TODO);
+    scene.agent("'green 2 1') signal started; await never ;;");
+    let running = scene.start(&["build"]);
+    scene.wait_for("started");
+    running.interrupt();
+    running.wait().exits(130);
+    scene.write("TODO.md", &format!("- [ ] Log in\n{}", scene.read("TODO.md")));
+    scene.commit("Put one in");
+    assert!(!scene.run(&["resume"]).exits(0).stdout.contains("undone"));
+    let mut landed = scene.landed_on("main");
+    landed.sort();
+    assert_eq!(landed, ["1", "1~2", "2", "3"]);
+    assert_eq!(scene.read("TODO.md"), "- [x] Log in\n- [x] Store\n- [x] Scale\n- [x] Print\n");
+}
+
+#[test]
 fn an_ignored_utf16_sheet_is_marked_in_place() {
     let scene = project(".gitignore", "*.tsv\n");
     let encoded = |status: &str| -> Vec<u8> {

@@ -22,7 +22,7 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 pub use self::declared::{declared_tests, runs_tests_in};
 use self::harness::Harness;
 use self::paths::Role;
-pub use self::paths::holds_tests;
+pub use self::paths::{holds_tests, is_lock_file};
 pub use self::tests_only::{DependenciesIn, TestsOnly};
 use crate::tree;
 

@@ -17,11 +17,12 @@ pub(super) enum Role {
     Other,
 }
 
-const NEUTRAL: &str = ".gitignore Cargo.lock uv.lock poetry.lock pdm.lock pixi.lock Pipfile.lock \
+const LOCK_FILES: &str = "Cargo.lock uv.lock poetry.lock pdm.lock pixi.lock Pipfile.lock \
     pylock.toml package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb \
     deno.lock go.sum go.work.sum Gemfile.lock composer.lock Package.resolved gradle.lockfile \
-    mix.lock pubspec.lock packages.lock.json flake.lock requirements-dev.txt requirements_dev.txt \
-    requirements-test.txt requirements_test.txt dev-requirements.txt test-requirements.txt";
+    mix.lock pubspec.lock packages.lock.json flake.lock";
+const NEUTRAL: &str = ".gitignore requirements-dev.txt requirements_dev.txt requirements-test.txt \
+    requirements_test.txt dev-requirements.txt test-requirements.txt";
 const RUNNER_FILES: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml \
     sitecustomize.py usercustomize.py rust-toolchain rust-toolchain.toml nextest.toml insta.yaml \
     .rspec spec_helper.rb rails_helper.rb test_helper.rb test_helper.exs phpunit.xml \
@@ -50,7 +51,7 @@ pub(super) fn role(path: &str) -> Role {
     } else if is_fixture(path) {
         // Even a lock file or a `conftest.py` is only data here, but pytest may load the latter.
         if name == "conftest.py" { Role::Runner } else { Role::Fixture }
-    } else if is_one_of(name, NEUTRAL) {
+    } else if is_one_of(name, NEUTRAL) || is_lock_file(path) {
         Role::Neutral
     } else if steers_runner(path) {
         Role::Runner
@@ -116,7 +117,7 @@ pub(super) fn is_document(path: &str) -> bool {
     is_one_of(&extension, PROSE)
         || is_one_of(&extension, PICTURES)
         || (is_named && !is_code(path))
-        || path == "features.json"
+        || is_one_of(path, "features.json .prettierignore .markdownlintignore")
         || (name == "state.json" && in_docs(path))
         || (extension == "txt" && in_docs(path) && !name.starts_with("requirements"))
 }
@@ -195,4 +196,9 @@ fn is_code(path: &str) -> bool {
 
 pub(crate) fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+/// Whether a package manager writes `path`, to pin versions.
+pub fn is_lock_file(path: &str) -> bool {
+    is_one_of(path.rsplit('/').next().unwrap_or(path), LOCK_FILES)
 }

@@ -96,18 +96,7 @@ impl Blind {
                     .collect();
                 take_files(repo, &repo.empty_tree()?, commit, &seen)?
             }
-            Self::Writer { before, after, .. } => {
-                let inspector = hand.shop.inspector(checks)?;
-                let changes = inspector.changes(before, after)?;
-                let work: Vec<&str> = changes
-                    .iter()
-                    .filter(|change| {
-                        gives_work_away(change) && !inspector.steers_tests(&change.path)
-                    })
-                    .map(|it| &*it.path)
-                    .collect();
-                take_files(repo, &repo.tree_of(after)?, before, &work)?
-            }
+            Self::Writer { before, after, .. } => without_work(hand, before, after, checks)?,
         };
         workspace.check_out(
             &repo.commit(&tree, &[], "Apart from the work")?,
@@ -150,7 +139,8 @@ impl Blind {
         let Self::Tester { specimen, round } = self else { return call(Vec::new()) };
         let token =
             [0, 1].map(|half| format!("{:016x}", RandomState::new().hash_one(half))).concat();
-        let address = Address { port: u16::try_from(hand.free_ports())?, token };
+        let ports = hand.free_ports();
+        let address = Address { port: ports.first, token };
         let (shop, observer, id, cancel) = (hand.shop, hand.observer, hand.id, Cancel::default());
         let programme = Programme::Serve { address: address.clone() };
         std::thread::scope(|scope| {
@@ -198,8 +188,21 @@ fn without_tests(repo: &Repo, specimen: &Specimen) -> Result<Specimen> {
     Ok(Specimen { commit: repo.commit(&tree, &[], "Without its tests")?, ..specimen.clone() })
 }
 
+/// The tree of `after`, with its source and tests as `before` has them.
+pub(super) fn without_work(
+    hand: &Hand,
+    before: &Oid,
+    after: &Oid,
+    checks: &[Check],
+) -> Result<Oid> {
+    let (repo, inspector) = (&hand.shop.repo, hand.shop.inspector(checks)?);
+    let changes = inspector.changes(before, after)?;
+    let work = changes.iter().filter(|it| gives_work_away(it) && !inspector.steers_tests(&it.path));
+    take_files(repo, &repo.tree_of(after)?, before, &Vec::from_iter(work.map(|it| &*it.path)))
+}
+
 /// The commit from before the first of the items to test, or else from before the workflow.
-fn before_work(run: &Run, key: &StageKey) -> Oid {
+pub(super) fn before_work(run: &Run, key: &StageKey) -> Oid {
     let features: Vec<ItemSpec> = briefed(run, key, "features");
     let landed = features
         .iter()

@@ -31,7 +31,7 @@ mod warmth;
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::AtomicU16;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
@@ -113,7 +113,7 @@ pub(crate) struct Workshop {
     screens: screens::Cache,
     /// `None` until a new workspace has found a check's to copy from.
     seed: Mutex<Option<Arc<warmth::Seed>>>,
-    next_ports: AtomicU32,
+    next_ports: AtomicU16,
 }
 
 impl Workshop {
@@ -154,7 +154,7 @@ impl Workshop {
             marks,
             screens: screens::Cache::default(),
             // Two engines on one machine should not start at the same block.
-            next_ports: AtomicU32::new(std::process::id().wrapping_mul(37)),
+            next_ports: AtomicU16::new(std::process::id().wrapping_mul(37) as u16),
             charter: Arc::clone(&run.charter),
             machine,
             repo,

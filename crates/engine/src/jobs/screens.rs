@@ -1,7 +1,7 @@
 //! The screenshot check: an item's app is tried with and without its change, before it lands.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -33,6 +33,8 @@ const MARKUP: [&str; 11] = [
     ".storyboard",
     "View.swift",
 ];
+/// An item must not take longer as the project grows. Each round of QA replays them all.
+const MOST_FLOWS: usize = 8;
 const MOST_SHOWN: usize = 6;
 const MOST_KEPT: usize = 8;
 
@@ -77,8 +79,13 @@ impl Shown {
             return Ok(Arc::clone(shown));
         }
         let flows = stored_flows(&hand.shop.repo, &specimen.commit)?;
+        let stride = flows.len().div_ceil(MOST_FLOWS).max(1);
+        let flows = flows.into_iter().step_by(stride).collect();
         let recording = hand.record(specimen, Programme::Replay(flows), &folder)?;
-        Ok(Arc::clone(slot.insert(Arc::new(Self { recording, folder }))))
+        let shown = Arc::new(Self { recording, folder });
+        // A start that failed may have been the machine's fault, so the next try makes its own.
+        *slot = shown.recording.trouble.is_none().then(|| Arc::clone(&shown));
+        Ok(shown)
     }
 
     /// Each step by its picture's name.
@@ -123,15 +130,17 @@ impl Trial {
             .filter(|(fault, _)| !old.contains_key(fault))
             .collect();
         if let Some((first, _)) = new.first() {
-            let evidence = new
-                .iter()
-                .take(MOST_SHOWN)
-                .map(|(fault, (take, at))| format!("{fault}\n{}", take.way_to(*at)));
+            let evidence = new.iter().take(MOST_SHOWN).map(|(fault, (take, at))| {
+                let kept =
+                    take.all().nth(*at).map(|step| keep_picture(hand, step)).transpose()?.flatten();
+                let picture = kept.map(|file| format!("\nThe picture is {}", file.display()));
+                Ok(format!("{fault}\n{}{}", take.way_to(*at), picture.unwrap_or_default()))
+            });
             let headline = format!("the screenshot check shows a {first}");
             return Ok(Err(Rejection::new(
                 Blame::Source,
                 headline,
-                evidence.collect::<Vec<_>>().join("\n\n"),
+                evidence.collect::<Result<Vec<_>>>()?.join("\n\n"),
             )));
         }
         self.changed_screens(hand, &before, &after).map(Ok)
@@ -142,7 +151,7 @@ impl Trial {
         let (earlier, tolerance) = (before.steps(), hand.shop.session.settings.qa.tolerance);
         let has_markup =
             self.footprint.files.iter().any(|file| MARKUP.iter().any(|end| file.ends_with(end)));
-        let (kept, mut screens) = (hand.shop.pictures().join(hand.id.0.to_string()), Vec::new());
+        let mut screens = Vec::new();
         for take in &after.recording.takes {
             let is_tour = take.flow.name == COLD_START;
             let mut steps: Vec<_> = take
@@ -167,10 +176,10 @@ impl Trial {
                     None => false,
                 };
                 let is_wanted = !is_same || miss.is_some() || has_markup && is_tour && at == 0;
-                if is_wanted && (screens.len() < MOST_SHOWN || miss.is_some()) {
-                    let file = kept.join(name.rsplit('/').next().unwrap_or(&name));
-                    fs::create_dir_all(&kept)?;
-                    fs::copy(picture, &file)?;
+                if is_wanted
+                    && (screens.len() < MOST_SHOWN || miss.is_some())
+                    && let Some(file) = keep_picture(hand, step)?
+                {
                     let miss = miss.map(|miss| {
                         format!(". This recorded flow no longer works: {}", trim_middle(miss, 300))
                     });
@@ -191,4 +200,14 @@ impl Trial {
         }
         Ok(screens)
     }
+}
+
+/// A copy of the picture of `step`, which outlasts its recording and which agents can open.
+fn keep_picture(hand: &Hand, step: &Performed) -> Result<Option<PathBuf>> {
+    let Some(picture) = step.picture.as_ref().map(Path::new) else { return Ok(None) };
+    let folder = hand.shop.pictures().join(hand.id.0.to_string());
+    let file = folder.join(picture.file_name().unwrap_or_default());
+    fs::create_dir_all(folder)?;
+    fs::copy(picture, &file)?;
+    Ok(Some(file))
 }

@@ -34,7 +34,7 @@ impl Hand<'_> {
     /// Runs `step` between the user's set-up and tear-down, with the variables that they give.
     pub(super) fn with_services<T>(
         &self,
-        port: u32,
+        port: u16,
         step: impl FnOnce(&[(String, OsString)]) -> Result<T>,
     ) -> Result<T> {
         let settings = &self.shop.session.settings.workspace;
@@ -48,7 +48,7 @@ impl Hand<'_> {
     }
 
     /// Writes down how to undo the set-up before it begins.
-    fn prepare(&self, port: u32) -> Result<Services> {
+    fn prepare(&self, port: u16) -> Result<Services> {
         let shop = self.shop;
         let name = format!("autoland_{}_{}_{port}", std::process::id(), self.id.0);
         let folder = shop.lane.services().join(&name);

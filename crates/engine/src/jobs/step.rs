@@ -19,12 +19,20 @@ use super::{Cancelled, Hand};
 use crate::Refusal;
 
 /// Each step gets this many ports, from `AUTOLAND_PORT` up, below the kernel's own range.
-const PORTS_PER_STEP: u32 = 10;
-const FIRST_PORT: u32 = 20_000;
-const PORT_BLOCKS: u32 = 1000;
+const PORTS_PER_STEP: u16 = 10;
+const FIRST_PORT: u16 = 20_000;
+const PORT_BLOCKS: u16 = 1000;
 const BUSY_PORT: [&str; 3] = ["ddress already in use", "EADDRINUSE", "is already used"];
 /// With less room than this, a failure says nothing about the work.
 const LEAST_ROOM: u64 = 16 << 20;
+
+/// A step's block of ports.
+pub(super) struct Ports {
+    pub(super) first: u16,
+    /// A listener on the port after the block. It keeps every engine on this machine from taking
+    /// the block, or probing it, while the step's own server is down.
+    _claim: Option<TcpListener>,
+}
 
 /// One step, as a job describes it.
 pub(super) struct Assignment<'a> {
@@ -107,7 +115,8 @@ impl Hand<'_> {
             step.workspace.expect_edits();
         }
         let mut request = self.request(step.work, folder);
-        let port = self.free_ports();
+        let ports = self.free_ports();
+        let port = ports.first;
         request.env = autoland_checks::environment(step.checks, folder, &shop.machine.env);
         request.env.push(("AUTOLAND_PORT".into(), port.to_string().into()));
         request.env.push(("AUTOLAND_RUN".into(), shop.charter.id.clone().into()));
@@ -171,16 +180,18 @@ impl Hand<'_> {
         Ok(())
     }
 
-    pub(super) fn free_ports(&self) -> u32 {
+    pub(super) fn free_ports(&self) -> Ports {
         let next = || {
-            FIRST_PORT
-                + self.shop.next_ports.fetch_add(1, Ordering::Relaxed) % PORT_BLOCKS
-                    * PORTS_PER_STEP
+            let block = self.shop.next_ports.fetch_add(1, Ordering::Relaxed) % PORT_BLOCKS;
+            FIRST_PORT + block * (PORTS_PER_STEP + 1)
         };
-        let are_free = |first: &u32| {
-            (*first..first + PORTS_PER_STEP).all(|port| u16::try_from(port).is_ok_and(is_free))
+        let claim = |first: u16| {
+            let after = first + PORTS_PER_STEP;
+            let claim = TcpListener::bind((Ipv4Addr::LOCALHOST, after)).ok()?;
+            (first..after).all(is_free).then_some(Ports { first, _claim: Some(claim) })
         };
-        std::iter::repeat_with(next).take(20).find(are_free).unwrap_or_else(next)
+        let claimed = std::iter::repeat_with(next).take(20).find_map(claim);
+        claimed.unwrap_or_else(|| Ports { first: next(), _claim: None })
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 use autoland_host::git::Repo;
 use autoland_model::agent::AgentKind;
 use autoland_model::graph::ItemSpec;
+use autoland_model::ids::FrameKey;
 use autoland_model::problem::suggestion;
 use autoland_model::run::Run;
 use autoland_model::task::Phase;
@@ -165,7 +166,8 @@ impl Project {
 }
 
 impl Plan {
-    /// Only going back to a stage, which takes a person, brings in other deploy commands.
+    /// Other deploy commands come in only when a person goes back to a stage, or has been shown
+    /// that the old ones fail.
     fn keep_deploy_settings(&mut self) {
         let mut stages = self.workflows.values().flat_map(|workflow| &workflow.stages);
         let deploy = stages.find(|stage| matches!(stage.action, Action::Deploy { .. }));
@@ -182,7 +184,13 @@ impl Plan {
                 .cloned()
                 .collect::<Vec<_>>(),
         );
-        if self.from_stage.is_none() && (&kept.deploy, &kept.smoke) != (&now.deploy, &now.smoke) {
+        let is_mending =
+            self.so_far.iter().flat_map(Run::releases).any(|(_, it)| it.doubts_its_commands())
+                && now.deploy.is_some();
+        if self.from_stage.is_none()
+            && !is_mending
+            && (&kept.deploy, &kept.smoke) != (&now.deploy, &now.smoke)
+        {
             (now.deploy, now.smoke) = (kept.deploy.clone(), kept.smoke.clone());
             self.notes.push(format!("This run keeps [deploy] and [smoke] as they were. Its command with `--from-stage {}` takes the new ones.", stage.name));
         }
@@ -201,6 +209,23 @@ fn check_rewind(stage: &str, plan: &Plan) -> Result<()> {
     if stages.iter().all(|known| known.name != stage) {
         let hint = suggestion(stage, stages.iter().map(|known| &known.name)).unwrap_or_default();
         return Err(Refusal::error(format!("`{}` has no stage `{stage}`", plan.workflow), hint));
+    }
+    let position = |name: &str| stages.iter().position(|known| known.name == name);
+    let reached = plan.so_far.as_ref().and_then(|run| {
+        let root = run.frames.get(&FrameKey::default())?;
+        root.at.as_ref().map_or(Some(root.first), |key| position(&run.visits[key].stage))
+    });
+    let skipped =
+        stages.get(reached.unwrap_or(0)..position(stage).unwrap_or(0)).unwrap_or_default();
+    let review = skipped.iter().find(|it| matches!(it.action, Action::Review { .. }));
+    if let Some(review) =
+        review.filter(|_| stages.iter().any(|it| matches!(it.action, Action::Deploy { .. })))
+    {
+        let message = format!(
+            "`--from-stage {stage}` would pass over the review `{}` before a deploy",
+            review.name
+        );
+        return Err(Refusal::error(message, "name that stage, or an earlier one"));
     }
     let is_busy = |run: &Run| {
         run.open.iter().any(|owner| run.task(owner).phase != Phase::Blocked)

@@ -1,10 +1,13 @@
 //! Gives a workflow its inputs from the command line.
 
 use anyhow::Result;
-use autoland_model::answer::conform;
+use autoland_model::answer::{conform, read_items};
 use autoland_model::flow::Fields;
 use autoland_model::graph::ItemSpec;
+use autoland_model::ids::FrameKey;
 use autoland_model::problem::suggestion;
+use autoland_model::renumbering::keep_ids;
+use autoland_model::run::Run;
 use autoland_model::template;
 use autoland_model::workflow::{Type, Workflow};
 use serde_json::{Value, json};
@@ -15,7 +18,7 @@ use crate::{Project, Refusal};
 /// The input that the goal fills.
 const GOAL: &str = "goal";
 /// The input that `--from` fills.
-pub(super) const ITEMS: &str = "items";
+const ITEMS: &str = "items";
 
 /// The input that a plan with milestones fills.
 pub(super) const MILESTONES: &str = "milestones";
@@ -34,6 +37,13 @@ pub(super) fn lacks_items(request: &Request, workflow: &Workflow) -> bool {
         && request.goal.is_none()
         && !is_given(GOAL)
         && !is_given(ITEMS)
+}
+
+/// Puts the work file's `items` into the `inputs` of a run that carries on, under the ids that it knows.
+pub(super) fn follow(run: &Run, items: &mut [ItemSpec], inputs: &mut Fields) {
+    let known = run.frames.get(&FrameKey::default()).and_then(|root| root.inputs.get(ITEMS));
+    keep_ids(&known.and_then(|known| read_items(known).ok()).unwrap_or_default(), items);
+    inputs.insert(ITEMS.into(), json!(items));
 }
 
 pub(super) fn gather(

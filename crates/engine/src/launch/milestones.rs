@@ -15,13 +15,27 @@ use super::work::Work;
 use crate::{Project, Refusal, work_file};
 
 impl Project {
-    pub(super) fn planned_work(&self, request: &Request, workflow: &Workflow) -> Result<Work> {
+    pub(super) fn planned_work(
+        &self,
+        request: &Request,
+        workflow: &Workflow,
+        branch: &str,
+    ) -> Result<Work> {
+        let elsewhere = self.elsewhere(branch)?;
         let usual = workflow.marks.clone().filter(|file| self.root.join(file).exists());
         let typed = request
             .from
             .as_ref()
             .map(|typed| work_file::locate(&self.root, &self.machine.cwd, typed));
         let Some(file) = typed.transpose()?.or(usual) else {
+            if let Some(((repo, tip), file)) = elsewhere.as_ref().zip(workflow.marks.as_ref())
+                && repo.entry(tip, file)?.is_some()
+            {
+                return Err(Refusal::error(
+                    format!("{file} is on the branch {branch}, and not in your checkout"),
+                    format!("`git switch {branch}` first"),
+                ));
+            }
             let hint = format!(
                 "`autoland {} \"a goal\"` makes one, and `--from FILE` names yours",
                 request.workflow
@@ -37,7 +51,7 @@ impl Project {
                 "use `--milestone M2`",
             ));
         }
-        let list = match work_file::read(&self.root, &file, &Choice::default())? {
+        let mut list = match work_file::read(&self.root, &file, &Choice::default())? {
             Reading::Goal(goal) if request.milestone.is_none() => {
                 let notes = vec![format!("{file} lists no milestones, so its text is the goal.")];
                 return Ok(Work { goal: Some(goal), file: Some(file), notes, ..Work::default() });
@@ -45,6 +59,9 @@ impl Project {
             Reading::Goal(_) => WorkList::default(),
             Reading::List(list) => list,
         };
+        if let Some((repo, tip)) = &elsewhere {
+            work_file::adopt_done(repo, tip, &file, &mut list)?;
+        }
         let mut milestones = milestones_of(&list).ok_or_else(|| {
             Refusal::error(
                 format!("{file} is no plan with milestones"),
@@ -52,6 +69,12 @@ impl Project {
             )
         })?;
         let mut notes = Vec::new();
+        if let Some(repo) = &self.repo
+            && let Some(base) = self.base(branch)?
+            && repo.entry(&base, &file).ok().flatten().is_none()
+        {
+            notes.push(format!("{file} is not committed, so agents cannot read it and its features will not be ticked."));
+        }
         let milestone = request
             .milestone
             .as_deref()

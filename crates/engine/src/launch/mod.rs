@@ -96,8 +96,8 @@ impl Project {
         let mut workflows = self.library.load(&request.workflow)?;
         let branch = self.target_branch(request.branch.as_deref())?;
         let work = self.work(&request, &workflows[&request.workflow], &branch)?;
-        let inputs = inputs::gather(&request, &workflows[&request.workflow], &work, self)?;
-        let Work { goal, file, items, tag, milestone, mut notes, .. } = work;
+        let mut inputs = inputs::gather(&request, &workflows[&request.workflow], &work, self)?;
+        let Work { goal, file, mut items, tag, milestone, mut notes, .. } = work;
 
         let stem =
             file.as_deref().and_then(|path| std::path::Path::new(path).file_stem()?.to_str());
@@ -126,6 +126,9 @@ impl Project {
                         || !self.undone(run, items.as_deref())?.is_empty()))
         };
         let (id, so_far) = self.find_run(&name, is_over)?;
+        if let Some((run, items)) = so_far.as_ref().zip(items.as_mut()) {
+            inputs::follow(run, items, &mut inputs);
+        }
         let undone =
             so_far.as_ref().map_or(Ok(Vec::new()), |run| self.undone(run, items.as_deref()))?;
 
@@ -188,11 +191,11 @@ impl Project {
         let is_still_read = |path: &String| !run.is_complete() && self.root.join(path).exists();
         let file = charter.work_file.clone().filter(is_still_read);
         let work = file.map(|file| self.work_in(file, &charter.branch, &flags)).transpose()?;
-        let Work { items, notes, .. } =
+        let Work { mut items, notes, .. } =
             work.filter(|work| work.items.is_some()).unwrap_or_default();
-        inputs.extend(
-            items.as_ref().map(|items| (inputs::ITEMS.to_owned(), serde_json::json!(items))),
-        );
+        if let Some(items) = &mut items {
+            inputs::follow(&run, items, &mut inputs);
+        }
         let settings = self.settings_for(&flags, &charter.workflows)?;
         let undone =
             if run.is_complete() { Vec::new() } else { self.undone(&run, items.as_deref())? };

@@ -1,14 +1,16 @@
 //! What a run is to build: a goal, or the chosen items of a work file.
 
 use anyhow::Result;
+use autoland_host::git::Repo;
 use autoland_model::graph::ItemSpec;
+use autoland_model::ids::Oid;
 use autoland_model::settings::Flags;
 use autoland_model::text::some_of;
 use autoland_model::workflow::Workflow;
 use autoland_sources::Reading;
 
 use super::{Request, inputs};
-use crate::{Project, work_file};
+use crate::{Project, Refusal, work_file};
 
 /// An agent is shown every item, and answers for each.
 const MOST_TO_PROPOSE_FOR: usize = 500;
@@ -38,8 +40,19 @@ impl Project {
         branch: &str,
     ) -> Result<Work> {
         let (root, cwd) = (&self.root, &self.machine.cwd);
-        if workflow.inputs.contains_key(inputs::MILESTONES) && request.goal.is_none() {
-            return self.planned_work(request, workflow);
+        if workflow.inputs.contains_key(inputs::MILESTONES) {
+            match request.goal.as_deref().map(str::trim) {
+                None => return self.planned_work(request, workflow, branch),
+                Some(goal)
+                    if goal.strip_prefix(['M', 'm']).unwrap_or(goal).parse::<u8>().is_ok() =>
+                {
+                    return Err(Refusal::error(
+                        format!("`{goal}` is a milestone, not a goal"),
+                        format!("use `--milestone {goal}`"),
+                    ));
+                }
+                Some(_) => {}
+            }
         }
         let file = match &request.from {
             Some(typed) => Some(work_file::locate(root, cwd, typed)?),
@@ -55,6 +68,13 @@ impl Project {
         }
     }
 
+    /// The tip of `branch`, if it exists and is not the one that is checked out.
+    pub(super) fn elsewhere(&self, branch: &str) -> Result<Option<(&Repo, Oid)>> {
+        let Some(repo) = &self.repo else { return Ok(None) };
+        let is_current = repo.current_branch()?.as_deref() == Some(branch);
+        Ok(repo.branch_tip(branch)?.filter(|_| !is_current).map(|tip| (repo, tip)))
+    }
+
     pub(super) fn work_in(&self, file: String, branch: &str, flags: &Flags) -> Result<Work> {
         let choice = flags.choice.clone().unwrap_or_default();
         let mut list = match work_file::read(&self.root, &file, &choice)? {
@@ -64,10 +84,7 @@ impl Project {
                 return Ok(Work { goal: Some(goal), file: Some(file), notes, ..Work::default() });
             }
         };
-        if let Some(repo) = &self.repo
-            && repo.current_branch()?.as_deref() != Some(branch)
-            && let Some(tip) = repo.branch_tip(branch)?
-        {
+        if let Some((repo, tip)) = self.elsewhere(branch)? {
             work_file::adopt_done(repo, &tip, &file, &mut list)?;
         }
         let (tag, mut notes) = (list.tag.take(), std::mem::take(&mut list.notes));

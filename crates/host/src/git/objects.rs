@@ -234,12 +234,14 @@ impl Repo {
         Ok(counts)
     }
 
-    /// The subjects of the latest `count` commits up to `commit`.
+    /// The subjects of the latest `count` commits up to `commit`, but for those of workflows' stages.
     pub fn subjects(&self, commit: &Oid, count: usize) -> Result<String> {
         let list = self.git([
             "rev-list",
             "--no-commit-header",
             "--format=%s",
+            "--invert-grep",
+            "--grep=^Autoland-Stage: ",
             &format!("--max-count={count}"),
         ]);
         list.args([&commit.0]).text()

@@ -39,9 +39,19 @@ impl Decider<'_> {
                     None => {
                         if let Some(before) = release.before().filter(|_| !release.has_deployed()) {
                             let base = &self.run.frames[&self.run.visits[key].frame].base;
+                            let (from, what) = match &before.live.commit {
+                                Some(live) if live != base => {
+                                    (live, "all that goes live, which is not this change alone")
+                                }
+                                Some(live) => (live, "all that goes live"),
+                                None => (
+                                    base,
+                                    "this change. Whatever else the branch holds goes live with it",
+                                ),
+                            };
                             text += &format!(
-                                "\n`git diff {} {}` shows the change.",
-                                base.short(),
+                                "\n`git diff {} {}` shows {what}.",
+                                from.short(),
                                 before.commit.short()
                             );
                         }

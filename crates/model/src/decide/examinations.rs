@@ -9,7 +9,7 @@ use crate::flow::{Conclusion, Fields, Visit};
 use crate::graph::ItemSpec;
 use crate::ids::{FrameKey, Owner, StageKey};
 use crate::job::{Examined, Papers};
-use crate::task::Phase;
+use crate::task::{Item, Phase};
 use crate::text::{count, one_line};
 use crate::workflow::{Action, outcome};
 
@@ -65,11 +65,22 @@ impl Decider<'_> {
                 self.skip(key, "not tried: no feature has landed")
             }
             Some(_) => {
+                self.brief(key, "unneeded", self.unneeded_fixes(key));
                 self.brief(key, "features", features.iter().map(ItemSpec::in_full).collect());
                 self.begin(&Owner::Stage(key.clone()), Phase::Check);
             }
         }
         Ok(())
+    }
+
+    /// The findings since the visit before `key` that turned out to be none.
+    fn unneeded_fixes(&self, key: &StageKey) -> Value {
+        let since = self.run.visit_before(key).map_or(usize::MAX, |visit| visit.number);
+        let items = self.run.board.items().iter();
+        let fixes = items.filter(|item| {
+            item.spec.id.starts_with(FIX) && self.run.visits[&item.stage].number > since
+        });
+        fixes.filter_map(Item::why_unneeded).collect()
     }
 
     /// Tests that are still hidden from the last visit are run again, unless there is more to test.
@@ -91,6 +102,7 @@ impl Decider<'_> {
         }
         let owner = Owner::Stage(key.clone());
         self.brief(key, "features", json!(features));
+        self.brief(key, "unneeded", self.unneeded_fixes(key));
         self.begin(&owner, if earlier.is_some() { Phase::Check } else { Phase::Write });
         // Those that passed are in the suite now, and every landing since has passed them.
         if let Some(passed) = earlier.filter(|it| it.ended.outcome == outcome::PASS) {
@@ -170,11 +182,12 @@ impl Decider<'_> {
         self.enter(owner, Phase::Queued);
     }
 
-    /// Wrong tests go back to their writer. Builders hear only the referee's words for the rest.
+    /// Wrong code is mended first, on the referee's words alone, so that no rewritten test can hide
+    /// it. Wrong tests then go back to their writer.
     pub(super) fn refereed(&mut self, owner: &Owner, verdict: Verdict) {
         let (in_tests, in_code): (Vec<_>, Vec<_>) =
             verdict.findings.iter().partition(|it| it.in_tests);
-        if !in_tests.is_empty() || in_code.is_empty() {
+        if in_code.is_empty() {
             let problems = in_tests.iter().map(|finding| format!("- {}", finding.problem));
             let evidence = problems.chain([verdict.summary.clone()]).collect::<Vec<_>>().join("\n");
             return self.fail(

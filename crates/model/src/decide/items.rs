@@ -171,6 +171,7 @@ impl Decider<'_> {
             items.partition(|item| item.task.phase == Phase::Landed);
         let ids =
             |items: &[&Item]| items.iter().map(|item| item.spec.id.clone()).collect::<Vec<_>>();
+        let unneeded: Vec<_> = landed.iter().filter_map(|item| item.why_unneeded()).collect();
         let (landed, unfinished) = (ids(&landed), ids(&unfinished));
         let (outcome, reason) = match unfinished.is_empty() {
             true => (outcome::DONE, String::new()),
@@ -178,7 +179,11 @@ impl Decider<'_> {
                 (outcome::INCOMPLETE, format!("not landed: {}", text::some_of(&unfinished, 10)))
             }
         };
-        let output = [("landed".into(), json!(landed)), ("unfinished".into(), json!(unfinished))];
+        let output = [
+            ("landed".into(), json!(landed)),
+            ("unfinished".into(), json!(unfinished)),
+            ("unneeded".into(), json!(unneeded)),
+        ];
         self.end_stage(key, outcome, reason, Fields::from_iter(output));
         true
     }

@@ -355,7 +355,13 @@ impl Decider<'_> {
             _ if matches!(owner, Owner::Stage(_)) => {
                 match self.run.stage(self.run.visit_of(owner)).action {
                     Action::Write(_) | Action::Accept { .. } => Phase::Write,
-                    _ => return self.give_up(owner, &headline, evidence),
+                    _ => {
+                        let files = some_of(&task.footprint.files, 5);
+                        let advice = format!(
+                            "The engine wrote {files}, and no agent can change that. Have the check pass over those files, commit, and retry."
+                        );
+                        return self.give_up(owner, &headline, format!("{advice}\n{evidence}"));
+                    }
                 }
             }
             Blame::Source

@@ -52,6 +52,9 @@ impl Decider<'_> {
         let (run, root) = (&*self.run, FrameKey::default());
         let is_busy = !run.open.is_empty()
             || run.is_deploying()
+ // The stage after a deploy is the one that records it.
+ || run.frames.values().filter_map(|frame| frame.at.as_ref().filter(|_| frame.ended.is_none())).any(|key| run.visits[key].release.has_deployed())
+
             || run
                 .jobs
                 .values()

@@ -28,6 +28,8 @@ pub enum AppKind {
 pub struct App {
     /// How it is used.
     pub kind: AppKind,
+    /// What a person runs first, to get its dependencies. The engine installs those by itself.
+    pub install: String,
     /// A shell command to run once before it starts.
     pub build: String,
     /// The shell command that starts it. A server listens on `$PORT`.
@@ -92,8 +94,8 @@ impl App {
         }
         let port =
             self.address("").map(|_| format!("export PORT={USERS_PORT}; ")).unwrap_or_default();
-        let build =
-            if self.build.is_empty() { String::new() } else { format!("{} && ", self.build) };
-        (!self.start.is_empty()).then(|| format!("{port}{build}{}", self.start))
+        let commands = [&*self.install, &self.build, &self.start].map(str::trim);
+        let commands: Vec<&str> = commands.into_iter().filter(|it| !it.is_empty()).collect();
+        (!self.start.is_empty()).then(|| format!("{port}{}", commands.join(" && ")))
     }
 }

@@ -71,7 +71,14 @@ impl<'a> Inspection<'a> {
 
     /// The features that no flow puts to a test.
     pub fn uncovered(&self) -> Vec<&'a ItemSpec> {
-        let tests = self.takes.values().filter(|take| is_evidence(take));
+        // Any app, working or not, lacks some text.
+        let affirms = |action: &Action| {
+            matches!(action, Action::Expect { absent: false, .. } | Action::Screenshot { .. })
+        };
+        let tests = self
+            .takes
+            .values()
+            .filter(|take| is_evidence(take) && take.flow.actions.iter().any(affirms));
         let covered: BTreeSet<&String> = tests.flat_map(|take| &take.flow.features).collect();
         self.features.iter().filter(|feature| !covered.contains(&feature.id)).collect()
     }
@@ -82,7 +89,11 @@ impl<'a> Inspection<'a> {
             action => u32::from(action.is_input()),
         };
         self.takes.values().any(|take| {
+            // An earlier milestone's soak flow says nothing of these features.
+            let is_of_these = self.features.is_empty()
+                || self.features.iter().any(|it| take.flow.features.contains(&it.id));
             take.flow.soak
+                && is_of_these
                 && is_evidence(take)
                 && take.flow.actions.iter().map(inputs).sum::<u32>() >= SOAK_INPUTS
         })
@@ -141,11 +152,11 @@ impl<'a> Inspection<'a> {
             ),
             (_, features) if !features.is_empty() => (
                 format!("no flow covers {features}"),
-                "Your flows so far are kept. Record more that name these features, each with an `expect` or a `screenshot`. If one cannot be reached, `expect` the way to it.".to_owned(),
+                "Your flows so far are kept. Record more that name these features, each with a `screenshot`, or an `expect` of what must be there. If one cannot be reached, `expect` the way to it.".to_owned(),
             ),
             _ if !self.has_soak() => (
                 "there is no soak flow".to_owned(),
-                format!("Your flows so far are kept. Record one with `--soak`, at least {SOAK_INPUTS} inputs and an `expect`."),
+                format!("Your flows so far are kept. Record one with `--soak` that covers one of the features, with at least {SOAK_INPUTS} inputs and an `expect`."),
             ),
             _ => return None,
         };

@@ -43,6 +43,15 @@ impl Inspection<'_> {
             .is_some_and(|kept| self.replay.takes.iter().all(|take| !std::ptr::eq(*kept, take)))
     }
 
+    /// The stored flows that failed, and that the tester has replaced with ones that work.
+    pub fn recorded_again(&self) -> Vec<&str> {
+        let failed = self.replay.takes.iter().filter(|take| take.first_miss().is_some());
+        let names = failed.map(|take| &*take.flow.name);
+        names
+            .filter(|name| self.is_testers(name) && self.takes[name].first_miss().is_none())
+            .collect()
+    }
+
     fn flow(&self, app: &App, take: &Take) -> Value {
         let name = &take.flow.name;
         let replayed = self.replay.takes.iter().find(|replayed| replayed.flow.name == *name);

@@ -136,7 +136,7 @@ impl Run {
                 (frame.first, frame.at, frame.ended) = (first, None, None);
                 frame.is_rewound = true;
                 frame.jumps.values_mut().for_each(|(taken, _)| *taken = 0);
-                self.outdated = None;
+                self.outdated = self.outdated.filter(|stale| *stale < first);
             }
             Event::FrameEnded { frame, failure } => {
                 self.frame_mut(frame).ended = Some(failure.clone().map_or(Ok(()), Err));
@@ -182,7 +182,7 @@ impl Run {
                     .as_ref()
                     .and_then(|key| self.workflow(&root).position(&self.visits[key].stage));
                 // One that lies ahead needs no going back to: it only counts as never run.
-                if Some(position) <= reached {
+                if position <= reached.unwrap_or(frame.first) {
                     self.outdated =
                         Some(self.outdated.map_or(position, |other| other.min(position)));
                 }

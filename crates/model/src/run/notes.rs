@@ -1,11 +1,12 @@
 //! What a person must be told of a run, however it has ended.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Run;
 use crate::event::Charter;
+use crate::qa::FLOWS;
 use crate::settings::{Settings, WRITE};
-use crate::text::one_line;
+use crate::text::{one_line, some_of};
 use crate::workflow::{Action, Workflow};
 
 impl Workflow {
@@ -32,7 +33,7 @@ impl Workflow {
 }
 
 impl Run {
-    /// Who played both sides, and what is deployed.
+    /// Who played both sides, which flows a tester has changed, and what is deployed.
     pub fn notes(&self) -> Vec<String> {
         let Some(session) = &self.session else { return Vec::new() };
         let Charter { workflows, workflow, .. } = &*self.charter;
@@ -58,6 +59,29 @@ impl Run {
         };
         let lone =
             workflows.get(workflow).and_then(|workflow| workflow.lone_player(&session.settings));
-        lone.into_iter().chain(deploy.map(|note| format!("Deploy: {note}."))).collect()
+        let is_given_up = matches!(self.workflow_end(), Some(Err(_)))
+            && self.board.landed() > 0
+            && self.visits.values().any(|it| !it.release.entries.is_empty());
+        let left = is_given_up.then(|| {
+            format!(
+                "{} still holds this change, so a later deploy ships it unless you revert it.",
+                self.charter.branch
+            )
+        });
+        lone.into_iter()
+            .chain(self.changed_flows())
+            .chain(deploy.map(|note| format!("Deploy: {note}.")))
+            .chain(left)
+            .collect()
+    }
+
+    /// A tester can mistake a regression for a change that was meant.
+    fn changed_flows(&self) -> Option<String> {
+        let lists = self
+            .visits
+            .values()
+            .filter_map(|it| it.conclusion.as_ref()?.output.get("recorded_again")?.as_array());
+        let flows: BTreeSet<&str> = lists.flatten().filter_map(|flow| flow.as_str()).collect();
+        (!flows.is_empty()).then(|| format!("These flows stopped working, and a tester recorded them again: {}. See that the change was meant, with `git log -p {FLOWS}`.", some_of(&flows, 8)))
     }
 }

@@ -330,7 +330,7 @@ impl Action {
             Self::Review { .. } => vec!["findings", "verdicts", "items", "commit"],
             Self::Ask { .. } => vec!["answer", "note"],
             Self::Run { .. } => vec!["exit_code", "output"],
-            Self::Build(_) => vec!["landed", "unfinished"],
+            Self::Build(_) => vec!["landed", "unfinished", "unneeded"],
             Self::Each { .. } => vec!["finished", "unfinished"],
         };
         fields.extend(["outcome", "reason", "visit", "order"]);

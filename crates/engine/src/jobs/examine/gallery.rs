@@ -8,7 +8,9 @@ use autoland_host::folders::remove;
 use autoland_host::git::Entry;
 use autoland_model::flow::SignOff;
 use autoland_model::ids::Oid;
-use autoland_model::qa::{self, App, GOLDEN, Inspection, Likeness, Look, PENDING, SCREENSHOTS};
+use autoland_model::qa::{
+    self, App, GOLDEN, Inspection, Likeness, Look, PENDING, REPORT, SCREENSHOTS,
+};
 use autoland_qa::compare;
 use fs_err as fs;
 
@@ -131,7 +133,13 @@ fn file_latest(hand: &Hand, desk: &mut Desk, pictures: BTreeMap<String, Vec<u8>>
     let old = files_in(repo, &desk.tip, SCREENSHOTS)?
         .into_iter()
         .map(|(name, _)| format!("{SCREENSHOTS}/{name}"));
-    let old: Vec<String> = old.filter(|path| qa::is_own_file(path)).collect();
+    let report = repo.entry(&desk.tip, REPORT)?.map(|entry| repo.read(&entry)).transpose()?;
+    let report = String::from_utf8_lossy(report.as_deref().unwrap_or_default());
+    // A person's own picture may have such a name too.
+    let is_last_rounds = |path: &str| {
+        qa::is_own_file(path) && (report.contains(path) || path.ends_with("--difference.png"))
+    };
+    let old: Vec<String> = old.filter(|path| is_last_rounds(path)).collect();
     if !old.is_empty() || !repo.ignores(&format!("{SCREENSHOTS}/qa-picture.png"))? {
         old.into_iter().for_each(|path| desk.remove(path));
         return pictures
@@ -141,7 +149,7 @@ fn file_latest(hand: &Hand, desk: &mut Desk, pictures: BTreeMap<String, Vec<u8>>
     let folder = repo.root().join(SCREENSHOTS);
     fs::create_dir_all(&folder)?;
     for entry in fs::read_dir(&folder)?.flatten() {
-        if qa::is_own_file(&Path::new(SCREENSHOTS).join(entry.file_name()).to_string_lossy()) {
+        if is_last_rounds(&Path::new(SCREENSHOTS).join(entry.file_name()).to_string_lossy()) {
             remove(&entry.path())?;
         }
     }

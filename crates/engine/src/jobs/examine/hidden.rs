@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use autoland_host::git::Entry;
 use autoland_model::check::{Check, CheckKind, Suite};
 use autoland_model::flow::{Conclusion, Fields};
-use autoland_model::hidden::Tally;
+use autoland_model::hidden::{self, Tally};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Examined;
 use autoland_model::run::Run;
@@ -14,19 +14,28 @@ use autoland_steps::{Finished, Work};
 use serde_json::json;
 
 use super::{Desk, Examination, refused};
+use crate::jobs::blind::{before_work, without_work};
 use crate::jobs::step::Assignment;
 use crate::jobs::vault::{HiddenFile, Vault};
 use crate::jobs::{Hand, locked};
 
 /// How much of the tests' text a reviewer is shown.
 const LONGEST_TESTS: usize = 40_000;
+const VACUOUS: &str = "refused: the hidden tests pass without the work too";
 
 pub(super) fn prepare(run: &Run, key: &StageKey) -> Examination {
-    let vault = Vault::of(run, key);
-    Box::new(move |hand, desk| examine(hand, desk, &vault))
+    let (vault, before) = (Vault::of(run, key), before_work(run, key));
+    let is_warned = run.visits[key].task.failures.iter().any(|it| it.headline == VACUOUS);
+    Box::new(move |hand, desk| examine(hand, desk, &vault, &before, is_warned))
 }
 
-fn examine(hand: &Hand, mut desk: Desk, vault: &Vault) -> Result<Examined> {
+fn examine(
+    hand: &Hand,
+    mut desk: Desk,
+    vault: &Vault,
+    before: &Oid,
+    is_warned: bool,
+) -> Result<Examined> {
     let (repo, files) = (&hand.shop.repo, vault.files(hand.shop)?);
     let existing = repo.paths(&desk.tip)?;
     let taken = some_of(
@@ -36,7 +45,7 @@ fn examine(hand: &Hand, mut desk: Desk, vault: &Vault) -> Result<Examined> {
     if files.is_empty() {
         return refused(
             "refused: no new test file",
-            "Only new files of tests are taken, where the project's runner looks for tests.",
+            "Only new files of tests are taken, where the project's runner looks for tests, and none that skips a test or expects it to fail.",
         );
     } else if !taken.is_empty() {
         return refused(
@@ -62,10 +71,20 @@ fn examine(hand: &Hand, mut desk: Desk, vault: &Vault) -> Result<Examined> {
         output["tests"] = json!(for_reviewer(&files));
         return Ok(Examined::NeedsReview(serde_json::from_value::<Fields>(output)?));
     }
+    // Some work changes no behaviour, so a second such set stands, and is called what it is.
+    let is_vacuous = pass_without_work(hand, &desk, vault, before)?;
+    if is_vacuous && !is_warned {
+        return refused(
+            VACUOUS,
+            "At least one test must fail in your workspace, which lacks the features.",
+        );
+    }
+    let caveat = if is_vacuous { ", but they do so without the work too" } else { "" };
     for HiddenFile { path, content, is_executable } in files {
         desk.edits.push((path, Some(Entry::file(repo.store(content)?, is_executable))));
     }
-    let conclusion = Conclusion::new(outcome::PASS, format!("{hidden} hidden tests pass"), output);
+    let conclusion =
+        Conclusion::new(outcome::PASS, format!("{hidden} hidden tests pass{caveat}"), output);
     desk.conclude(hand, conclusion, "Add the acceptance tests".into())
 }
 
@@ -84,6 +103,22 @@ fn tally(hand: &Hand, desk: &Desk, vault: &Vault) -> Result<Tally> {
         }
     }
     Ok(tally)
+}
+
+/// Whether nothing fails for the hidden tests in their writer's own copy of the project.
+fn pass_without_work(hand: &Hand, desk: &Desk, vault: &Vault, before: &Oid) -> Result<bool> {
+    let tree = without_work(hand, before, &desk.tip, &desk.checks)?;
+    let (tip, copy) =
+        (hand.subject(&desk.tip)?, hand.shop.repo.commit(&tree, &[], "Apart from the work")?);
+    for check in desk.checks.iter().filter(|check| check.kind == CheckKind::Test) {
+        if hidden::shows_failure(
+            &hand.runs(check, &tip, 1)?[0],
+            &run_with(hand, check, &copy, vault, false)?,
+        ) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// In a workspace of its own, since builders get copies of the other checks' build output.

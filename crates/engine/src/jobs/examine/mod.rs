@@ -1,6 +1,7 @@
 //! The engine's own part of `record`, `inspect`, `test`, `accept` and `qa` stages.
 
 mod commands;
+mod formatters;
 mod gallery;
 mod hidden;
 mod inspect;
@@ -62,6 +63,18 @@ impl Desk {
 
     fn remove(&mut self, path: String) {
         self.edits.push((path, None));
+    }
+
+    /// Tells the project's formatters to pass over `globs`, since no agent could reformat those files.
+    fn exempt(&mut self, hand: &Hand, globs: &[String]) -> Result<()> {
+        let repo = &hand.shop.repo;
+        for file in formatters::ignore_files(&self.checks) {
+            let old = repo.entry(&self.tip, file)?.map(|entry| repo.read(&entry)).transpose()?;
+            if let Some(new) = formatters::ignoring(old.unwrap_or_default(), globs) {
+                self.write(hand, file.into(), new)?;
+            }
+        }
+        Ok(())
     }
 
     /// The tip with the edits, of which the last to each path counts.

@@ -128,11 +128,20 @@ impl Hearing {
         }
         let report = inspection.report(app, commit, &self.now, &findings);
         desk.write(hand, REPORT.into(), format!("{report:#}\n").into())?;
+        desk.exempt(hand, &[REPORT.into(), format!("{FLOWS}/")])?;
         let sign_offs = gallery.file(hand, &mut desk, inspection, app)?;
 
         let total = inspection.takes.len();
         let passed = inspection.takes.values().filter(|take| inspection.is_verified(take)).count();
         let mut reason = format!("{passed} of {} verified", count(total, "flow"));
+        let recorded_again = inspection.recorded_again();
+        if !recorded_again.is_empty() {
+            reason += &format!(
+                "; failed, and recorded again by the tester: {}",
+                some_of(&recorded_again, 6)
+            );
+        }
+
         if !findings.items.is_empty() {
             reason += &format!("\n{}", some_of(findings.items.iter().map(|item| &item.title), 12));
         }
@@ -140,7 +149,7 @@ impl Hearing {
         let pictures = inspection.looks.iter().map(|look| json!({ "file": look.file(), "judged_by": look.rung, "is_right": look.fault.is_none() }));
         let output = json!({
             "flows": flows.collect::<Vec<_>>(), "passed": passed, "total": total, "pictures": pictures.collect::<Vec<_>>(),
-            "commit": commit, "summary": inspection.summary(), "by_eye": findings.by_eye,
+            "commit": commit, "summary": inspection.summary(), "by_eye": findings.by_eye, "recorded_again": recorded_again,
         });
         let outcome = if findings.items.is_empty() { outcome::PASS } else { outcome::FAIL };
         let conclusion = Conclusion {

@@ -66,6 +66,8 @@ pub(super) fn prepare(run: &Run, key: &StageKey) -> Examination {
                 }
             }
         }
+        let written: Vec<String> = desk.edits.iter().map(|(path, _)| path.clone()).collect();
+        desk.exempt(hand, &written)?;
         let tree = done
             .iter()
             .try_fold(desk.tree(hand)?, |tree, item| hand.shop.written_back(tree, Some(item)))?;

@@ -12,7 +12,9 @@ use autoland_model::check::Exit;
 use autoland_model::guard::matcher;
 use autoland_model::ids::Oid;
 use autoland_model::qa::Trouble;
-use autoland_model::text::shell_word;
+use autoland_model::secrets::{Secrets, without_credential_headers};
+use autoland_model::settings::DeploySettings;
+use autoland_model::text::{one_line, shell_word};
 use autoland_qa::Programme;
 use autoland_steps::{Finished, Request, Spool, Work};
 
@@ -20,9 +22,13 @@ use super::{Complaint, Situation};
 use crate::changes::take_files;
 use crate::jobs::app::Specimen;
 use crate::jobs::{Cancelled, Hand};
+use crate::provisions::credential_files;
 
 /// A health command or a trigger that takes longer has failed.
 const LONGEST_LOOK: Duration = Duration::from_secs(60);
+
+/// Masking a shorter value would garble the log.
+const SHORTEST_CREDENTIAL: usize = 4;
 
 pub(super) struct Ran {
     pub(super) exit: Exit,
@@ -49,21 +55,53 @@ impl<'a> Commands<'a> {
 
     /// A deploy or a rollback, in the commit that was approved.
     pub(super) fn change(&self, spool: &Spool, script: &str) -> Result<Ran> {
-        let workspace = self.workspace("deploy", &self.situation.specimen.commit)?;
-        self.execute(spool, &self.trusted(script, &workspace))
+        let workspace = self.workspace("deploy", || Ok(self.situation.specimen.commit.clone()))?;
+        self.execute(spool, &self.trusted(script, &workspace)).map(|ran| self.masked(ran))
     }
 
-    /// A look at the deployment. It runs in the commit from before the change, so that no agent can
-    /// have softened it, or can reach the credentials before a person approves.
+    /// A look at the deployment.
     pub(super) fn observe(&self, script: &str) -> Result<Ran> {
-        let workspace = self.workspace("deploy-base", &self.situation.base)?;
+        self.observe_unmasked(script).map(|ran| self.masked(ran))
+    }
+
+    /// The last line that `current` prints, if it is set and succeeds.
+    pub(super) fn version(&self, deploy: &DeploySettings) -> Result<Option<String>> {
+        let ran = deploy.current.as_ref().map(|it| self.observe_unmasked(it)).transpose()?;
+        Ok(ran
+            .filter(|ran| ran.exit.is_success())
+            .and_then(|ran| Some(one_line(ran.output.trim().lines().last()?, 200))))
+    }
+
+    fn observe_unmasked(&self, script: &str) -> Result<Ran> {
+        let workspace = self.workspace("deploy-base", || self.without_the_change())?;
         self.briefly(Request { time_limit: LONGEST_LOOK, ..self.trusted(script, &workspace) })
+    }
+
+    /// The user's branch without this run's work. No agent of the run can have softened a command
+    /// there, or can reach the credentials through it before a person approves.
+    fn without_the_change(&self) -> Result<Oid> {
+        let (shop, Situation { base, touched, .. }) = (self.hand.shop, self.situation);
+        let tip = shop.repo.branch_tip(&shop.charter.branch)?.unwrap_or(base.clone());
+        let touched: Vec<&str> = touched.iter().map(String::as_str).collect();
+        let tree = take_files(&shop.repo, &shop.repo.tree_of(&tip)?, base, &touched)?;
+        shop.repo.commit(&tree, &[base], "Without the change")
+    }
+
+    /// Logs are committed, so a declared credential is masked there even if it looks like none.
+    pub(super) fn for_the_record(&self, log: &str) -> String {
+        let declared = self.hand.shop.provisions.reserved.values().map(String::as_str);
+        let secrets = Secrets::from_values(declared.filter(|it| it.len() >= SHORTEST_CREDENTIAL));
+        without_credential_headers(&secrets.mask(log))
+    }
+
+    fn masked(&self, ran: Ran) -> Ran {
+        Ran { output: self.for_the_record(&ran.output), ..ran }
     }
 
     /// The smoke script is an agent's, so it runs in the sandbox.
     pub(super) fn smoke(&self, argument: &str) -> Result<Ran> {
         let (shop, settings) = (self.hand.shop, &self.hand.shop.session.settings);
-        let workspace = self.workspace("smoke", &self.situation.specimen.commit)?;
+        let workspace = self.workspace("smoke", || Ok(self.situation.specimen.commit.clone()))?;
         let mut request =
             self.request(&self.smoke_command(argument), &workspace, &settings.smoke.credentials);
         request.confidential.unset = shop.provisions.unset(false);
@@ -71,9 +109,11 @@ impl<'a> Commands<'a> {
         request.sandbox = shop.sandbox.clone().map(|mut sandbox| {
             sandbox.writable.push(request.scratch.clone());
             sandbox.readable.push(workspace.path().to_owned());
+            let own = request.confidential.env.iter().filter_map(|(_, value)| value.to_str());
+            sandbox.readable.extend(own.flat_map(credential_files));
             sandbox
         });
-        self.briefly(request)
+        self.briefly(request).map(|ran| self.masked(ran))
     }
 
     /// The smoke script, beside a local start of the app as `commit` has it.
@@ -114,11 +154,15 @@ impl<'a> Commands<'a> {
     }
 
     /// Nothing is kept from any earlier step, not even a cache.
-    fn workspace(&self, name: &'static str, commit: &Oid) -> Result<Workspace> {
+    fn workspace(
+        &self,
+        name: &'static str,
+        commit: impl FnOnce() -> Result<Oid>,
+    ) -> Result<Workspace> {
         let shop = self.hand.shop;
         let workspace = Workspace::new(&shop.repo, shop.lane.path().join(name));
         if self.ready.borrow_mut().insert(name) {
-            workspace.check_out(commit, &[], Keep::Only(&[]))?;
+            workspace.check_out(&commit()?, &[], Keep::Only(&[]))?;
         }
         Ok(workspace)
     }
@@ -128,15 +172,9 @@ impl<'a> Commands<'a> {
         let credentials =
             shop.session.settings.deploy.as_ref().map_or(&[][..], |deploy| &deploy.credentials);
         let mut request = self.request(script, workspace, credentials);
-        let Situation { release, live, base, .. } = self.situation;
-        let previous = release
-            .before()
-            .and_then(|before| before.version.clone())
-            .unwrap_or_else(|| live.as_ref().unwrap_or(base).0.clone());
-        request.env.extend([
-            ("AUTOLAND_PREVIOUS".into(), previous.into()),
-            ("AUTOLAND_CHECKOUT".into(), shop.repo.root().into()),
-        ]);
+        let previous = self.situation.release.before().and_then(|it| it.live.version.clone());
+        request.env.extend(previous.map(|version| ("AUTOLAND_PREVIOUS".into(), version.into())));
+        request.env.push(("AUTOLAND_CHECKOUT".into(), shop.repo.root().into()));
         request
     }
 

@@ -1,26 +1,25 @@
 //! The moves of a `deploy` stage. See "Deploys" in the design notes.
 
 mod commands;
+mod probe;
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use autoland_model::check::Exit;
+
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Outcome;
 use autoland_model::release::{Before, Made, Move, Release, Went};
 use autoland_model::run::Run;
 use autoland_model::settings::DeploySettings;
-use autoland_model::text::{one_line, printable, trim_middle};
+use autoland_model::text::{printable, trim_middle};
 use autoland_model::workflow::{Action, outcome};
 use autoland_steps::{Finished, Remains};
 
 use self::commands::{Commands, Ran};
 use super::app::Specimen;
 use super::{Cancelled, Errand, Hand};
-
-/// The shortest text that is taken for a commit's id.
-const SHORT_ID: usize = 7;
 
 struct Situation {
     release: Release,
@@ -34,25 +33,38 @@ struct Situation {
     is_new: bool,
     /// The scripts that earlier visits have seen to fail.
     failed_scripts: Vec<Oid>,
-    /// The commit that this run has deployed and left live.
-    live: Option<Oid>,
+    /// Whether this run has deployed a commit and left it live.
+    has_passed_before: bool,
+    /// The files that this run has changed.
+    touched: BTreeSet<String>,
 }
 
 pub(super) fn prepare(run: &Run, key: &StageKey, step: Move) -> Errand {
-    let situation = Situation::of(run, key);
+    let situation = Situation::of(run, key, step);
     Box::new(move |hand| {
         situation.map_err(anyhow::Error::msg)?.make(hand, step).map(Outcome::Moved)
     })
 }
 
 impl Situation {
-    fn of(run: &Run, key: &StageKey) -> Result<Self, String> {
+    fn of(run: &Run, key: &StageKey, step: Move) -> Result<Self, String> {
         let Action::Deploy { smoke, is_new, .. } = &run.stage(key).action else {
             panic!("BUG: no `deploy` stage")
         };
         let visit = &run.visits[key];
-        let commit = visit.release.before().map_or(&run.queue.tip, |before| &before.commit).clone();
-        let passed = run.visits.values().filter(|it| {
+        let commit = visit
+            .release
+            .before()
+            .filter(|_| step != Move::Probe)
+            .map_or(&run.queue.tip, |before| &before.commit)
+            .clone();
+        let tasks = run
+            .board
+            .items()
+            .iter()
+            .map(|it| &it.task)
+            .chain(run.visits.values().map(|it| &it.task));
+        let has_passed_before = run.visits.values().any(|it| {
             it.release.has_deployed()
                 && it.ended.as_ref().is_some_and(|it| it.outcome == outcome::PASS)
         });
@@ -75,9 +87,11 @@ impl Situation {
                 .values()
                 .filter_map(|it| it.release.before()?.failed_script.clone())
                 .collect(),
-            live: passed
-                .max_by_key(|it| it.number)
-                .and_then(|it| Some(it.release.before()?.commit.clone())),
+            has_passed_before,
+            touched: tasks
+                .filter(|it| it.landed.is_some())
+                .flat_map(|it| it.footprint.files.iter().cloned())
+                .collect(),
         })
     }
 
@@ -93,76 +107,13 @@ impl Situation {
             Move::Probe => self.probe(hand, &commands, Some(deploy)),
             Move::Deploy | Move::Rollback => self.change(hand, &commands, step, deploy),
             Move::Health => {
-                let look = || {
-                    commands.observe(&deploy.health).map(|ran| ran.complaint("the health command"))
-                };
+                let look = || self.is_up(hand, &commands, deploy);
                 Ok(made(step, patiently(hand, deploy, look)?, "the health command passes"))
             }
             Move::Smoke => commands.smoke("").map(smoke_result),
             Move::Watch => watch(hand, &commands, deploy),
             Move::Recovery => self.recovery(hand, &commands, deploy),
         }
-    }
-
-    fn probe(
-        &self,
-        hand: &Hand,
-        commands: &Commands,
-        deploy: Option<&DeploySettings>,
-    ) -> Result<Made> {
-        let commit = self.specimen.commit.clone();
-        let mut before = Before { commit, failed_script: None, was_healthy: false, version: None };
-        let script = hand.shop.repo.entry(&before.commit, &self.script)?.map(|entry| entry.oid);
-        let mut probe = match script {
-            None => made(
-                Move::Probe,
-                Some((format!("there is no smoke script {}", self.script), String::new())),
-                "",
-            ),
-            Some(_) if !self.is_new => made(
-                Move::Probe,
-                None,
-                "the change adds no behaviour, so the smoke test need not fail first",
-            ),
-            Some(script) if self.failed_scripts.contains(&script) => {
-                before.failed_script = Some(script).filter(|_| self.live.is_none());
-                made(Move::Probe, None, "the smoke test has been seen to fail without the change")
-            }
-            Some(_) if self.live.is_some() => made(
-                Move::Probe,
-                None,
-                "an earlier deploy of this run is live, so the smoke test cannot be seen to fail first",
-            ),
-            Some(script) => {
-                let ran = if deploy.is_some() {
-                    commands.smoke("")?
-                } else {
-                    commands.smoke_locally(&self.base)?
-                };
-                let complaint = match ran.exit {
-                    Exit::Code(0) => Some("the smoke test passes without the change".to_owned()),
-                    Exit::Code(1..126) => None,
-                    exit => Some(format!("the smoke test does not run to its end: it {exit}")),
-                };
-                before.failed_script = complaint.is_none().then_some(script);
-                let complaint = complaint.map(|headline| (headline, String::new()));
-                Made {
-                    log: ran.output,
-                    ..made(
-                        Move::Probe,
-                        complaint,
-                        "the smoke test fails without the change, as it must",
-                    )
-                }
-            }
-        };
-        if let Some(deploy) = deploy.filter(|_| probe.went == Went::Well) {
-            before.was_healthy = commands.observe(&deploy.health)?.exit.is_success();
-            before.version = version(commands, deploy)?;
-            probe.headline +=
-                if before.was_healthy { "" } else { "; the health command fails already" };
-        }
-        Ok(Made { before: Some(before), ..probe })
     }
 
     /// Runs the deploy or the rollback command, unless an earlier engine has begun to.
@@ -179,20 +130,28 @@ impl Situation {
         };
         let spool = hand.next_spool();
         let ran = match spool.remains()? {
-            Remains::Nothing => commands.change(&spool, script)?,
-            Remains::Finished(Finished::Command(exit, output)) => Ran { exit, output },
+            Remains::Nothing => {
+                if step == Move::Deploy
+                    && let Some(probe) = self.second_thoughts(hand, commands, deploy)?
+                {
+                    return Ok(probe);
+                }
+                commands.change(&spool, script)?
+            }
+            Remains::Finished(Finished::Command(exit, output)) => {
+                Ran { exit, output: commands.for_the_record(&output) }
+            }
             Remains::Finished(_) | Remains::Interrupted(_) => {
                 let log = std::fs::read_to_string(spool.activity()).unwrap_or_default();
-                let is_it = |version: String| {
-                    version.len() >= SHORT_ID && self.specimen.commit.0.starts_with(&version)
-                };
-                let is_live = step == Move::Deploy && version(commands, deploy)?.is_some_and(is_it);
+                let is_live = step == Move::Deploy
+                    && probe::commit_named(hand, commands.version(deploy)?.as_deref())?.as_ref()
+                        == Some(&self.specimen.commit);
                 let (went, more) = if is_live {
                     (Went::Well, ", but `current` names its commit")
                 } else {
                     (Went::Unknown, "")
                 };
-                let log = trim_middle(&printable(&log), 4000);
+                let log = commands.for_the_record(&trim_middle(&printable(&log), 4000));
                 return Ok(Made {
                     step,
                     went,
@@ -208,41 +167,76 @@ impl Situation {
         })
     }
 
+    /// Where `current` has been seen to name commits, it must name this one too.
+    fn is_up(
+        &self,
+        hand: &Hand,
+        commands: &Commands,
+        deploy: &DeploySettings,
+    ) -> Result<Complaint> {
+        let complaint = commands.observe(&deploy.health)?.complaint("the health command");
+        if complaint.is_some() || self.release.before().is_none_or(|it| it.live.commit.is_none()) {
+            return Ok(complaint);
+        }
+        let (now, wanted) = (commands.version(deploy)?, &self.specimen.commit);
+        let is_it = probe::commit_named(hand, now.as_deref())?.as_ref() == Some(wanted);
+        let now = now.unwrap_or("nothing".into());
+        Ok((!is_it).then(|| {
+            (
+                format!("after the deploy, `current` gives {now}, and not {}", wanted.short()),
+                String::new(),
+            )
+        }))
+    }
+
     /// A rollback has worked once all that can be seen is as it was before the deploy.
     fn recovery(&self, hand: &Hand, commands: &Commands, deploy: &DeploySettings) -> Result<Made> {
         let before = self.release.before().expect("BUG: nothing was probed");
-        let shows_change = before.failed_script.is_some() && self.release.has_passed(Move::Smoke);
+        let (Before { smoke: (passed, said), live, .. }, with_change) =
+            (before, self.release.smoke_output());
         let look = || {
-            if before.was_healthy
+            if live.is_healthy
                 && let Some(complaint) = commands
                     .observe(&deploy.health)?
                     .complaint("after the rollback, the health command")
             {
                 return Ok(Some(complaint));
             }
-            let now = version(commands, deploy)?;
-            let headline = if now != before.version {
+            let now = commands.version(deploy)?;
+            if live.version.is_some() && now != live.version {
                 let [now, then] =
-                    [&now, &before.version].map(|version| version.as_deref().unwrap_or("nothing"));
-                Some(format!("after the rollback, `current` gives {now}, and not {then}"))
-            } else {
-                (shows_change && commands.smoke("")?.exit.is_success())
-                    .then(|| "after the rollback, the smoke test still sees the change".into())
+                    [&now, &live.version].map(|version| version.as_deref().unwrap_or("nothing"));
+                return Ok(Some((
+                    format!("after the rollback, `current` gives {now}, and not {then}"),
+                    String::new(),
+                )));
+            }
+            let smoke = commands.smoke("")?;
+            let headline = match (passed, smoke.exit.is_success()) {
+                (true, false) => "after the rollback, the smoke test fails, and it passed before",
+                (false, true) => "after the rollback, the smoke test still sees the change",
+                (false, false) if smoke.output != *said && Some(&*smoke.output) == with_change => {
+                    "after the rollback, the smoke test prints what it did with the change"
+                }
+                _ => return Ok(None),
             };
-            Ok(headline.map(|headline| (headline, String::new())))
+            Ok(Some((headline.to_owned(), smoke.output)))
         };
         let seen = [
-            (before.was_healthy, "the health command passes"),
-            (before.version.is_some(), "the old version is back"),
-            (shows_change, "the change is gone"),
+            (live.is_healthy, "the health command passes"),
+            (live.version.is_some(), "the old version is back"),
+            (
+                true,
+                if *passed {
+                    "the smoke test passes as before"
+                } else {
+                    "the smoke test sees no change"
+                },
+            ),
         ];
-        let seen: Vec<&str> =
-            seen.into_iter().filter_map(|(is_seen, what)| is_seen.then_some(what)).collect();
-        let good = if seen.is_empty() {
-            "nothing was healthy before the deploy, so there is nothing to compare".into()
-        } else {
-            seen.join(", and ")
-        };
+        let good =
+            Vec::from_iter(seen.into_iter().filter_map(|(is_seen, what)| is_seen.then_some(what)))
+                .join(", and ");
         Ok(made(Move::Recovery, patiently(hand, deploy, look)?, &good))
     }
 }
@@ -261,14 +255,6 @@ fn smoke_result(ran: Ran) -> Made {
         log: ran.output.clone(),
         ..made(Move::Smoke, ran.complaint("the smoke test"), "the smoke test passes")
     }
-}
-
-/// The last line that `current` prints, if it is set and succeeds.
-fn version(commands: &Commands, deploy: &DeploySettings) -> Result<Option<String>> {
-    let ran = deploy.current.as_ref().map(|current| commands.observe(current)).transpose()?;
-    Ok(ran
-        .filter(|ran| ran.exit.is_success())
-        .and_then(|ran| Some(one_line(ran.output.trim().lines().last()?, 200))))
 }
 
 /// Looks until there is no complaint, or until `ready` has passed.
