@@ -10,6 +10,7 @@ mod driver;
 mod drivers;
 mod limits;
 mod performer;
+mod phrase;
 mod programme;
 mod recorder;
 mod serve;

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::chromium::Failure;
 use super::frames::Frame;
 use super::tab::{Tab, unless_refused};
+use crate::phrase::{has_phrase, squeezed};
 
 /// How much of a page a tester is told.
 const LONGEST_TEXT: usize = 3000;
@@ -90,8 +91,7 @@ impl Screen {
 
     /// Whether `wanted` is in its text or in a field.
     pub(super) fn shows(&self, wanted: &str) -> bool {
-        let wanted = squeezed(wanted);
-        self.texts.iter().chain(&self.values).any(|text| squeezed(text).contains(&wanted))
+        self.texts.iter().chain(&self.values).any(|text| has_phrase(text, wanted))
     }
 
     /// Its text in one short line.
@@ -195,10 +195,6 @@ pub(super) fn numbered(target: &str) -> (&str, Option<usize>) {
         Some((label, number @ 1..)) if !label.is_empty() => (label, Some(number)),
         _ => (target, None),
     }
-}
-
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn folded(text: &str) -> String {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use autoland_model::qa::{Action, App};
-use autoland_model::text::{one_line, trim_middle};
+use autoland_model::text::{one_line, printable, trim_middle};
 use serde_json::Value;
 
 use super::handover::Handover;
@@ -86,7 +86,7 @@ impl Other {
         let deadline = Instant::now() + EXPECTATION.min(self.patience);
         loop {
             let mut driven = self.drive(&Action::Read)?;
-            driven.miss = driven.miss.or_else(|| unmet(&driven.shown, text, absent));
+            driven.miss = driven.miss.or_else(|| unmet(&printable(&driven.shown), text, absent));
             if driven.miss.is_none() || Instant::now() >= deadline {
                 return Ok(driven);
             }

@@ -1,9 +1,10 @@
-//! What all the drivers say, and how they compare text.
+//! What all the drivers say.
 
 use autoland_model::qa::{Action, Fault, FaultKind};
 use autoland_model::text::{one_line, printable, trim_middle};
 
 use crate::Site;
+use crate::phrase::{has_phrase, squeezed};
 
 /// How many bytes of what an app shows a tester reads after each action.
 const SHOWN: usize = 3000;
@@ -25,14 +26,13 @@ pub(super) fn unsuited(action: &Action, kind: &str, actions: &str) -> String {
     format!("cannot {} in {kind}; the actions are {actions}", one_line(&action.to_string(), 80))
 }
 
-/// The miss of expecting `text`, or its absence, in `shown`. All white space counts as the same.
+/// The miss of expecting `text`, or its absence, in `shown`.
 pub(super) fn unmet(shown: &str, text: &str, absent: bool) -> Option<String> {
-    let even = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let (shown, text) = (even(shown), even(text));
+    let (shown, text) = (squeezed(shown), squeezed(text));
     if text.is_empty() {
         return Some("there is no text to expect".into());
     }
-    match (shown.contains(&text), absent) {
+    match (has_phrase(&shown, &text), absent) {
         (true, false) | (false, true) => None,
         (true, true) => Some(format!("{:?} is shown", one_line(&text, 100))),
         (false, false) if shown.is_empty() => Some("nothing is shown".into()),

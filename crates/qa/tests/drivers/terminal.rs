@@ -226,3 +226,28 @@ fn an_action_that_cannot_be_done_says_what_can() {
     assert!(misses[1].starts_with("no program is running"));
     assert!(misses[2].starts_with("there is no such key; the keys are Enter"));
 }
+
+#[test]
+fn an_expectation_matches_whole_words_and_numbers() {
+    let cases = [
+        ("12 words", "2 words", false),
+        ("1 words", "1 word", false),
+        ("Unsaved", "saved", false),
+        ("école", "cole", false),
+        ("2.5 kg", "5 kg", false),
+        ("sum 2.5", "sum 2", false),
+        ("共12个字", "2个字", false),
+        ("12 words, 2 words.", "2 words", true),
+        ("11 1 1", "1 1", true),
+        ("a(b)c", "(b)", true),
+        ("共12个字", "12个", true),
+        ("文件已保存了", "保存", true),
+        ("ユーザー3人", "3", true),
+        (r#""one\ntwo\u003eb""#, "two", true),
+        (r#""one\ntwo\u003eb""#, "b", true),
+    ];
+    let check = |(shown, text, is_found)| {
+        [run(&format!("app add '{shown}'")), if is_found { expect(text) } else { expect_no(text) }]
+    };
+    notes().pass(&cases.map(check).concat());
+}
