@@ -34,7 +34,7 @@ pub(crate) fn against_action(action: &Action, actions: usize) -> Option<String> 
         {
             Some(format!("the number of times must be from 1 to {MOST_TIMES}"))
         }
-        Action::Expect { text, .. } if text.trim().is_empty() => {
+        Action::Expect { text, .. } | Action::ExpectIn { text, .. } if text.trim().is_empty() => {
             Some("an expectation needs some text".to_owned())
         }
         Action::Screenshot { name, .. } => against_name("screenshot", name),
@@ -59,7 +59,9 @@ fn text_length(action: &Action) -> usize {
         | Action::Press { key: text, .. }
         | Action::Run { command: text }
         | Action::Expect { text, .. } => text.len(),
-        Action::Type { target, text } => target.len().max(text.len()),
+        Action::Type { target, text } | Action::ExpectIn { target, text, .. } => {
+            target.len().max(text.len())
+        }
         Action::Request { method, path, headers, body } => {
             let head: usize = headers.iter().chain([method, path]).map(String::len).sum();
             head.max(body.len())

@@ -119,8 +119,7 @@ impl<'a> Performer<'a> {
         let seen = self.driver.perform(action)?;
         let is_step = match action {
             Action::Read => false,
-            Action::Expect { .. } => true,
-            _ => seen.miss.is_none(),
+            _ => action.is_expectation() || seen.miss.is_none(),
         };
         if is_step {
             return self.record_step(action, seen, Entry::NewStep);

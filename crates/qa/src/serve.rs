@@ -69,7 +69,7 @@ fn refusal(why: &str) -> Told {
 fn tell(action: &Action, Outcome { seen, picture }: &Outcome, is_unlinked: bool) -> Told {
     let mut lines = Vec::new();
     lines.extend(seen.miss.iter().map(|miss| match action {
-        Action::Expect { .. } => format!("Failed, and recorded: {miss}"),
+        _ if action.is_expectation() => format!("Failed, and recorded: {miss}"),
         _ => format!("Not done, and not recorded: {miss}"),
     }));
     if !seen.address.is_empty() {

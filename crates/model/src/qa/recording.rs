@@ -36,8 +36,10 @@ pub enum Action {
     Run { command: String },
     /// Send a request. Each header is `Name: value`.
     Request { method: String, path: String, headers: Vec<String>, body: String },
-    /// Wait until the app shows `text`, or until it does not.
+    /// Wait until the app shows `text`, or until it does not. What a field holds does not count.
     Expect { text: String, absent: bool },
+    /// Wait until the field or the download called `target` holds `text`, or until it does not.
+    ExpectIn { target: String, text: String, absent: bool },
     /// Take a picture for the visual ladder. `log` is text in the app's output that settles it.
     Screenshot { name: String, expected: String, log: String },
     /// Change the size or the colours.
@@ -77,7 +79,12 @@ impl View {
 impl Action {
     /// Whether it does something to the app, and does not only look.
     pub fn is_input(&self) -> bool {
-        !matches!(self, Self::Expect { .. } | Self::Screenshot { .. } | Self::Read)
+        !self.is_expectation() && !matches!(self, Self::Screenshot { .. } | Self::Read)
+    }
+
+    /// Whether it is either form of `expect`.
+    pub fn is_expectation(&self) -> bool {
+        matches!(self, Self::Expect { .. } | Self::ExpectIn { .. })
     }
 }
 
@@ -98,6 +105,9 @@ impl fmt::Display for Action {
             Self::Request { method, path, body, .. } => write!(f, "{method} {path} with {body}"),
             Self::Expect { text, absent: false } => write!(f, "expect {text:?}"),
             Self::Expect { text, absent: true } => write!(f, "expect no {text:?}"),
+            Self::ExpectIn { target, text, absent } => {
+                write!(f, "expect {}{text:?} in {target:?}", if *absent { "no " } else { "" })
+            }
             Self::Screenshot { name, .. } => write!(f, "take the picture {name}"),
             Self::View { view } => write!(f, "switch to the {} view", view.label()),
             Self::Restart => f.write_str("restart the app"),

@@ -9,9 +9,11 @@ use autoland_model::text::trim_middle;
 use serde_json::json;
 
 use super::chromium::{Chromium, Failure};
+use super::expect::{unmet, unmet_in};
 use super::input::Undone;
 use super::keys::Key;
 use super::path_in;
+use super::screen::Screen;
 use super::tab::{Tab, unless_refused};
 use crate::driver::{Driver, Seen, Stopped};
 use crate::server::Server;
@@ -120,7 +122,12 @@ impl Browser {
                 (0..*times).try_for_each(|_| self.tab.press(&key))?;
                 return Ok(self.stays_at(&before)? && self.tab.screen()?.focus() == focus);
             }
-            Action::Expect { text, absent } => self.expect(text, *absent)?,
+            Action::Expect { text, absent } => {
+                self.expect(|screen| unmet(screen, text, *absent))?
+            }
+            Action::ExpectIn { target, text, absent } => {
+                self.expect(|screen| unmet_in(screen, target, text, *absent))?;
+            }
             Action::View { view } => {
                 self.flow.view = Some(*view);
                 self.tab.set_view(*view)?;
@@ -154,22 +161,16 @@ impl Browser {
         }
     }
 
-    fn expect(&mut self, text: &str, absent: bool) -> Result<(), Undone> {
+    /// Waits until `miss` finds nothing wrong.
+    fn expect(&mut self, miss: impl Fn(&Screen) -> Option<String>) -> Result<(), Undone> {
         let start = Instant::now();
-        loop {
-            let screen = self.tab.screen()?;
-            if screen.shows(text) != absent {
-                return Ok(());
-            }
+        while let Some(why) = miss(&self.tab.screen()?) {
             if start.elapsed() >= EXPECT_LIMIT {
-                let problem = if absent { "is still shown" } else { "is not shown" };
-                return Err(Undone::Miss(format!(
-                    "{text:?} {problem}; the page says: {}",
-                    screen.gist()
-                )));
+                return Err(Undone::Miss(why));
             }
             self.tab.listen(POLL)?;
         }
+        Ok(())
     }
 
     fn trace(&mut self) -> Result<Trace, Failure> {
@@ -216,7 +217,7 @@ impl Browser {
             Err(failure @ (Failure::Hangs | Failure::Crashed)) => {
                 self.flow.is_dead = true;
                 seen.faults.push(Fault { kind: FaultKind::Crash, what: failure.to_string() });
-                if matches!(action, Action::Expect { .. }) {
+                if action.is_expectation() {
                     seen.miss = Some(failure.to_string());
                 }
             }

@@ -2,6 +2,7 @@
 
 mod chromium;
 mod driver;
+mod expect;
 mod frames;
 mod input;
 mod keys;

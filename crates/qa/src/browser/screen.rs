@@ -18,7 +18,6 @@ const MOST_CONTROLS: usize = 60;
 #[derive(Deserialize)]
 struct Survey {
     text: String,
-    values: Vec<String>,
     controls: Vec<Control>,
     links: Vec<String>,
     paints: bool,
@@ -38,6 +37,8 @@ pub(super) struct Control {
     /// Where it leads, if it is a link.
     href: String,
     editable: bool,
+    /// What it holds, if it is a field.
+    pub(super) content: String,
     focused: bool,
 }
 
@@ -50,7 +51,6 @@ pub(super) struct Screen {
     /// Whether it has a canvas or a video, which change with no trace in the DOM.
     pub(super) paints: bool,
     texts: Vec<String>,
-    values: Vec<String>,
     controls: Vec<Control>,
 }
 
@@ -74,7 +74,6 @@ impl Screen {
                 .controls
                 .extend(survey.controls.into_iter().map(|it| Control { frame: place, ..it }));
             screen.texts.push(survey.text);
-            screen.values.extend(survey.values);
             screen.links.extend(survey.links);
             screen.paints |= survey.paints;
             screen.frames.push(frame);
@@ -89,9 +88,24 @@ impl Screen {
         self.controls.is_empty() && self.texts.iter().all(String::is_empty)
     }
 
-    /// Whether `wanted` is in its text or in a field.
+    /// Whether `wanted` is in its text. A field may hold no more than what the tester typed.
     pub(super) fn shows(&self, wanted: &str) -> bool {
-        self.texts.iter().chain(&self.values).any(|text| has_phrase(text, wanted))
+        self.texts.iter().any(|text| has_phrase(text, wanted))
+    }
+
+    /// Where `wanted` is, if that is a place which does not count as shown.
+    pub(super) fn whereabouts(&self, wanted: &str) -> Option<String> {
+        let field = self.controls.iter().position(|it| has_phrase(&it.content, wanted))?;
+        Some(format!("only the field {:?} holds it", self.targets()[field]))
+    }
+
+    /// The field that `target` means.
+    pub(super) fn field(&self, target: &str) -> Result<&Control, String> {
+        let found = match self.find(target, Fit::Exact, true)? {
+            None => self.find(target, Fit::Partial, true)?,
+            exact => exact,
+        };
+        found.filter(|it| it.editable).ok_or_else(|| format!("there is no field {target:?}"))
     }
 
     /// Its text in one short line.

@@ -143,6 +143,10 @@ impl Driver for Other {
     fn perform(&mut self, action: &Action) -> Result<Seen> {
         let driven = match action {
             Action::Expect { text, absent } => self.expect(text, *absent)?,
+            Action::ExpectIn { .. } => {
+                let miss = Some("`app.drive` tells no fields apart; expect the text alone".into());
+                Driven { miss, ..self.drive(&Action::Read)? }
+            }
             Action::Screenshot { .. } => self.drive(&Action::Read)?,
             Action::Restart if self.app.start.trim().is_empty() => self.drive(action)?,
             Action::Restart => self.launch()?,

@@ -26,6 +26,7 @@ test-without-building)
     *Missing*) report '"crashed":false,"miss":"nothing is labelled Missing"' ;;
     *Crash*) report '"crashed":true,"miss":"lost the connection"' ;;
     *Silent*) echo 'Executed 0 tests' ;;
+    *expect*) report '"crashed":false,"searched":"Milk, 12 notes"' ;;
     *) report '"crashed":false' ;;
     esac ;;
 esac
@@ -149,4 +150,10 @@ fn no_simulator_or_no_xcrun_is_trouble_with_the_machine() {
     fs_err::remove_file(bench.path("bin/xcrun")).unwrap();
     let trouble = bench.replay(&[]).trouble;
     assert!(matches!(&trouble, Some(Trouble::Machine(why)) if why.contains("needs Xcode's")));
+}
+
+#[test]
+fn an_expectation_is_judged_by_the_text_that_the_test_reports() {
+    let recording = bench(&[]).replay(&[&[expect("12 notes")], &[expect("2 notes")]]);
+    assert_eq!(misses(&recording), ["", r#""2 notes" is not in: Milk, 12 notes"#]);
 }

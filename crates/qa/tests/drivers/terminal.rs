@@ -251,3 +251,24 @@ fn an_expectation_matches_whole_words_and_numbers() {
     };
     notes().pass(&cases.map(check).concat());
 }
+
+#[test]
+fn the_echo_of_a_line_editor_is_not_the_apps_answer() {
+    let program = "import os, sys, tty
+if sys.argv[1:]:
+    tty.setcbreak(0)
+    os.write(1, b'Name? ')
+    while (key := os.read(0, 1)) != b'\\n' and key != b'\\r': os.write(1, key)
+    os.write(1, b'\\nThanks. More? ')
+    os.read(0, 1)
+    print('quitting')";
+    python(program).pass(&[
+        run("app ask"),
+        keys("Zoë "),
+        expect_no("Zoë"),
+        keys("Lee\n"),
+        expect("Name? Thanks."),
+        keys("q"),
+        expect("quitting"),
+    ]);
+}

@@ -110,3 +110,16 @@ pub(crate) fn expect(text: &str) -> Action {
 pub(crate) fn expect_no(text: &str) -> Action {
     Action::Expect { text: text.into(), absent: true }
 }
+
+pub(crate) fn expect_in(target: &str, text: &str) -> Action {
+    Action::ExpectIn { target: target.into(), text: text.into(), absent: false }
+}
+
+pub(crate) fn expect_not_in(target: &str, text: &str) -> Action {
+    Action::ExpectIn { target: target.into(), text: text.into(), absent: true }
+}
+
+/// The miss of each take after the cold start, or nothing where there is none.
+pub(crate) fn misses(takes: &[Take]) -> Vec<&str> {
+    takes[1..].iter().map(|take| take.first_miss().map_or("", |(_, why)| why)).collect()
+}

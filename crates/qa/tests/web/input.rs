@@ -11,7 +11,6 @@ fn controls_are_found_and_used_as_a_person_would() {
         (fill("source", "# Hi\nthere é😀"), "# HI THERE É😀"),
         (fill("Source", &"long line\n".repeat(50)), "LONG LINE LONG LINE"),
         (click("Framed"), "framed click"),
-        (fill("Inner", "in a frame"), "in a frame"),
         (fill("your name", "Ada\n"), "[sent Ada]"),
         (fill("size", "Large"), "[size l]"),
         (fill("Due", "2030-01-02"), "[due 2030-01-02]"),
@@ -27,7 +26,8 @@ fn controls_are_found_and_used_as_a_person_would() {
         (click("css=#far"), "[far]"),
     ];
     let mut actions: Vec<_> = cases.into_iter().flat_map(|(it, text)| [it, expect(text)]).collect();
-    actions.extend([expect_no("hidden words"), expect_no("old words")]);
-    actions.extend([fill("Source", ""), expect_no("long line")]);
+    actions.extend([fill("Inner", "in a frame"), expect_in("Inner", "in a frame")]);
+    actions.extend([expect_no("hidden words"), expect_not_in("Source", "old words")]);
+    actions.extend([fill("Source", ""), expect_not_in("Source", "long line")]);
     assert_clean(&bench.replay([flow("editor", actions)])[1]);
 }

@@ -24,17 +24,25 @@ const PUSHED = ['button', 'submit', 'reset', 'image'];
 const TICKED = ['checkbox', 'radio'];
 
 /**
- * The visible text in an element, with a line for each block.
+ * The visible text in an element, with a line for each block. What fields hold is left out.
  * @param {Element} element
  * @returns {string}
  */
 function textOf(element) {
-  if (element.matches('select, textarea, iframe, noscript, canvas, video, audio')) return ' ';
+  return isEditable(element) ? ' ' : textWithin(element);
+}
+
+/** @param {Element} element */
+function textWithin(element) {
+  if (element.matches('iframe, noscript, canvas, video, audio')) return ' ';
   if (element.matches('svg :is(title, desc, style, defs, script)')) return '';
   const style = getComputedStyle(element);
   if (style.display === 'none' || style.contentVisibility === 'hidden') return '';
   if (isTucked(element)) return '';
   if (element.localName === 'br') return '\n';
+  if (element instanceof HTMLInputElement && PUSHED.includes(element.type)) {
+    return isShown(element) ? ` ${element.value} ` : '';
+  }
   let children = childrenOf(element);
   if (element instanceof HTMLDetailsElement && !element.open) {
     children = children.filter((child) => child.nodeName === 'SUMMARY');
@@ -152,15 +160,16 @@ function namesOf(element, role) {
 }
 
 /**
- * The text that a field or a button's value shows.
+ * The text that a field holds.
  * @param {Element} element
  */
 function contentOf(element) {
+  if (!isEditable(element)) return '';
   if (element instanceof HTMLSelectElement) {
     return [...element.selectedOptions].map((option) => option.label).join(', ');
   }
   if (element instanceof HTMLTextAreaElement) return element.value;
-  if (!(element instanceof HTMLInputElement) || TICKED.includes(element.type)) return '';
+  if (!(element instanceof HTMLInputElement)) return squeeze(textWithin(element));
   return element.type === 'password' ? '•'.repeat(element.value.length) : element.value;
 }
 
@@ -178,8 +187,8 @@ function stateOf(element) {
   const state = Object.entries(flags)
     .filter(([, rule]) => element.matches(rule))
     .map(([flag]) => flag);
-  const value = isEditable(element) ? contentOf(element) : '';
-  if (value) state.push(`holds ${JSON.stringify(shorten(value, 80))}`);
+  const value = contentOf(element);
+  if (value) state.push(`holds ${JSON.stringify(shorten(value, 300))}`);
   if (element instanceof HTMLSelectElement) state.push(`options: ${optionsOf(element)}`);
   if (element instanceof HTMLAnchorElement) {
     state.push(`to ${shorten(element.href.replace(location.origin, ''), 80)}`);
@@ -228,13 +237,11 @@ function survey() {
   const kept = memory();
   [kept.targets, kept.controls] = [[], []];
   const controls = [];
-  const values = [];
   const links = [];
   for (const element of elements) {
     const role = roleOf(element) || (looksClickable(element) ? 'clickable' : '');
     const face = role ? faceOf(element) : null;
     if (!face) continue;
-    values.push(contentOf(element).toWellFormed());
     if (lineage(element).some((at) => at.hasAttribute('inert'))) continue;
     // A dialog's menus may live outside it, on top.
     if (modal && !holds(modal, element) && !holds(face, topmostAt(centreOf(boxOf(face))))) continue;
@@ -253,6 +260,7 @@ function survey() {
       state: stateOf(element),
       href: isAnchor ? '' : href,
       editable: isEditable(element),
+      content: contentOf(element).toWellFormed(),
       focused: element.matches(':focus'),
     });
   }
@@ -260,7 +268,6 @@ function survey() {
   const text = elements.length > 0 ? textOf(elements[0]) : '';
   return {
     text: text.split('\n').map(squeeze).filter(Boolean).join('\n'),
-    values,
     controls,
     links,
     paints: elements.some((element) => element.matches('canvas, video')),

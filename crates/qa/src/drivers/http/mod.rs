@@ -182,6 +182,7 @@ impl Driver for Http {
             | Action::Type { .. }
             | Action::Press { .. }
             | Action::Run { .. }
+            | Action::ExpectIn { .. }
             | Action::View { .. } => {
                 let actions = "request, open, expect, screenshot, restart and read";
                 Some(unsuited(action, "an HTTP service", actions))

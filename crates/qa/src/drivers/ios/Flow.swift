@@ -14,6 +14,7 @@ final class AutolandFlow: XCTestCase {
 
     private struct Report: Encodable {
         var labels: [String] = []
+        var searched: String?
         var miss: String?
         var crashed = false
     }
@@ -65,6 +66,7 @@ final class AutolandFlow: XCTestCase {
     private func take(_ step: Step, in app: XCUIApplication) -> String? {
         let target = step.target ?? ""
         let text = step.text ?? ""
+        let fields = [app.textFields, app.secureTextFields, app.searchFields, app.textViews]
         let times = min(max(step.times ?? 1, 1), 100)
         switch step.do {
         case "click":
@@ -75,7 +77,6 @@ final class AutolandFlow: XCTestCase {
         case "type" where target.isEmpty:
             app.typeText(text)
         case "type":
-            let fields = [app.textFields, app.secureTextFields, app.searchFields, app.textViews]
             guard let field = find(target, among: fields, in: app) else {
                 return "no field is labelled \"\(target)\""
             }
@@ -90,11 +91,15 @@ final class AutolandFlow: XCTestCase {
             }
             app.typeText(String(repeating: key, count: times))
         case "expect":
-            let absent = step.absent ?? false
-            let deadline = Date().addingTimeInterval(5)
-            while labels(in: app, withRoles: false).joined(separator: " ").contains(text) == absent {
-                if Date() > deadline { return "\"\(text)\" is \(absent ? "shown" : "not shown")" }
-                RunLoop.current.run(until: Date().addingTimeInterval(0.2))
+            watch(for: step) { labels(in: app, withRoles: false).joined(separator: " ") }
+        case "expect-in":
+            guard let field = find(target, among: fields, in: app) else {
+                return "no field is labelled \"\(target)\""
+            }
+            watch(for: step) {
+                // An empty field gives its placeholder as its value.
+                let value = field.value as? String ?? ""
+                return value == field.placeholderValue ? "" : value
             }
         case "view":
             XCUIDevice.shared.orientation = step.view == "landscape" ? .landscapeLeft : .portrait
@@ -105,6 +110,16 @@ final class AutolandFlow: XCTestCase {
             return "the simulator cannot \(step.do)"
         }
         return nil
+    }
+
+    /// Gives an expectation time to come true. Whether it has is for autoland to judge.
+    @MainActor
+    private func watch(for step: Step, in read: () -> String) {
+        let deadline = Date().addingTimeInterval(5)
+        while read().contains(step.text ?? "") == (step.absent ?? false) && Date() < deadline {
+            RunLoop.current.run(until: Date().addingTimeInterval(0.2))
+        }
+        report.searched = read()
     }
 
     /// The element with this label: one of `preferred` if there is one, or else any.
@@ -134,7 +149,8 @@ final class AutolandFlow: XCTestCase {
             if element.elementType == .keyboard { continue }
             pending.append(contentsOf: element.children.reversed())
             let name = element.label.isEmpty ? element.placeholderValue ?? "" : element.label
-            let value = element.value as? String ?? ""
+            let hidesValue = !withRoles && roles[element.elementType] == "field"
+            let value = hidesValue ? "" : element.value as? String ?? ""
             var line = value.isEmpty || value == name ? name : "\(name) \(value)"
             if withRoles, let role = roles[element.elementType] {
                 line = "[\(role)] \(line.isEmpty ? element.identifier : line)"

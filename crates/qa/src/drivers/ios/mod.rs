@@ -15,7 +15,7 @@ use serde::Deserialize;
 use self::project::Project;
 use self::simulator::Simulator;
 use super::handover::Handover;
-use super::wording::{brief, unsuited};
+use super::wording::{brief, unmet, unsuited};
 use crate::driver::{Driver, Seen, Stopped};
 use crate::{Session, Site};
 
@@ -36,6 +36,8 @@ pub(super) struct Ios {
 #[derive(Default, Deserialize)]
 struct Report {
     labels: Vec<String>,
+    /// The text that the last action is judged by, if that is an expectation.
+    searched: Option<String>,
     miss: Option<String>,
     /// Whether the app died in the last action, or at its launch if there was none.
     crashed: bool,
@@ -63,7 +65,11 @@ impl Ios {
         let picture = Handover::fresh(&self.site, "picture.png");
         let output = self.project.test(&serde_json::to_string(&actions)?, &picture.path())?;
 
-        let Report { labels, miss, crashed } = report(&output)?;
+        let Report { labels, searched, mut miss, crashed } = report(&output)?;
+        if let Some(Action::Expect { text, absent } | Action::ExpectIn { text, absent, .. }) = next
+        {
+            miss = miss.or_else(|| unmet(&searched.unwrap_or_default(), text, *absent));
+        }
         let crash = Fault { kind: FaultKind::Crash, what: "the app crashed".into() };
         let shown =
             Seen { text: brief(&labels.join("\n")), picture: picture.picture(), ..Seen::default() };

@@ -15,6 +15,33 @@ pub(super) struct Display {
     printed: Parser,
     /// What was typed, and is yet to come back as its echo.
     echo: VecDeque<u8>,
+    own_echo: OwnEcho,
+}
+
+/// A line editor turns the terminal's echo off, and prints the typed line itself.
+#[derive(Default)]
+struct OwnEcho {
+    line: Vec<u8>,
+    /// How much of it has come back, and is withheld.
+    matched: usize,
+}
+
+impl OwnEcho {
+    /// `bytes`, with blanks for the line if that is the very next thing printed, and stands alone.
+    fn blank_out(&mut self, bytes: &[u8]) -> Vec<u8> {
+        let awaited = &self.line[self.matched..];
+        let common = bytes.iter().zip(awaited).take_while(|(a, b)| a == b).count();
+        self.matched += common;
+        let rest = &bytes[common..];
+        let Some(next) = rest.first() else { return Vec::new() };
+        let Self { line, matched } = std::mem::take(self);
+        if matched == line.len() && next.is_ascii_control() {
+            // Blanks keep the cursor where the program believes it to be.
+            [&vec![b' '; String::from_utf8_lossy(&line).chars().count()], rest].concat()
+        } else {
+            [&line[..matched], rest].concat()
+        }
+    }
 }
 
 impl Display {
@@ -23,13 +50,14 @@ impl Display {
         let mut whole = Parser::new_with_callbacks(ROWS, COLUMNS, SCROLLBACK, Answers::default());
         let script = printable(script).replace('\n', "\r\n> ");
         whole.process(format!("\x1b[1;32m$\x1b[39m {script}\x1b[m\r\n").as_bytes());
-        Self { whole, printed: Parser::new(ROWS, COLUMNS, SCROLLBACK), echo: VecDeque::new() }
+        let printed = Parser::new(ROWS, COLUMNS, SCROLLBACK);
+        Self { whole, printed, echo: VecDeque::new(), own_echo: OwnEcho::default() }
     }
 
     /// Shows `bytes`, and returns the answers to any questions among them.
     pub(super) fn show(&mut self, bytes: &[u8]) -> Vec<u8> {
         self.whole.process(bytes);
-        let mut printed = bytes.to_vec();
+        let mut printed = self.own_echo.blank_out(bytes);
         if !self.echo.is_empty() {
             printed.retain(|byte| self.echo.pop_front_if(|next| next == byte).is_none());
         }
@@ -40,6 +68,13 @@ impl Display {
     /// Notes that the terminal is about to echo `typed`.
     pub(super) fn await_echo(&mut self, typed: &[u8]) {
         self.echo = typed.iter().copied().filter(|byte| !byte.is_ascii_control()).collect();
+    }
+
+    /// Notes that the program may echo the first line of `typed` itself.
+    pub(super) fn await_own_echo(&mut self, typed: &[u8]) {
+        // A line may be typed in pieces, but what never came back is no part of it.
+        self.own_echo.line.truncate(self.own_echo.matched);
+        self.own_echo.line.extend(typed.iter().take_while(|byte| !byte.is_ascii_control()));
     }
 
     pub(super) fn screen(&self) -> &Screen {

@@ -178,6 +178,7 @@ impl Driver for Terminal {
             Action::Open { .. }
             | Action::Click { .. }
             | Action::Request { .. }
+            | Action::ExpectIn { .. }
             | Action::View { .. } => {
                 let actions = "run, type, press, expect, screenshot, restart and read";
                 Some(unsuited(action, "a terminal", actions))

@@ -58,6 +58,8 @@ impl Program {
     pub(super) fn send(&mut self, bytes: Vec<u8>) {
         if self.pty.has(LocalModes::ECHO) {
             self.display.await_echo(&bytes);
+        } else if !self.pty.has(LocalModes::ICANON) {
+            self.display.await_own_echo(&bytes);
         }
         // This is not its controlling terminal, so the kernel has nobody to signal.
         if bytes.contains(&CONTROL_C) && self.pty.has(LocalModes::ISIG) {
