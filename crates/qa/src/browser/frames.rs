@@ -17,6 +17,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/motion.js"),
     include_str!("page/clipped.js"),
     include_str!("page/covered.js"),
+    include_str!("page/reach.js"),
 );
 const MOST_FRAMES: usize = 20;
 

@@ -18,6 +18,8 @@ const MOST_CONTROLS: usize = 60;
 #[derive(Deserialize)]
 struct Survey {
     text: String,
+    /// The same with the words that no scrolling reaches.
+    uncut: String,
     controls: Vec<Control>,
     links: Vec<String>,
     paints: bool,
@@ -51,6 +53,7 @@ pub(super) struct Screen {
     /// Whether it has a canvas or a video, which change with no trace in the DOM.
     pub(super) paints: bool,
     texts: Vec<String>,
+    uncut_texts: Vec<String>,
     controls: Vec<Control>,
 }
 
@@ -74,6 +77,7 @@ impl Screen {
                 .controls
                 .extend(survey.controls.into_iter().map(|it| Control { frame: place, ..it }));
             screen.texts.push(survey.text);
+            screen.uncut_texts.push(survey.uncut);
             screen.links.extend(survey.links);
             screen.paints |= survey.paints;
             screen.frames.push(frame);
@@ -95,6 +99,9 @@ impl Screen {
 
     /// Where `wanted` is, if that is a place which does not count as shown.
     pub(super) fn whereabouts(&self, wanted: &str) -> Option<String> {
+        if self.uncut_texts.iter().any(|text| has_phrase(text, wanted)) {
+            return Some("it is cut off where no scrolling reaches".to_owned());
+        }
         let field = self.controls.iter().position(|it| has_phrase(&it.content, wanted))?;
         Some(format!("only the field {:?} holds it", self.targets()[field]))
     }

@@ -4,6 +4,8 @@
 /** A control counts as whole if this share of it shows, or this many pixels do. */
 const ENOUGH_SHARE = 0.75;
 const ENOUGH_PIXELS = 120;
+/** Pixels are not enough for a field, since what is typed runs on into the part that is cut. */
+const ENOUGH_OF_A_FIELD = 0.8;
 const SLIDES = /carousel|slide|swiper|marquee|ticker|gallery|clamp|truncate|collaps/i;
 
 const AXES = /** @type {const} */ ([
@@ -43,17 +45,34 @@ function isMoved(element) {
 function containersOf(element) {
   const containers = [];
   let position = getComputedStyle(element).position;
-  for (const at of lineage(element).slice(1)) {
+  const line = lineage(element);
+  // What is in the top layer escapes all that is around it.
+  const layer = line.findIndex((at) => at.matches(':modal, :popover-open'));
+  for (const at of line.slice(1, layer < 0 ? undefined : layer + 1)) {
     const style = getComputedStyle(at);
     if (style.display === 'contents' || at === document.documentElement) continue;
     const escapes =
       position === 'fixed' || (position === 'absolute' && style.position === 'static');
     if (escapes && !isMoved(at)) continue;
     position = style.position;
-    // The body's overflow is the viewport's, unless the root has its own.
-    if (at !== viewportSource() && style.display !== 'inline') containers.push(at);
+    if (canClip(at)) containers.push(at);
   }
   return { containers, isFixed: position === 'fixed' };
+}
+
+/** @param {Element} element */
+function canClip(element) {
+  // The body's overflow is the viewport's, unless the root has its own.
+  if (element === viewportSource() || element === document.documentElement) return false;
+  return !/^(inline|contents)$/.test(getComputedStyle(element).display);
+}
+
+/**
+ * Whether a dialog or a drawer has locked the page, which lasts only as long as it is open.
+ * @param {Element} element
+ */
+function isLockedAgainst(element) {
+  return document.body?.style.overflow === 'hidden' || veils().some((it) => !holds(it, element));
 }
 
 function viewportSource() {
@@ -81,7 +100,10 @@ function lengthWithin(box, axis, from, to) {
  */
 function isWhole(control, axis, from, to) {
   const box = boxOf(control);
-  const enough = Math.min((box[axis.end] - box[axis.start]) * ENOUGH_SHARE, ENOUGH_PIXELS);
+  const length = box[axis.end] - box[axis.start];
+  const enough = isEditable(control)
+    ? length * ENOUGH_OF_A_FIELD
+    : Math.min(length * ENOUGH_SHARE, ENOUGH_PIXELS);
   return lengthWithin(box, axis, from, to) >= enough;
 }
 
@@ -139,10 +161,7 @@ function isCut(control, axis) {
   const size = isAcross ? innerWidth : innerHeight;
   if (isFixed) return isCutBy(control, null, axis, 0, size);
   if (/hidden|clip/.test(getComputedStyle(viewportSource())[axis.overflow])) {
-    // A dialog or a drawer locks the page for as long as it is open.
-    const isLocked =
-      document.body?.style.overflow === 'hidden' || veils().some((it) => !holds(it, control));
-    return !isLocked && isCutBy(control, null, axis, 0, size);
+    return !isLockedAgainst(control) && isCutBy(control, null, axis, 0, size);
   }
   if (isAcross && getComputedStyle(document.body ?? control).direction === 'rtl') return false;
   return isCutBy(control, null, axis, -(isAcross ? scrollX : scrollY), Infinity);

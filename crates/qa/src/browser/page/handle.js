@@ -104,7 +104,7 @@ function focusIsMultiline() {
  * @param {Element} frame
  */
 function frameCorner(frame) {
-  if (!isShown(frame)) return null;
+  if (!isShown(frame) || !isInReach(frame)) return null;
   const [box, style] = [frame.getBoundingClientRect(), getComputedStyle(frame)];
   return {
     x: box.left + frame.clientLeft + parseFloat(style.paddingLeft),

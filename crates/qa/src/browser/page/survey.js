@@ -26,14 +26,15 @@ const TICKED = ['checkbox', 'radio'];
 /**
  * The visible text in an element, with a line for each block. What fields hold is left out.
  * @param {Element} element
+ * @param {boolean} mustReach Whether to leave out what no scrolling reaches.
  * @returns {string}
  */
-function textOf(element) {
-  return isEditable(element) ? ' ' : textWithin(element);
+function textOf(element, mustReach = false) {
+  return isEditable(element) ? ' ' : textWithin(element, mustReach);
 }
 
 /** @param {Element} element */
-function textWithin(element) {
+function textWithin(element, mustReach = false) {
   if (element.matches('iframe, noscript, canvas, video, audio')) return ' ';
   if (element.matches('svg :is(title, desc, style, defs, script)')) return '';
   const style = getComputedStyle(element);
@@ -41,16 +42,17 @@ function textWithin(element) {
   if (isTucked(element)) return '';
   if (element.localName === 'br') return '\n';
   if (element instanceof HTMLInputElement && PUSHED.includes(element.type)) {
-    return isShown(element) ? ` ${element.value} ` : '';
+    return isShown(element) && (!mustReach || isInReach(element)) ? ` ${element.value} ` : '';
   }
   let children = childrenOf(element);
   if (element instanceof HTMLDetailsElement && !element.open) {
     children = children.filter((child) => child.nodeName === 'SUMMARY');
   }
   const pieces = children.map((child) => {
-    if (child instanceof Element) return textOf(child);
+    if (child instanceof Element) return textOf(child, mustReach);
     if (!(child instanceof Text) || style.visibility !== 'visible') return '';
-    const text = style.whiteSpace.startsWith('pre') ? child.data : child.data.replace(/\s+/g, ' ');
+    const data = mustReach ? textInReach(child, element) : child.data;
+    const text = style.whiteSpace.startsWith('pre') ? data : data.replace(/\s+/g, ' ');
     if (style.textTransform === 'uppercase') return text.toUpperCase();
     return style.textTransform === 'lowercase' ? text.toLowerCase() : text;
   });
@@ -265,9 +267,10 @@ function survey() {
     });
   }
   noteArrivals(elements);
-  const text = elements.length > 0 ? textOf(elements[0]) : '';
+  const text = elements.length > 0 ? textOf(elements[0], true) : '';
   return {
     text: text.split('\n').map(squeeze).filter(Boolean).join('\n'),
+    uncut: elements.length > 0 ? squeeze(textOf(elements[0])) : '',
     controls,
     links,
     paints: elements.some((element) => element.matches('canvas, video')),
