@@ -9,6 +9,7 @@ use autoland_model::text::trim_middle;
 use serde_json::json;
 
 use super::chromium::{Chromium, Failure};
+use super::downloads::{Download, Downloads};
 use super::expect::{unmet, unmet_in};
 use super::input::Undone;
 use super::keys::Key;
@@ -68,7 +69,7 @@ impl Browser {
         let chromium = Chromium::start(session.browser.as_ref().ok_or_else(missing)?, site)?;
         // A page may be as slow as the app's start, since a development server compiles on demand.
         let limit = session.patience.clamp(Duration::from_secs(3), Duration::from_secs(30));
-        let mut tab = Tab::new(chromium, &site.origin(), limit);
+        let mut tab = Tab::new(chromium, Downloads::new(&site.private)?, &site.origin(), limit);
         let version = tab.connect().map_err(|_| {
             Stopped::Machine(format!("the browser does not start: {FIX}\n{}", tab.chromium.log()))
         })?;
@@ -123,10 +124,12 @@ impl Browser {
                 return Ok(self.stays_at(&before)? && self.tab.screen()?.focus() == focus);
             }
             Action::Expect { text, absent } => {
-                self.expect(|screen| unmet(screen, text, *absent))?
+                self.expect(|screen, downloads| unmet(screen, downloads, text, *absent))?
             }
             Action::ExpectIn { target, text, absent } => {
-                self.expect(|screen| unmet_in(screen, target, text, *absent))?;
+                self.expect(|screen, downloads| {
+                    unmet_in(screen, downloads, target, text, *absent)
+                })?;
             }
             Action::View { view } => {
                 self.flow.view = Some(*view);
@@ -162,9 +165,12 @@ impl Browser {
     }
 
     /// Waits until `miss` finds nothing wrong.
-    fn expect(&mut self, miss: impl Fn(&Screen) -> Option<String>) -> Result<(), Undone> {
+    fn expect(
+        &mut self,
+        miss: impl Fn(&Screen, &[Download]) -> Option<String>,
+    ) -> Result<(), Undone> {
         let start = Instant::now();
-        while let Some(why) = miss(&self.tab.screen()?) {
+        while let Some(why) = miss(&self.tab.screen()?, self.tab.downloads.kept()) {
             if start.elapsed() >= EXPECT_LIMIT {
                 return Err(Undone::Miss(why));
             }
@@ -255,7 +261,8 @@ impl Browser {
             .filter_map(|url| path_in(origin, url))
             .map(Into::into)
             .collect();
-        seen.text = look.screen.describe();
+        let downloads = self.tab.downloads.kept().iter().map(Download::describe);
+        seen.text = downloads.fold(look.screen.describe(), |text, it| format!("{text}\n{it}"));
         seen.faults.clone_from(&look.faults);
         self.flow.last_faults = look.faults;
         seen.picture = Some(look.picture.clone());

@@ -2,11 +2,21 @@
 
 use autoland_model::text::one_line;
 
+use super::downloads::Download;
 use super::screen::Screen;
 use crate::phrase::has_phrase;
 
-/// The miss of expecting `text`, or its absence, on the page.
-pub(super) fn unmet(screen: &Screen, text: &str, absent: bool) -> Option<String> {
+/// The miss of expecting `text`, or its absence, on the page and among the downloads.
+pub(super) fn unmet(
+    screen: &Screen,
+    downloads: &[Download],
+    text: &str,
+    absent: bool,
+) -> Option<String> {
+    let has_it = |it: &&Download| it.start.iter().chain([&it.name]).any(|it| has_phrase(it, text));
+    if let Some(Download { name, .. }) = downloads.iter().find(has_it) {
+        return absent.then(|| format!("{text:?} is in the download {name:?}"));
+    }
     let problem = match (screen.shows(text), absent) {
         (true, false) | (false, true) => return None,
         (true, true) => "is still shown".to_owned(),
@@ -18,11 +28,19 @@ pub(super) fn unmet(screen: &Screen, text: &str, absent: bool) -> Option<String>
     Some(format!("{text:?} {problem}; the page says: {}", screen.gist()))
 }
 
-/// The same in the field `target`.
-pub(super) fn unmet_in(screen: &Screen, target: &str, text: &str, absent: bool) -> Option<String> {
-    let content = match screen.field(target) {
-        Ok(field) => &field.content,
-        Err(why) => return Some(why),
+/// The same in the download or the field `target`.
+pub(super) fn unmet_in(
+    screen: &Screen,
+    downloads: &[Download],
+    target: &str,
+    text: &str,
+    absent: bool,
+) -> Option<String> {
+    let content = match (downloads.iter().find(|it| it.name == target), screen.field(target)) {
+        (Some(Download { start: Some(start), .. }), _) => start,
+        (Some(_), _) => return Some(format!("the download {target:?} is no text")),
+        (None, Ok(field)) => &field.content,
+        (None, Err(why)) => return Some(why),
     };
     let problem = if absent { "is still in" } else { "is not in" };
     (has_phrase(content, text) == absent)

@@ -163,7 +163,7 @@ impl Tab {
                 (pulse, changed) = (latest, Instant::now());
             }
             let is_loading = !self.watch.loading.is_empty();
-            if is_loading || self.watch.traffic.is_busy() {
+            if is_loading || self.watch.traffic.is_busy() || self.downloads.is_busy() {
                 (changed, busy) = (Instant::now(), Instant::now());
             }
             if changed.elapsed() >= QUIET || busy.elapsed() >= RESTLESS_LIMIT {
@@ -172,6 +172,8 @@ impl Tab {
             if start.elapsed() >= if is_loading { LOAD_LIMIT } else { REQUEST_LIMIT } {
                 self.watch.loading.clear();
                 self.watch.traffic.give_up();
+                // Nobody watches their size between two actions.
+                self.downloads.cut_short().iter().try_for_each(|id| self.stop_download(id))?;
                 return Ok(pulse);
             }
         }

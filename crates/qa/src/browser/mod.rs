@@ -1,6 +1,7 @@
 //! Uses a web app in Chromium.
 
 mod chromium;
+mod downloads;
 mod driver;
 mod expect;
 mod frames;

@@ -112,7 +112,9 @@ impl Screen {
             None => self.find(target, Fit::Partial, true)?,
             exact => exact,
         };
-        found.filter(|it| it.editable).ok_or_else(|| format!("there is no field {target:?}"))
+        found
+            .filter(|it| it.editable)
+            .ok_or_else(|| format!("there is no field or download {target:?}"))
     }
 
     /// Its text in one short line.

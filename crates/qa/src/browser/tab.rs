@@ -8,6 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::chromium::{Chromium, Failure};
+use super::downloads::Downloads;
 use super::text;
 use super::watch::Watch;
 
@@ -17,6 +18,7 @@ const BROWSER_PATIENCE: Duration = Duration::from_secs(60);
 pub(super) struct Tab {
     pub(super) chromium: Chromium,
     pub(super) watch: Watch,
+    pub(super) downloads: Downloads,
     /// How long the page may leave a command unanswered.
     patience: Duration,
     /// The browser context, which holds cookies and storage.
@@ -26,9 +28,14 @@ pub(super) struct Tab {
 
 impl Tab {
     /// It can be used after [`Self::connect`] and [`Self::renew`].
-    pub(super) fn new(chromium: Chromium, origin: &str, patience: Duration) -> Self {
+    pub(super) fn new(
+        chromium: Chromium,
+        downloads: Downloads,
+        origin: &str,
+        patience: Duration,
+    ) -> Self {
         let watch = Watch::new(origin);
-        Self { chromium, watch, patience, context: None, session: String::new() }
+        Self { chromium, watch, downloads, patience, context: None, session: String::new() }
     }
 
     /// Waits for the browser, and returns its name and version.
@@ -45,7 +52,9 @@ impl Tab {
         self.leave();
         let Some(context) = self.context.take() else { return Ok(()) };
         let params = json!({ "browserContextId": context });
-        self.call_browser("Target.disposeBrowserContext", params).map(drop)
+        let disposed = self.call_browser("Target.disposeBrowserContext", params);
+        self.downloads.forget();
+        disposed.map(drop)
     }
 
     /// Puts an empty tab in this one's place, with the same cookies and storage.
@@ -91,7 +100,10 @@ impl Tab {
     fn new_context(&mut self) -> Result<String, Failure> {
         let made = self.call_browser("Target.createBrowserContext", json!({}))?;
         let id = text(&made["browserContextId"]);
-        let params = json!({ "browserContextId": id, "behavior": "deny", "eventsEnabled": true });
+        let params = json!({
+            "browserContextId": id, "behavior": "allowAndName", "eventsEnabled": true,
+            "downloadPath": self.downloads.folder().to_string_lossy(),
+        });
         self.call_browser("Browser.setDownloadBehavior", params)?;
         // Without this, every copy button would raise an error that no user sees.
         let permissions = ["clipboardReadWrite", "clipboardSanitizedWrite"];
@@ -112,6 +124,11 @@ impl Tab {
         let media = json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] });
         self.call("Emulation.setDeviceMetricsOverride", size)?;
         self.call("Emulation.setEmulatedMedia", media).map(drop)
+    }
+
+    pub(super) fn stop_download(&mut self, id: &str) -> Result<(), Failure> {
+        let params = json!({ "guid": id, "browserContextId": self.context });
+        self.chromium.post(None, "Browser.cancelDownload", params).map(drop)
     }
 
     /// A PNG of what is in view.
@@ -157,6 +174,9 @@ impl Tab {
     fn attend(&mut self, message: &Value) -> Result<(), Failure> {
         let (method, params) = (text(&message["method"]), &message["params"]);
         let session = message["sessionId"].as_str();
+        if let Some(id) = self.downloads.note(method, params) {
+            self.stop_download(&id)?;
+        }
         let reply = match session {
             None => self.watch.note_browser(method, params),
             Some(session) if session == self.session => self.watch.note_page(method, params),

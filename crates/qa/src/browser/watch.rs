@@ -70,7 +70,7 @@ impl Watch {
             }
             "Browser.downloadWillBegin" => {
                 let name = text(&params["suggestedFilename"]);
-                self.tell(&format!("the app offered the download {name:?}, which was not saved"));
+                self.tell(&format!("the app offered the download {name:?}"));
                 None
             }
             _ => None,

@@ -20,6 +20,11 @@ class Handler(SimpleHTTPRequestHandler):
         elif self.path == "/events":
             self.answer("data: hello\n\n", "text/event-stream")
             time.sleep(60)
+        elif self.path == "/endless":
+            self.answer("first row\n", "application/octet-stream")
+            while True:
+                self.wfile.write(b"another row\n" * 10_000)
+                time.sleep(0.005)
         elif self.path == "/count":
             files = [Path(os.environ["APP_DATA"], "n"), Path("made"), Path("tracked")]
             for file in files:

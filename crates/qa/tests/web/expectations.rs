@@ -36,7 +36,7 @@ fn what_a_field_holds_counts_only_when_the_field_is_named() {
             "",
             r#""Hi" is not shown (only the field "Source" holds it); the page says: 12 words Clear"#,
             r#""Hi" is not in "Source", which holds "High""#,
-            r#"there is no field "Clear""#,
+            r#"there is no field or download "Clear""#,
         ]
     );
 }

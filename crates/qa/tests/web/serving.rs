@@ -92,6 +92,46 @@ fn a_tester_is_told_what_happens_and_only_real_steps_are_recorded() {
 }
 
 #[test]
+fn a_flow_can_check_what_it_has_downloaded() {
+    let bench = Bench::new(
+        r#"<textarea id=source title=Source></textarea>
+        <a href=# download=document.md onclick="href = window.URL.createObjectURL(new Blob([source.value]))">Export</a>
+        <a href="data:,a%00b" download=photo.png>Photo</a> <a href=/endless download=rows.csv>Rows</a>
+        <a href=/nowhere download=lost.txt>Lost</a>"#,
+    );
+    let files = || {
+        let all = walkdir::WalkDir::new(&bench.site.private).max_depth(2).into_iter().flatten();
+        all.filter(|it| it.depth() == 2 && it.path().to_string_lossy().contains("/downloads-"))
+            .count()
+    };
+    serve(&bench, |tester| {
+        tester.order(Order::Begin(flow("export", [])), true, "");
+        tester.does(fill("Source", "# Hi\nthere"), "");
+        tester.does(click("Export"), "Download \"document.md\":\n  # Hi\n  there\n");
+        assert_eq!(files(), 0);
+        tester.does(Action::Restart, "");
+        tester.does(Action::Read, "Download \"document.md\"");
+        tester.does(expect("document.md"), "");
+        tester.does(expect("# Hi there"), "");
+        tester.fails(expect_no("there"), r#""there" is in the download "document.md""#);
+
+        tester.does(fill("Source", "Bye"), "");
+        tester.does(click("Export"), "");
+        tester.does(expect_in("document.md", "Bye"), "");
+        tester.does(expect_not_in("document.md", "Hi"), "");
+        tester.does(click("Photo"), r#"Download "photo.png", which is no text"#);
+        let told = tester.does(click("Rows"), "Download \"rows.csv\":\n  first row\n");
+        assert!(told.len() < 2000, "{told}");
+        tester.does(click("Lost"), "");
+        tester.does(expect_no("lost.txt"), "");
+
+        tester.order(Order::Begin(flow("next", [])), true, "");
+        tester.does(expect_no("document.md"), "");
+        assert_eq!(files(), 0);
+    });
+}
+
+#[test]
 fn the_tab_stays_in_the_app() {
     let other = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/", other.local_addr().unwrap());
@@ -104,7 +144,7 @@ fn the_tab_stays_in_the_app() {
         tester.does(click("Away"), "was not followed");
         tester.does(click("Tab"), "was closed again");
         tester.does(click("Popup"), "a new tab for /app.py");
-        tester.does(click("Get"), "was not saved");
+        tester.does(click("Get"), "the app offered the download \"app.py\"");
         let file = format!("file://{}", bench.site.checkout.join("index.html").display());
         for path in [&url, &file, &url["http:".len()..]] {
             tester.fails(open(path), "only a path of the app");
