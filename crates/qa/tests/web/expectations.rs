@@ -81,6 +81,7 @@ fn what_is_out_of_sight_by_design_raises_no_alarm() {
         <div style="position: relative"><aside style="translate: 100%">Drawer <input title=Shut></aside></div>
         <label style="position: absolute; clip: rect(0, 0, 0, 0)">Spoken <input></label>
         <div style="white-space: nowrap; text-overflow: ellipsis">A title that is far too long for its narrow row</div>
+        <div><p style="width: 600px; overflow: auto; text-align: right">Far side</div>
         <pre style="height: 1lh">top line&#10;&#10;low line</pre>
         <div style="height: 20px; overflow: auto"><p style="margin-top: 900px">Scrolled to</div>
         <div style="height: 20px"><p style="position: absolute; top: 400px">Escaped</div>
@@ -89,7 +90,7 @@ fn what_is_out_of_sight_by_design_raises_no_alarm() {
     );
     let shown =
         ["First slide", "narrow row", "top line", "Scrolled to", "Escaped", "On top", "Foot"];
-    let unseen = ["Last slide", "Drawer", "Spoken", "low line"];
+    let unseen = ["Last slide", "Drawer", "Spoken", "Far side", "low line"];
     let actions = [&shown.map(expect)[..], &unseen.map(expect_no)].concat();
     bench.replay([flow("design", actions)]).iter().for_each(assert_clean);
 }

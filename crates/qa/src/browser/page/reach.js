@@ -15,8 +15,17 @@ function reachOfPage(element, axis, isFixed) {
   const view = { from: 0, to: isAcross ? innerWidth : innerHeight };
   if (isFixed) return view;
   if (!/hidden|clip/.test(getComputedStyle(viewportSource())[axis.overflow])) return EVERYWHERE;
-  const goesOn = !isAcross && (scrollY > 0 || document.documentElement.scrollHeight > innerHeight);
+  const goesOn = !isAcross && overflows(document.documentElement, axis);
   return goesOn && isLockedAgainst(element) ? EVERYWHERE : view;
+}
+
+/**
+ * @param {Element} element
+ * @param {Axis} axis
+ */
+function overflows(element, axis) {
+  const { scrollWidth, clientWidth, scrollHeight, clientHeight } = element;
+  return axis.start === 'left' ? scrollWidth > clientWidth : scrollHeight > clientHeight;
 }
 
 /**
@@ -35,10 +44,12 @@ function reachWithin(element) {
       const box = container.getBoundingClientRect();
       span = { from: Math.max(span.from, box[axis.start]), to: Math.min(span.to, box[axis.end]) };
       if (span.from >= span.to) break;
-      const scrolls = /auto|scroll/.test(style[axis.overflow]);
+      const scrolls = /auto|scroll/.test(style[axis.overflow]) && overflows(container, axis);
       // Text that is shortened on purpose stands for the whole of it.
-      const isShortened =
-        axis.start === 'left' ? style.textOverflow === 'ellipsis' : style.webkitLineClamp !== 'none';
+      const isAcross = axis.start === 'left';
+      const isShortened = isAcross
+        ? style.textOverflow !== 'clip'
+        : style.webkitLineClamp !== 'none';
       if (scrolls || isShortened) span = EVERYWHERE;
     }
     return span;
