@@ -9,9 +9,12 @@ use autoland_model::text::trim_middle;
 use serde_json::json;
 
 use super::chromium::{Chromium, Failure};
+use super::downloads::{Download, Downloads};
+use super::expect::{unmet, unmet_in};
 use super::input::Undone;
 use super::keys::Key;
 use super::path_in;
+use super::screen::Screen;
 use super::tab::{Tab, unless_refused};
 use crate::driver::{Driver, Seen, Stopped};
 use crate::server::Server;
@@ -66,7 +69,7 @@ impl Browser {
         let chromium = Chromium::start(session.browser.as_ref().ok_or_else(missing)?, site)?;
         // A page may be as slow as the app's start, since a development server compiles on demand.
         let limit = session.patience.clamp(Duration::from_secs(3), Duration::from_secs(30));
-        let mut tab = Tab::new(chromium, &site.origin(), limit);
+        let mut tab = Tab::new(chromium, Downloads::new(&site.private)?, &site.origin(), limit);
         let version = tab.connect().map_err(|_| {
             Stopped::Machine(format!("the browser does not start: {FIX}\n{}", tab.chromium.log()))
         })?;
@@ -120,7 +123,14 @@ impl Browser {
                 (0..*times).try_for_each(|_| self.tab.press(&key))?;
                 return Ok(self.stays_at(&before)? && self.tab.screen()?.focus() == focus);
             }
-            Action::Expect { text, absent } => self.expect(text, *absent)?,
+            Action::Expect { text, absent } => {
+                self.expect(|screen, downloads| unmet(screen, downloads, text, *absent))?
+            }
+            Action::ExpectIn { target, text, absent } => {
+                self.expect(|screen, downloads| {
+                    unmet_in(screen, downloads, target, text, *absent)
+                })?;
+            }
             Action::View { view } => {
                 self.flow.view = Some(*view);
                 self.tab.set_view(*view)?;
@@ -154,22 +164,19 @@ impl Browser {
         }
     }
 
-    fn expect(&mut self, text: &str, absent: bool) -> Result<(), Undone> {
+    /// Waits until `miss` finds nothing wrong.
+    fn expect(
+        &mut self,
+        miss: impl Fn(&Screen, &[Download]) -> Option<String>,
+    ) -> Result<(), Undone> {
         let start = Instant::now();
-        loop {
-            let screen = self.tab.screen()?;
-            if screen.shows(text) != absent {
-                return Ok(());
-            }
+        while let Some(why) = miss(&self.tab.screen()?, self.tab.downloads.kept()) {
             if start.elapsed() >= EXPECT_LIMIT {
-                let problem = if absent { "is still shown" } else { "is not shown" };
-                return Err(Undone::Miss(format!(
-                    "{text:?} {problem}; the page says: {}",
-                    screen.gist()
-                )));
+                return Err(Undone::Miss(why));
             }
             self.tab.listen(POLL)?;
         }
+        Ok(())
     }
 
     fn trace(&mut self) -> Result<Trace, Failure> {
@@ -216,7 +223,7 @@ impl Browser {
             Err(failure @ (Failure::Hangs | Failure::Crashed)) => {
                 self.flow.is_dead = true;
                 seen.faults.push(Fault { kind: FaultKind::Crash, what: failure.to_string() });
-                if matches!(action, Action::Expect { .. }) {
+                if action.is_expectation() {
                     seen.miss = Some(failure.to_string());
                 }
             }
@@ -254,7 +261,8 @@ impl Browser {
             .filter_map(|url| path_in(origin, url))
             .map(Into::into)
             .collect();
-        seen.text = look.screen.describe();
+        let downloads = self.tab.downloads.kept().iter().map(Download::describe);
+        seen.text = downloads.fold(look.screen.describe(), |text, it| format!("{text}\n{it}"));
         seen.faults.clone_from(&look.faults);
         self.flow.last_faults = look.faults;
         seen.picture = Some(look.picture.clone());

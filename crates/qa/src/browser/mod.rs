@@ -1,7 +1,9 @@
 //! Uses a web app in Chromium.
 
 mod chromium;
+mod downloads;
 mod driver;
+mod expect;
 mod frames;
 mod input;
 mod keys;

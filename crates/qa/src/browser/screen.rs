@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::chromium::Failure;
 use super::frames::Frame;
 use super::tab::{Tab, unless_refused};
+use crate::phrase::{has_phrase, squeezed};
 
 /// How much of a page a tester is told.
 const LONGEST_TEXT: usize = 3000;
@@ -17,7 +18,8 @@ const MOST_CONTROLS: usize = 60;
 #[derive(Deserialize)]
 struct Survey {
     text: String,
-    values: Vec<String>,
+    /// The same with the words that no scrolling reaches.
+    uncut: String,
     controls: Vec<Control>,
     links: Vec<String>,
     paints: bool,
@@ -37,6 +39,8 @@ pub(super) struct Control {
     /// Where it leads, if it is a link.
     href: String,
     editable: bool,
+    /// What it holds, if it is a field.
+    pub(super) content: String,
     focused: bool,
 }
 
@@ -49,7 +53,7 @@ pub(super) struct Screen {
     /// Whether it has a canvas or a video, which change with no trace in the DOM.
     pub(super) paints: bool,
     texts: Vec<String>,
-    values: Vec<String>,
+    uncut_texts: Vec<String>,
     controls: Vec<Control>,
 }
 
@@ -73,7 +77,7 @@ impl Screen {
                 .controls
                 .extend(survey.controls.into_iter().map(|it| Control { frame: place, ..it }));
             screen.texts.push(survey.text);
-            screen.values.extend(survey.values);
+            screen.uncut_texts.push(survey.uncut);
             screen.links.extend(survey.links);
             screen.paints |= survey.paints;
             screen.frames.push(frame);
@@ -88,10 +92,29 @@ impl Screen {
         self.controls.is_empty() && self.texts.iter().all(String::is_empty)
     }
 
-    /// Whether `wanted` is in its text or in a field.
+    /// Whether `wanted` is in its text. A field may hold no more than what the tester typed.
     pub(super) fn shows(&self, wanted: &str) -> bool {
-        let wanted = squeezed(wanted);
-        self.texts.iter().chain(&self.values).any(|text| squeezed(text).contains(&wanted))
+        self.texts.iter().any(|text| has_phrase(text, wanted))
+    }
+
+    /// Where `wanted` is, if that is a place which does not count as shown.
+    pub(super) fn whereabouts(&self, wanted: &str) -> Option<String> {
+        if self.uncut_texts.iter().any(|text| has_phrase(text, wanted)) {
+            return Some("it is cut off where no scrolling reaches".to_owned());
+        }
+        let field = self.controls.iter().position(|it| has_phrase(&it.content, wanted))?;
+        Some(format!("only the field {:?} holds it", self.targets()[field]))
+    }
+
+    /// The field that `target` means.
+    pub(super) fn field(&self, target: &str) -> Result<&Control, String> {
+        let found = match self.find(target, Fit::Exact, true)? {
+            None => self.find(target, Fit::Partial, true)?,
+            exact => exact,
+        };
+        found
+            .filter(|it| it.editable)
+            .ok_or_else(|| format!("there is no field or download {target:?}"))
     }
 
     /// Its text in one short line.
@@ -195,10 +218,6 @@ pub(super) fn numbered(target: &str) -> (&str, Option<usize>) {
         Some((label, number @ 1..)) if !label.is_empty() => (label, Some(number)),
         _ => (target, None),
     }
-}
-
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn folded(text: &str) -> String {
