@@ -59,6 +59,9 @@ pub(crate) enum UseApp {
     Expect {
         #[arg(allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
         text: String,
+        /// Look in this field, or in the download of this name
+        #[arg(long = "in", value_name = "LABEL")]
+        target: Option<String>,
         /// Check that it does not
         #[arg(long)]
         absent: bool,
@@ -102,7 +105,10 @@ impl From<UseApp> for Order {
             UseApp::Request { method, path, body, header } => {
                 Action::Request { method: method.to_uppercase(), path, headers: header, body }
             }
-            UseApp::Expect { text, absent } => Action::Expect { text, absent },
+            UseApp::Expect { text, target: None, absent } => Action::Expect { text, absent },
+            UseApp::Expect { text, target: Some(target), absent } => {
+                Action::ExpectIn { target, text, absent }
+            }
             UseApp::Screenshot { name, expect, log } => {
                 Action::Screenshot { name, expected: expect, log }
             }

@@ -262,7 +262,7 @@ fn an_ios_app_is_tried_through_xcrun() {
         -showBuildSettings) echo '[{"buildSettings": {"PRODUCT_TYPE": "com.apple.product-type.application",
             "PRODUCT_BUNDLE_IDENTIFIER": "test.notes", "TARGET_BUILD_DIR": "built", "FULL_PRODUCT_NAME": "Notes.app"}}]' ;;
         test-without-building) cp "$NOTES/screen.png" "$TEST_RUNNER_AUTOLAND_PICTURE"
-            echo '<autoland-report>{"labels": ["Notes"], "crashed": false}</autoland-report>' ;;
+            echo '<autoland-report>{"labels": ["Notes"], "searched": "Notes", "crashed": false}</autoland-report>' ;;
         esac"#;
     std::fs::write(scene.bin().join("xcrun"), xcrun).unwrap();
     std::fs::set_permissions(scene.bin().join("xcrun"), PermissionsExt::from_mode(0o755)).unwrap();

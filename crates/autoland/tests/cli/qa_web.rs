@@ -112,7 +112,7 @@ fn planted_faults_are_found_and_fixed_and_replay_catches_them_when_they_are_put_
         )
     };
     scene.agent(&format!(r#"qa*)
-        ./qa flow many --covers add --soak && ./qa type milk --into Note && ./qa click Add --times 10 && ./qa expect '10 notes'
+        ./qa flow many --covers add --soak && ./qa type milk --into Note && ./qa expect milk --in Note && ./qa click Add --times 10 && ./qa expect '10 notes'
         ./qa flow clear --covers clear && ./qa click Add && ./qa expect '1 notes' && ./qa click Clear >"$NOTES/dead" && ./qa expect '0 notes'
         ./qa flow archive --covers archive && ./qa expect Archive
         {NOTHING} ;;

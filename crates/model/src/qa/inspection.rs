@@ -73,7 +73,12 @@ impl<'a> Inspection<'a> {
     pub fn uncovered(&self) -> Vec<&'a ItemSpec> {
         // Any app, working or not, lacks some text.
         let affirms = |action: &Action| {
-            matches!(action, Action::Expect { absent: false, .. } | Action::Screenshot { .. })
+            matches!(
+                action,
+                Action::Expect { absent: false, .. }
+                    | Action::ExpectIn { absent: false, .. }
+                    | Action::Screenshot { .. }
+            )
         };
         let tests = self
             .takes
@@ -86,6 +91,7 @@ impl<'a> Inspection<'a> {
     fn has_soak(&self) -> bool {
         let inputs = |action: &Action| match action {
             Action::Click { times, .. } | Action::Press { times, .. } => *times,
+            Action::Run { command } => u32::from(command.contains("app")),
             action => u32::from(action.is_input()),
         };
         self.takes.values().any(|take| {
@@ -297,7 +303,7 @@ impl Findings {
 /// Whether `take` checks something, and has its pictures. It need not have gone well.
 fn is_evidence(take: &Take) -> bool {
     let checks =
-        |action: &Action| matches!(action, Action::Expect { .. } | Action::Screenshot { .. });
+        |action: &Action| action.is_expectation() || matches!(action, Action::Screenshot { .. });
     let is_pictured =
         |step: &Performed| step.picture.is_some() || step.miss.is_some() || !step.faults.is_empty();
     take.flow.actions.iter().any(checks)

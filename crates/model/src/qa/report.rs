@@ -86,6 +86,10 @@ impl Inspection<'_> {
         let expected = match &step.action {
             Action::Expect { text, absent: false } => format!("It shows {text:?}"),
             Action::Expect { text, absent: true } => format!("It does not show {text:?}"),
+            Action::ExpectIn { target, text, absent: false } => format!("{target} holds {text:?}"),
+            Action::ExpectIn { target, text, absent: true } => {
+                format!("{target} does not hold {text:?}")
+            }
             Action::Screenshot { expected, .. } => expected.clone(),
             _ => "No fault that code can see".into(),
         };

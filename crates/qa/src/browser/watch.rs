@@ -101,7 +101,8 @@ impl Watch {
             "Page.windowOpen" => {
                 let path = path_in(&self.origin, url);
                 self.popup_paths.extend(path.map(str::to_owned));
-                self.tell(&format!("a new tab for {} was closed again", path.unwrap_or(url)));
+                let way = if path.is_some() { "; `open` goes there" } else { "" };
+                self.tell(&format!("a new tab for {} was closed again{way}", path.unwrap_or(url)));
             }
             "Page.fileChooserOpened" => self.tell("a file chooser opened, and no file was chosen"),
             "Page.javascriptDialogOpening" => {

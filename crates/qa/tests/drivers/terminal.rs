@@ -92,11 +92,16 @@ fn a_tester_cannot_meet_an_expectation_with_their_own_words() {
         &[run("app list # ok"), expect("ok")],
         &[run("app ask"), keys("Zoë\n\n"), expect("Zoë")],
         &[run("echo secret"), screenshot()],
+        &[run("app >out"), run("cat out"), expect("usage"), run("echo ok"), expect("ok")],
     ]);
     let unused = "the latest command did not use `app`, so it shows nothing";
     let misses = misses(&recording);
     assert_eq!(misses[..3], [unused, unused, "nothing is shown"]);
     assert!(misses[3].starts_with("\"Zoë\" is not in: Name? Hello"), "{}", misses[3]);
+    assert_eq!(
+        Vec::from_iter(recording.takes[6].steps[3..].iter().map(|it| it.miss.is_some())),
+        [false, false, true]
+    );
     assert_eq!(recording.takes[5].steps[2].output, "usage: notes add|list\n");
 }
 

@@ -30,6 +30,8 @@ pub(super) struct Terminal {
     launcher: Launcher,
     patience: Duration,
     latest: Option<Latest>,
+    /// Whether one of the flow's own commands has used the app.
+    has_used_app: bool,
     /// What the app printed in the commands before the latest.
     log: String,
     /// Those that no action has reported yet.
@@ -39,6 +41,7 @@ pub(super) struct Terminal {
 /// The command that is on the screen.
 struct Latest {
     program: Program,
+    script: String,
     uses_app: bool,
     /// Whether its ending has been searched for a crash.
     judged: bool,
@@ -51,6 +54,7 @@ impl Terminal {
             launcher: Launcher::new(&session.app.start, site),
             patience: session.patience,
             latest: None,
+            has_used_app: false,
             log: String::new(),
             faults: Vec::new(),
         }
@@ -70,7 +74,8 @@ impl Terminal {
         let mut program = Program::start(&self.site, self.launcher.command(script), script)?;
         program.settle(self.patience)?;
         let uses_app = self.launcher.is_used_by(script);
-        self.latest = Some(Latest { program, uses_app, judged: false });
+        self.has_used_app |= uses_app;
+        self.latest = Some(Latest { program, script: script.to_owned(), uses_app, judged: false });
         Ok(())
     }
 
@@ -91,9 +96,10 @@ impl Terminal {
     }
 
     fn expect(&mut self, text: &str, absent: bool) -> Result<Option<String>> {
-        let patience = self.patience;
-        let Latest { program, uses_app, .. } = self.latest()?;
-        if !*uses_app {
+        let (patience, has_used_app) = (self.patience, self.has_used_app);
+        let Latest { program, script, uses_app, .. } = self.latest()?;
+        // Another command may show what the app has written, but not its own words.
+        if !*uses_app && (!has_used_app || script.contains(text)) {
             return Ok(Some("the latest command did not use `app`, so it shows nothing".into()));
         }
         if absent {
@@ -112,7 +118,7 @@ impl Terminal {
 
     /// Notes a crash of the app in the latest command, once.
     fn judge(&mut self) {
-        let Some(Latest { program, uses_app: true, judged: judged @ false }) = &mut self.latest
+        let Some(Latest { program, uses_app: true, judged: judged @ false, .. }) = &mut self.latest
         else {
             return;
         };
@@ -146,6 +152,7 @@ impl Driver for Terminal {
         self.faults.clear();
         self.launcher.install()?;
         self.run("app")?;
+        self.has_used_app = false;
         let program = &self.latest()?.program;
         if let Some(code @ (126 | 127)) = program.code() {
             let output = program.display.output();
