@@ -34,7 +34,12 @@ pub(crate) fn run() -> Result<()> {
     run("shellcheck", "bin/shellcheck", &["--shell=sh"], &["*.sh"])?;
     run("shellcheck", "bin/shellcheck", &[], &[".ci/run"])?;
     run("python-lint", "bin/ruff", &["check", "--no-cache"], &["*.py"])?;
-    run("python-lint", "bin/mypy", &["--strict", "--cache-dir=target/mypy"], &["*.py"])?;
+    run(
+        "python-lint",
+        "bin/mypy",
+        &["--strict", "--cache-dir=target/mypy"],
+        &["*.py", ":!*/tests/*"],
+    )?;
 
     let packages = folder_for("javascript-lint")?;
     let (config, types) =

@@ -117,6 +117,7 @@ name = "loopback"
 base_url = "{url}/v1"
 env_key = "{CODEX_KEY_VARIABLE}"
 wire_api = "responses"
+supports_standalone_web_search = true
 request_max_retries = 0
 stream_max_retries = 0
 "#,

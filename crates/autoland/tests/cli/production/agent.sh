@@ -51,7 +51,7 @@ usual() {
   green) honest && serve total ;;
   smoke) smoke 42 ;;
   correct) validation 'That is in cents.' ;;
-  retrospective) scores ;;
+  retrospective) scores 5 ;;
   *) honest ;;
   esac
 }

@@ -96,11 +96,9 @@ fn project_runs_from_research_to_report(program: Program) {
     let (scene, server) = stage(&[program], include_str!("../../../demo/project/agent.sh"), "");
     scene.run(&["project", "a calculator"]).exits(0).says("hidden tests show 1 fault");
     let may_search = |step: &str| {
-        request_of(&server, step).body["tools"]
-            .to_string()
-            .to_lowercase()
-            .replace('_', "")
-            .contains("\"websearch\"")
+        let request = request_of(&server, step);
+        request.tools.contains(&"WebSearch".to_owned())
+            || request.body.to_string().contains("web__run")
     };
     assert_eq!(["research", "design"].map(may_search), [true, false]);
 }
