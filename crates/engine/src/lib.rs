@@ -6,6 +6,7 @@ pub mod clean;
 mod confinement;
 mod dispatcher;
 pub mod doctor;
+mod forge;
 mod jobs;
 mod lane;
 pub mod launch;

@@ -33,7 +33,7 @@ const PROMPTS: &[(&str, &str)] = built_in!("prompts", "md":
 /// The templates of `record` stages, which users replace as they do prompts.
 const RECORDS: &[(&str, &str)] = built_in!("records", "md":
     "code-review-file" "deploy-review-file" "deployments" "evaluation" "evaluation-data" "plan-review-file"
-    "red-team-file" "rollup" "smoke-log" "triage-file"
+    "pull-request" "red-team-file" "rollup" "smoke-log" "triage-file"
     "arch-review" "changelog" "checklist" "external-review" "feature-list" "final-report"
     "review-file"  "goal-file" "oos-queue" "plan-file" "progress" "spec-file"
     "state" "test-plan-file" "validation"
@@ -198,7 +198,8 @@ pub(crate) fn roles_of(workflows: &Loaded) -> Vec<String> {
 fn prompts_of(action: &Action) -> Vec<&str> {
     let own = match action {
         Action::Record { files, .. } => files.values().map(String::as_str).collect(),
-        Action::Build(build) => vec![build.red.as_str(), &build.green, &build.resolve],
+        Action::Propose { body, .. } => vec![body.as_str()],
+Action::Build(build) => vec![build.red.as_str(), &build.green, &build.resolve],
         _ => Vec::from_iter(action.writer().map(|(_, prompt)| prompt)),
     };
     [own, action.reviewers()].concat()

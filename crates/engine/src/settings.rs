@@ -129,7 +129,7 @@ impl Project {
                 .cloned()
                 .collect(),
             deploy,
-            smoke: config.smoke.clone(),
+            forge: config.forge.clone(),smoke: config.smoke.clone(),
             agent: usual.agent,
         })
     }

@@ -13,7 +13,7 @@ use crate::guard::matcher;
 use crate::problem::{Problem, from_toml};
 use crate::qa::App;
 use crate::settings::{
-    BUILD, DeploySettings, REVIEW, STUCK, SmokeSettings, WRITE, WorkspaceSettings,
+    BUILD, DeploySettings, ForgeSettings, REVIEW, STUCK, SmokeSettings, WRITE, WorkspaceSettings,
 };
 use crate::workflow::unknown_prompt;
 
@@ -40,7 +40,8 @@ pub struct Config {
     pub sandbox: SandboxTable,
     pub app: Option<Spanned<App>>,
     pub qa: QaTable,
-    pub deploy: Option<Spanned<DeployTable>>,
+    pub forge: ForgeSettings,
+pub deploy: Option<Spanned<DeployTable>>,
     pub smoke: SmokeSettings,
     pub inputs: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, serde_json::Value>>,
     pub layers: BTreeMap<Spanned<String>, Vec<String>>,

@@ -170,7 +170,9 @@ pub struct Charter {
     pub prompts: BTreeMap<String, String>,
     /// The goal, as typed.
     pub goal: Option<String>,
-    /// The work file's path: from the repository's root, or absolute if it lies outside.
+    /// The number of the issue that the goal comes from.
+pub issue: Option<u64>,
+/// The work file's path: from the repository's root, or absolute if it lies outside.
     pub work_file: Option<String>,
     /// The branch that it delivers to.
     pub branch: String,

@@ -16,6 +16,7 @@ pub mod graph;
 pub mod guard;
 pub mod hidden;
 pub mod ids;
+pub mod issue;
 pub mod job;
 pub mod ledger;
 pub mod message;

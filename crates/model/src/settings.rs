@@ -74,7 +74,9 @@ pub struct Settings {
     pub app: Option<App>,
     /// How it is tried.
     pub qa: QaSettings,
-    /// How to deploy. A run keeps those that it started with.
+    /// Where issues and pull requests are.
+pub forge: ForgeSettings,
+/// How to deploy. A run keeps those that it started with.
     pub deploy: Option<DeploySettings>,
     /// What a smoke script gets.
     pub smoke: SmokeSettings,
@@ -122,6 +124,29 @@ pub struct DeploySettings {
     pub ready: Duration,
     pub watch: Duration,
     pub every: Duration,
+}
+
+/// `[forge]`. `docs/forge.md` describes each key.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ForgeSettings {
+    pub remote: Option<String>,
+    pub kind: Option<ForgeKind>,
+    pub api: Option<String>,
+    pub bots: Vec<String>,
+}
+
+/// A kind of place for issues and pull requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ForgeKind {
+    /// github.com, or GitHub Enterprise.
+    GitHub,
+    /// Gitea or Forgejo.
+    #[serde(alias = "forgejo")]
+    Gitea,
+    /// Files in the checkout.
+    Local,
 }
 
 /// `[smoke]`.
@@ -183,7 +208,7 @@ impl Settings {
             readable: Vec::new(),
             app: None,
             qa: QaSettings::default(),
-            deploy: None,
+            forge: ForgeSettings::default(),deploy: None,
             smoke: SmokeSettings::default(),
             reserved: Vec::new(),
         }

@@ -24,7 +24,7 @@ use crate::spool::{CONVERSATION, FAMILY};
 use crate::{Finished, HOST_COMMAND, Request, SECRETS, Spool, Work};
 
 /// What would let a step act as the user on a forge or over SSH.
-const CREDENTIALS: [&str; 11] = [
+pub const CREDENTIALS: [&str; 11] = [
     "GH_TOKEN",
     "GITHUB_TOKEN",
     "GH_ENTERPRISE_TOKEN",

@@ -26,11 +26,11 @@ pub(super) fn workflow(
     if !project.library.workflows.contains_key(&request.workflow) {
         return Err(unknown_command(&project, &request.workflow));
     }
-    let WorkflowArgs { goal, file, flags, branch, from_stage, set, fresh, dry_run } = args;
+    let WorkflowArgs { goal, issue, file, flags, branch, from_stage, set, fresh, dry_run } = args;
     let (goal, set) = ((!goal.is_empty()).then(|| goal.join(" ")), set.into_iter().collect());
     let (flags, from) = (Flags { choice: Some(file.choice()), ..flags.into() }, file.from);
     let plan =
-        project.plan(Request { goal, from, set, branch, from_stage, fresh, flags, ..request })?;
+        project.plan(Request { goal, issue, from, set, branch, from_stage, fresh, flags, ..request })?;
     if dry_run {
         ui.json(&view::plan::json(&plan));
         ui.say(&view::plan::text(&plan, true));

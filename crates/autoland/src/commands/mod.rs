@@ -23,7 +23,7 @@ use crate::ui::Ui;
 
 pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
     match command {
-        Command::Build(args) => drive::workflow(ui, machine, named("build"), args),
+        Command::Build { pr, args } => drive::workflow(ui, machine, Request { wants_pull_request: pr, ..named("build") }, args),
         Command::Project { milestone, args } => {
             drive::workflow(ui, machine, Request { milestone, ..named("project") }, args)
         }

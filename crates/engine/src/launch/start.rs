@@ -57,7 +57,7 @@ impl Project {
                 workflow: plan.workflow.clone(),
                 workflows: plan.workflows.clone(),
                 prompts: prompts.collect(),
-                goal: plan.goal.clone(),
+                goal: plan.goal.clone(),issue: plan.issue,
                 work_file: plan.work_file.clone(),
                 branch: plan.branch.clone(),
                 base: base.clone(),

@@ -31,7 +31,27 @@ impl Decider<'_> {
         true
     }
 
-    fn block_delivery(&mut self, reason: String, command: String) {
+    /// Whether the user's branch holds all that has landed, as it must before that goes anywhere else.
+    /// If not, it is delivered, which also brings in their edits.
+    pub(super) fn is_delivered(&mut self, meanwhile: &str) -> bool {
+        let (sitting, queue) = (&self.run.sitting, &self.run.queue);
+        if !sitting.surveyed || queue.landing.is_some() || self.run.outdated.is_some() {
+            return false;
+        }
+        let (is_undelivered, is_due) = (queue.undelivered, sitting.delivery_due);
+        match sitting.obstacle.clone().filter(|_| is_undelivered) {
+            Some(obstacle) => {
+                let message =
+                    format!("{meanwhile} until {} has the change", self.run.charter.branch);
+                self.halt(Halt::Unfit { message, hint: obstacle.reason });
+            }
+            None if is_undelivered && !is_due => self.emit(Event::DeliveryDue),
+            None => {}
+        }
+        !is_undelivered
+    }
+
+fn block_delivery(&mut self, reason: String, command: String) {
         self.emit(Event::DeliveryBlocked { obstacle: Obstacle { reason, command } });
     }
 

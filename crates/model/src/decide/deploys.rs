@@ -1,7 +1,7 @@
 //! Leads a `deploy` stage through its moves.
 
 use super::Decider;
-use crate::event::{Event, Halt};
+use crate::event::Event;
 use crate::flow::Asker;
 use crate::ids::StageKey;
 use crate::job::Job;
@@ -80,28 +80,9 @@ impl Decider<'_> {
                 _ if is_stopped => {}
                 Some((_, Some(_))) => {}
                 Some((id, None)) => self.emit(Event::JobResumed { id }),
-                None if is_live || self.is_ready_to_deploy() => self.start(job),
+                None if is_live || self.is_delivered("nothing is deployed") => self.start(job),
                 None => {}
             }
         }
-    }
-
-    /// The user's branch must hold what is deployed. Delivering to it also brings in their edits.
-    fn is_ready_to_deploy(&mut self) -> bool {
-        let (sitting, queue) = (&self.run.sitting, &self.run.queue);
-        if !sitting.surveyed || queue.landing.is_some() || self.run.outdated.is_some() {
-            return false;
-        }
-        let (is_undelivered, is_due) = (queue.undelivered, sitting.delivery_due);
-        match sitting.obstacle.clone().filter(|_| is_undelivered) {
-            Some(obstacle) => {
-                let message =
-                    format!("nothing is deployed until {} has the change", self.run.charter.branch);
-                self.halt(Halt::Unfit { message, hint: obstacle.reason });
-            }
-            None if is_undelivered && !is_due => self.emit(Event::DeliveryDue),
-            None => {}
-        }
-        !is_undelivered
     }
 }

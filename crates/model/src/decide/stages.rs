@@ -59,7 +59,8 @@ impl Decider<'_> {
             Action::Deploy { smoke, .. } => {
                 drop((self.run.command_env(key)?, self.run.render(key, &smoke)?))
             }
-            Action::Test { commands } => self.begin_test(key, &commands)?,
+            Action::Propose { .. } => {}
+Action::Test { commands } => self.begin_test(key, &commands)?,
             Action::Qa { features, .. } => self.begin_qa(key, features.as_deref())?,
             Action::Accept { items, .. } => self.begin_accept(key, &items)?,
             Action::Review { .. } => {
@@ -163,7 +164,11 @@ impl Decider<'_> {
                 }
             }
             (Action::Deploy { .. }, _) => return self.poll_deploy(key),
-            (Action::Build(_), _) => return self.poll_build(key),
+            (Action::Propose { .. }, Phase::Waiting) => {
+  if !self.is_delivered("nothing is pushed") { return false; }
+  self.begin(&Owner::Stage(key.clone()), Phase::Check);
+}
+(Action::Build(_), _) => return self.poll_build(key),
             (Action::Each { workflow, jobs, .. }, _) => {
                 return self.poll_each(key, workflow.clone(), *jobs);
             }

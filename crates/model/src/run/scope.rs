@@ -14,7 +14,8 @@ use crate::workflow::{Action, JOURNAL, Names};
 /// The fields of `journal`. `docs/workflows.md` describes each.
 pub(crate) const FACTS: [&str; 18] = [
     "run",
-    "goal",
+    "goal", "issue",
+
     "work_file",
     "commits_work_file",
     "app",
@@ -108,6 +109,7 @@ impl Run {
         json!({
             "run": self.charter.id,
             "goal": self.charter.goal,
+            "issue": self.charter.issue,
             "work_file": self.charter.work_file,
             "commits_work_file": self.session.as_ref().is_some_and(|it| it.commits_work_file),
             "app": app,

@@ -66,7 +66,10 @@ pub(super) struct StageFile {
     pub(super) skills: Option<Spanned<bool>>,
     pub(super) values: Option<Spanned<BTreeMap<Text, Text>>>,
     pub(super) value: Option<Text>,
-    pub(super) smoke: Option<Text>,
+    pub(super) base: Option<Text>,
+pub(super) title: Option<Text>,
+pub(super) body: Option<Text>,
+pub(super) smoke: Option<Text>,
     pub(super) is_new: Option<Text>,
     pub(super) reviewers: Option<Spanned<Vec<Text>>>,
     pub(super) question: Option<Text>,
@@ -91,13 +94,14 @@ impl StageFile {
         fn at<T>(value: &Option<Spanned<T>>) -> Option<Range<usize>> {
             value.as_ref().map(Spanned::span)
         }
-        let all: [(_, _, &[_]); 35] = [
+        let all: [(_, _, &[_]); 38] = [
             ("prompt", at(&self.prompt), &["write", "qa", "accept"]),
             ("sees", at(&self.sees), &["write"]),
             ("skills", at(&self.skills), &["review"]),
             ("values", at(&self.values), &["inspect"]),
             ("value", at(&self.value), &["choose"]),
-            ("smoke", at(&self.smoke), &["deploy"]),
+            ("base", at(&self.base), &["propose"]),("title", at(&self.title), &["propose"]),("body", at(&self.body), &["propose"]),
+("smoke", at(&self.smoke), &["deploy"]),
             ("is_new", at(&self.is_new), &["deploy"]),
             ("check", at(&self.check), &["write"]),
             ("subject", at(&self.subject), &["write", "record"]),

@@ -171,7 +171,9 @@ pub enum Action {
     Choose { value: String, choices: Vec<String> },
     /// What has landed is deployed, tried with the script `smoke` and watched, or rolled back.
     Deploy { smoke: String, is_new: Option<String>, env: BTreeMap<String, String> },
-    /// A person answers. With no `choices`, any text will do.
+    /// The branch is pushed, and has a pull request into `base`, with the template `body` as its text.
+Propose { base: String, title: String, body: String },
+/// A person answers. With no `choices`, any text will do.
     Ask { question: String, choices: Vec<String>, wait: bool },
     /// A shell command runs on what has landed. Values reach it through `env` alone.
     Run { command: String, env: BTreeMap<String, String> },
@@ -258,7 +260,8 @@ impl Action {
             Self::Inspect { .. } => "inspect",
             Self::Choose { .. } => "choose",
             Self::Deploy { .. } => "deploy",
-            Self::Test { .. } => "test",
+            Self::Propose { .. } => "propose",
+Self::Test { .. } => "test",
             Self::Qa { .. } => "qa",
             Self::Accept { .. } => "accept",
             Self::Review { .. } => "review",
@@ -272,8 +275,8 @@ impl Action {
     /// How it can end. The first is the good way.
     pub fn outcomes(&self) -> Vec<&str> {
         match self {
-            Self::Write(_) | Self::Record { .. } | Self::Inspect { .. } => {
-                vec![outcome::DONE, outcome::FAIL]
+            Self::Write(_) | Self::Record { .. } | Self::Inspect { .. } | Self::Propose { .. } => {
+ vec![outcome::DONE, outcome::FAIL]
             }
             Self::Choose { choices, .. } => choices.iter().map(String::as_str).collect(),
             Self::Deploy { .. } => {
@@ -322,7 +325,8 @@ impl Action {
             Self::Record { .. } | Self::Choose { .. } => Vec::new(),
             Self::Inspect { values } => values.iter().map(|(name, _)| name.as_str()).collect(),
             Self::Deploy { .. } => vec!["commit", "is_local", "failed_at", "log", "started_at"],
-            Self::Test { .. } => vec!["results", "passed", "total", "items", "commit"],
+            Self::Propose { .. } => vec!["number", "url", "commit"],
+Self::Test { .. } => vec!["results", "passed", "total", "items", "commit"],
             Self::Qa { .. } => {
                 vec!["flows", "passed", "total", "pictures", "items", "commit", "summary"]
             }

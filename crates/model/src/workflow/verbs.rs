@@ -10,9 +10,9 @@ use super::{Action, Build, PROJECT, Write};
 use crate::problem::Problem;
 use crate::settings::{ACCEPTANCE, QA, REVIEW};
 
-const VERBS: [&str; 12] = [
+const VERBS: [&str; 13] = [
     "write", "record", "review", "ask", "run", "test", "build", "accept", "qa", "inspect",
-    "choose", "deploy",
+    "choose", "deploy", "propose",
 ];
 
 impl Loader<'_> {
@@ -60,7 +60,12 @@ impl Loader<'_> {
                 is_new: stage.is_new.as_ref().map(|e| self.expression(e)),
                 env: self.env(stage),
             },
-            "record" => self.record(stage)?,
+            "propose" => Action::Propose {
+ base: self.need(stage, "base", &stage.base).map(|it| self.template(it))?,
+ title: self.need(stage, "title", &stage.title).map(|it| self.template(it))?,
+ body: self.prompt(stage.body.as_ref(), "pull-request"),
+},
+"record" => self.record(stage)?,
             "test" => Action::Test {
                 commands: self
                     .need(stage, "commands", &stage.commands)

@@ -1,10 +1,11 @@
-//! The engine's own part of `record`, `inspect`, `test`, `accept` and `qa` stages.
+//! The engine's own part of `record`, `inspect`, `propose`, `test`, `accept` and `qa` stages.
 
 mod commands;
 mod formatters;
 mod gallery;
 mod hidden;
 mod inspect;
+mod propose;
 mod qa;
 mod record;
 mod sign_off;
@@ -32,7 +33,8 @@ pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
         (_, Some(question)) => sign_off::prepare(run, question),
         (Action::Record { .. }, _) => record::prepare(run, key),
         (Action::Inspect { values }, _) => inspect::prepare(run, key, values.clone()),
-        (Action::Test { .. }, _) => commands::prepare(run, key),
+        (Action::Propose { base, title, body }, _) => propose::prepare(run, key, base, title, body),
+(Action::Test { .. }, _) => commands::prepare(run, key),
         (Action::Accept { .. }, _) => hidden::prepare(run, key),
         (Action::Qa { .. }, _) => qa::prepare(run, key),
         (action, _) => panic!("BUG: nothing to examine in a `{}` stage", action.verb()),
