@@ -97,6 +97,16 @@ impl Cleaned {
         let _lock = folder.lock()?.map_err(running)?;
         // A damaged journal is one reason to discard a run.
         if let Ok(run) = folder.open().and_then(|journal| journal.replay()) {
+            if run.is_deploying() {
+                let hint = format!(
+                    "`autoland resume --run {}` tests it, or lets you roll it back or abort",
+                    folder.id()
+                );
+                return Err(Refusal::error(
+                    "that run has a deploy that may be live and untested",
+                    hint,
+                ));
+            }
             let items = run.board.items().iter().map(|item| Owner::Item(item.spec.id.clone()));
             let owners = items.chain(run.visits.keys().cloned().map(Owner::Stage));
             repo.release(&owners.map(|owner| run.work_ref(&owner)).collect::<Vec<_>>())?;

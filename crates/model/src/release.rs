@@ -101,10 +101,34 @@ pub struct Live {
     pub is_healthy: bool,
     /// What the `current` command printed.
     pub version: Option<String>,
-    /// The commit that that names, if it names one.
+    /// The commit that that names, if it names just one.
     pub commit: Option<Oid>,
+    /// The triggers that fire as it is.
+    pub firing: Vec<String>,
     /// The reasons not to deploy without a person's word.
     pub concerns: Vec<String>,
+}
+
+impl Live {
+    /// Whether `current` has named the same release both times. Words around a commit do not count.
+    pub fn is_same_release(&self, other: &Self) -> bool {
+        match (&self.commit, &other.commit) {
+            (Some(own), Some(other)) => own == other,
+            _ => self.version == other.version,
+        }
+    }
+}
+
+/// What other runs must know of a run that deploys.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    /// Its deploy has begun, and has neither passed nor been rolled back.
+    UnderWay,
+    /// It has deployed this commit.
+    Deployed(Oid),
+    /// Its work, which begins with this commit, has landed and has passed no deploy.
+    Undeployed(Oid),
 }
 
 /// One line of a release's history.

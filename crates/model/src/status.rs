@@ -11,6 +11,7 @@ use crate::flow::Question;
 use crate::ids::{Millis, Oid, Owner, StageKey};
 use crate::job::Obstacle;
 use crate::qa::App;
+use crate::release::Standing;
 use crate::run::Run;
 use crate::task::{Item, Phase, sandbox_note};
 
@@ -38,7 +39,7 @@ pub struct Overview {
     pub workflow_end: Option<Result<(), String>>,
     pub is_complete: bool,
     pub has_open_work: bool,
-    pub is_deploying: bool,
+    pub standing: Option<Standing>,
     pub notes: Vec<String>,
     /// The stages that the workflow is at, or stopped at.
     pub stages: Vec<StageKey>,
@@ -120,7 +121,7 @@ impl Overview {
             stages: stages.filter(|stage| run.stands_at(stage)).collect(),
             landings: run.queue.landings,
             elapsed: run.elapsed,
-            is_deploying: run.is_deploying(),
+            standing: run.standing(),
             updated_at: run.updated_at,
             spend: run.spend,
             quotas: run.quotas.clone(),

@@ -162,6 +162,10 @@ fn reviews_that_keep_failing_go_to_the_person_with_their_findings() {
         .change()
         .exits(3)
         .says("back 4 times. A builder has now worked on these:\n  - It is slow.");
+    production
+        .run(&[&CHANGE[..], &["--from-stage", "deploy"]].concat())
+        .exits(3)
+        .says("`code-review` has not passed this code");
     assert_eq!(production.moves(), "");
 }
 

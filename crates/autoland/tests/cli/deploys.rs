@@ -245,6 +245,37 @@ fn a_command_that_fails_already_stops_even_an_unattended_deploy_until_it_is_mend
 }
 
 #[test]
+fn a_fix_for_an_outage_stays_although_its_trigger_has_not_cleared() {
+    let current =
+        r#"current = 'echo "{\"commit\": \"$(cat "$NOTES/live/version")\", \"pid\": $$}"'"#;
+    let deploy = format!(
+        "{}{current}\n[deploy.triggers]\nerrors = 'false'",
+        DEPLOY.replace("current =", "# current =")
+    );
+    let production = Production::new(&deploy, "");
+    std::fs::write(production.notes().join("live/version"), production.git(&["rev-parse", "HEAD"]))
+        .unwrap();
+    production.change().exits(3).says("the watch will ignore it until it passes");
+    production.run(&["answer", "1", "deploy"]).exits(0);
+    production.change().exits(0).says("but for errors, as before the deploy");
+    assert_eq!(production.moves(), "deploy");
+}
+
+#[test]
+fn a_change_that_was_refused_does_not_go_live_unseen_with_the_next() {
+    let production = Production::new(&DEPLOY.replace("approve = false", ""), "");
+    production.change().exits(3);
+    production.run(&["answer", "1", "abort"]).exits(0);
+    production.change().exits(1);
+    production.deploy_with(DEPLOY);
+    production
+        .run(&[&CHANGE[..], &["--fresh"]].concat())
+        .exits(3)
+        .says("has passed no deploy, and goes live with this");
+    assert_eq!(production.moves(), "");
+}
+
+#[test]
 fn a_deploy_after_which_current_names_another_commit_has_failed() {
     let production =
         Production::new(&DEPLOY.replace("python3 ops.py deploy", "true"), "triage*) exit 1 ;;");
@@ -286,6 +317,8 @@ fn another_run_does_not_deploy_over_one_that_has_not_ended() {
         .run(&[&CHANGE[..], &["--fresh"]].concat())
         .exits(3)
         .says("has a deploy that has not ended");
+    let first = production.status()["run"].as_str().unwrap().trim_end_matches("-2").to_owned();
+    production.run(&["clean", "--discard", &first]).exits(2).says("may be live and untested");
     assert_eq!(production.moves(), "deploy");
 }
 

@@ -1,6 +1,7 @@
 //! A run's whole state: the fold of its events.
 
 mod apply;
+mod deploys;
 mod notes;
 mod scope;
 mod slots;
@@ -21,7 +22,6 @@ use crate::job::{Job, Obstacle};
 use crate::ledger::Baseline;
 use crate::qa::App;
 use crate::queue::{Batch, Queue};
-use crate::release::Release;
 use crate::settings::{REFEREE, REVIEW, Settings};
 use crate::task::{Item, Phase, Task};
 use crate::text;
@@ -217,28 +217,6 @@ impl Run {
                 && self.settings().qa.enabled
                 && stages.any(|stage| matches!(stage.action, Action::Qa { .. }))
         })
-    }
-
-    /// The `deploy` stages that are under way.
-    pub fn releases(&self) -> impl Iterator<Item = (&StageKey, &Release)> {
-        let current = self
-            .frames
-            .values()
-            .filter(|frame| frame.ended.is_none())
-            .filter_map(|frame| frame.at.as_ref());
-        let is_open = |key: &&StageKey| {
-            self.visits[*key].ended.is_none()
-                && matches!(self.stage(key).action, Action::Deploy { .. })
-        };
-        current.filter(is_open).map(|key| (key, &self.visits[key].release))
-    }
-
-    /// Whether a deploy has begun, and has neither passed nor been rolled back.
-    pub fn is_deploying(&self) -> bool {
-        let is_move =
-            |open: &OpenJob| matches!(open.job, Job::Release { step, .. } if step.changes_things());
-        self.jobs.values().any(is_move)
-            || self.releases().any(|(_, release)| release.has_deployed())
     }
 
     /// The files that its own workflow's stages have ruled on, each with that stage's name.

@@ -326,7 +326,7 @@ impl Action {
             Self::Qa { .. } => {
                 vec!["flows", "passed", "total", "pictures", "items", "commit", "summary"]
             }
-            Self::Accept { .. } => vec!["hidden", "visible", "items", "commit"],
+            Self::Accept { .. } => vec!["hidden", "visible", "is_vacuous", "items", "commit"],
             Self::Review { .. } => vec!["findings", "verdicts", "items", "commit"],
             Self::Ask { .. } => vec!["answer", "note"],
             Self::Run { .. } => vec!["exit_code", "output"],

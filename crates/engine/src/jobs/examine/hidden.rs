@@ -79,6 +79,7 @@ fn examine(
             "At least one test must fail in your workspace, which lacks the features.",
         );
     }
+    output["is_vacuous"] = json!(is_vacuous);
     let caveat = if is_vacuous { ", but they do so without the work too" } else { "" };
     for HiddenFile { path, content, is_executable } in files {
         desk.edits.push((path, Some(Entry::file(repo.store(content)?, is_executable))));

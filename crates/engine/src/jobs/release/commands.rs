@@ -12,6 +12,7 @@ use autoland_model::check::Exit;
 use autoland_model::guard::matcher;
 use autoland_model::ids::Oid;
 use autoland_model::qa::Trouble;
+use autoland_model::release::Before;
 use autoland_model::secrets::{Secrets, without_credential_headers};
 use autoland_model::settings::DeploySettings;
 use autoland_model::text::{one_line, shell_word};
@@ -172,8 +173,15 @@ impl<'a> Commands<'a> {
         let credentials =
             shop.session.settings.deploy.as_ref().map_or(&[][..], |deploy| &deploy.credentials);
         let mut request = self.request(script, workspace, credentials);
-        let previous = self.situation.release.before().and_then(|it| it.live.version.clone());
-        request.env.extend(previous.map(|version| ("AUTOLAND_PREVIOUS".into(), version.into())));
+        if let Some(Before { live, .. }) = self.situation.release.before() {
+            let previous = [
+                ("AUTOLAND_PREVIOUS", live.version.as_ref()),
+                ("AUTOLAND_PREVIOUS_COMMIT", live.commit.as_ref().map(|it| &it.0)),
+            ];
+            request.env.extend(
+                previous.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into()))),
+            );
+        }
         request.env.push(("AUTOLAND_CHECKOUT".into(), shop.repo.root().into()));
         request
     }

@@ -10,11 +10,11 @@ use anyhow::{Result, ensure};
 
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Outcome;
-use autoland_model::release::{Before, Made, Move, Release, Went};
+use autoland_model::release::{Before, Live, Made, Move, Release, Went};
 use autoland_model::run::Run;
 use autoland_model::settings::DeploySettings;
-use autoland_model::text::{printable, trim_middle};
-use autoland_model::workflow::{Action, outcome};
+use autoland_model::text::{printable, some_of, trim_middle};
+use autoland_model::workflow::Action;
 use autoland_steps::{Finished, Remains};
 
 use self::commands::{Commands, Ran};
@@ -35,6 +35,8 @@ struct Situation {
     failed_scripts: Vec<Oid>,
     /// Whether this run has deployed a commit and left it live.
     has_passed_before: bool,
+    /// The review that a person has gone past.
+    unsatisfied_review: Option<String>,
     /// The files that this run has changed.
     touched: BTreeSet<String>,
 }
@@ -64,10 +66,7 @@ impl Situation {
             .iter()
             .map(|it| &it.task)
             .chain(run.visits.values().map(|it| &it.task));
-        let has_passed_before = run.visits.values().any(|it| {
-            it.release.has_deployed()
-                && it.ended.as_ref().is_some_and(|it| it.outcome == outcome::PASS)
-        });
+
         Ok(Self {
             release: visit.release.clone(),
             specimen: Specimen {
@@ -87,7 +86,8 @@ impl Situation {
                 .values()
                 .filter_map(|it| it.release.before()?.failed_script.clone())
                 .collect(),
-            has_passed_before,
+            has_passed_before: run.deployed().is_some(),
+            unsatisfied_review: run.unsatisfied_review().map(str::to_owned),
             touched: tasks
                 .filter(|it| it.landed.is_some())
                 .flat_map(|it| it.footprint.files.iter().cloned())
@@ -111,7 +111,12 @@ impl Situation {
                 Ok(made(step, patiently(hand, deploy, look)?, "the health command passes"))
             }
             Move::Smoke => commands.smoke("").map(smoke_result),
-            Move::Watch => watch(hand, &commands, deploy),
+            Move::Watch => watch(
+                hand,
+                &commands,
+                deploy,
+                self.release.before().map_or(&[], |it| &it.live.firing),
+            ),
             Move::Recovery => self.recovery(hand, &commands, deploy),
         }
     }
@@ -144,8 +149,7 @@ impl Situation {
             Remains::Finished(_) | Remains::Interrupted(_) => {
                 let log = std::fs::read_to_string(spool.activity()).unwrap_or_default();
                 let is_live = step == Move::Deploy
-                    && probe::commit_named(hand, commands.version(deploy)?.as_deref())?.as_ref()
-                        == Some(&self.specimen.commit);
+                    && self.is_in(hand, &probe::release_now(hand, commands, deploy)?)?;
                 let (went, more) = if is_live {
                     (Went::Well, ", but `current` names its commit")
                 } else {
@@ -167,6 +171,13 @@ impl Situation {
         })
     }
 
+    /// Whether `live` holds the commit. A deploy may put one of its own on top, to set a version.
+    fn is_in(&self, hand: &Hand, live: &Live) -> Result<bool> {
+        live.commit
+            .as_ref()
+            .map_or(Ok(false), |live| hand.shop.repo.is_ancestor(&self.specimen.commit, live))
+    }
+
     /// Where `current` has been seen to name commits, it must name this one too.
     fn is_up(
         &self,
@@ -178,9 +189,8 @@ impl Situation {
         if complaint.is_some() || self.release.before().is_none_or(|it| it.live.commit.is_none()) {
             return Ok(complaint);
         }
-        let (now, wanted) = (commands.version(deploy)?, &self.specimen.commit);
-        let is_it = probe::commit_named(hand, now.as_deref())?.as_ref() == Some(wanted);
-        let now = now.unwrap_or("nothing".into());
+        let (now, wanted) = (probe::release_now(hand, commands, deploy)?, &self.specimen.commit);
+        let (is_it, now) = (self.is_in(hand, &now)?, now.version.unwrap_or("nothing".into()));
         Ok((!is_it).then(|| {
             (
                 format!("after the deploy, `current` gives {now}, and not {}", wanted.short()),
@@ -202,10 +212,10 @@ impl Situation {
             {
                 return Ok(Some(complaint));
             }
-            let now = commands.version(deploy)?;
-            if live.version.is_some() && now != live.version {
-                let [now, then] =
-                    [&now, &live.version].map(|version| version.as_deref().unwrap_or("nothing"));
+            let now = probe::release_now(hand, commands, deploy)?;
+            if live.version.is_some() && !now.is_same_release(live) {
+                let [now, then] = [&now.version, &live.version]
+                    .map(|version| version.as_deref().unwrap_or("nothing"));
                 return Ok(Some((
                     format!("after the rollback, `current` gives {now}, and not {then}"),
                     String::new(),
@@ -275,31 +285,42 @@ fn patiently(
     }
 }
 
-/// Time that nobody watched does not count, so an interrupted watch starts again.
-fn watch(hand: &Hand, commands: &Commands, deploy: &DeploySettings) -> Result<Made> {
-    let start = Instant::now();
-    let named =
-        deploy.triggers.iter().map(|(name, script)| (format!("the trigger `{name}`"), script));
-    let triggers: Vec<_> =
-        [("the health command".to_owned(), &deploy.health)].into_iter().chain(named).collect();
+/// Time that nobody watched does not count, so an interrupted watch starts again. A trigger that was
+/// `firing` before the deploy counts only once it has cleared, or no fix for an outage could stay.
+fn watch(
+    hand: &Hand,
+    commands: &Commands,
+    deploy: &DeploySettings,
+    firing: &[String],
+) -> Result<Made> {
+    let (start, mut firing) = (Instant::now(), BTreeSet::from_iter(firing));
     loop {
-        let left = deploy.watch.saturating_sub(start.elapsed());
-        let own = triggers
-            .iter()
-            .map(|(name, script)| commands.observe(script).map(|ran| ran.complaint(name)));
-        let planned = std::iter::once_with(|| {
-            commands.smoke("triggers").map(|ran| ran.complaint("the smoke script's `triggers`"))
-        });
-        if let Some((what, log)) = own.chain(planned).find_map(Result::transpose).transpose()? {
+        let is_last = start.elapsed() >= deploy.watch;
+        let mut fired = commands.observe(&deploy.health)?.complaint("the health command");
+        for (name, script) in &deploy.triggers {
+            if fired.is_none() {
+                fired = commands.observe(script)?.complaint(&format!("the trigger `{name}`"));
+                if fired.is_none() {
+                    firing.remove(name);
+                }
+                fired.take_if(|_| firing.contains(name));
+            }
+        }
+        if fired.is_none() {
+            fired = commands.smoke("triggers")?.complaint("the smoke script's `triggers`");
+        }
+        if let Some((what, log)) = fired {
             let headline =
                 format!("a rollback trigger fired after {}s: {what}", start.elapsed().as_secs());
             return Ok(made(Move::Watch, Some((headline, log)), ""));
-        } else if left.is_zero() {
-            return Ok(made(
-                Move::Watch,
-                None,
-                &format!("no trigger fired in {}", humantime::format_duration(deploy.watch)),
-            ));
+        } else if is_last {
+            let mut good =
+                format!("no trigger fired in {}", humantime::format_duration(deploy.watch));
+            good.extend(
+                (!firing.is_empty())
+                    .then(|| format!(", but for {}, as before the deploy", some_of(firing, 5))),
+            );
+            return Ok(made(Move::Watch, None, &good));
         }
         rest(hand, deploy.every.min(deploy.watch.saturating_sub(start.elapsed())))?;
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use autoland_model::check::Exit;
 use autoland_model::ids::Oid;
-use autoland_model::release::{Before, Live, Made, Move};
+use autoland_model::release::{Before, Live, Made, Move, Standing};
 use autoland_model::settings::DeploySettings;
 use autoland_model::text::{one_line, some_of};
 
@@ -80,10 +80,10 @@ impl Situation {
             return Ok(None);
         };
         let mut live = self.look(hand, commands, deploy)?;
-        if live.version != before.live.version {
+        if !live.is_same_release(&before.live) {
             let [then, now] =
                 [&before.live, &live].map(|it| it.version.clone().unwrap_or("nothing".into()));
-            live.concerns.push(format!("`current` gave {then}, and now gives {now}"));
+            live.concerns.push(format!("`current` gave {then}, and now gives {now}; it must print the same until something is deployed"));
         }
         let is_news = live.concerns.iter().any(|it| !before.live.concerns.contains(it));
         let probe = made(
@@ -106,11 +106,15 @@ impl Situation {
                 }))
             };
         let mut concerns = Vec::from_iter(failing("the health command", &deploy.health)?);
-        let (is_healthy, version) = (concerns.is_empty(), commands.version(deploy)?);
+        let (is_healthy, now, mut firing) =
+            (concerns.is_empty(), release_now(hand, commands, deploy)?, Vec::new());
         for (name, script) in &deploy.triggers {
-            concerns.extend(failing(&format!("the trigger `{name}`"), script)?);
+            if let Some(concern) = failing(&format!("the trigger `{name}`"), script)? {
+                concerns.push(concern + ", so the watch will ignore it until it passes");
+                firing.push(name.clone());
+            }
         }
-        if deploy.current.is_some() && version.is_none() {
+        if deploy.current.is_some() && now.version.is_none() {
             concerns.push(
                 "`current` fails or prints nothing, so $AUTOLAND_PREVIOUS will not be set".into(),
             );
@@ -122,8 +126,7 @@ impl Situation {
         {
             concerns.push("the smoke script reads $APP_URL, and [smoke] has no `url`".into());
         }
-        let named = commit_named(hand, version.as_deref())?;
-        if let Some(live) = &named {
+        if let Some(live) = &now.commit {
             if !repo.is_ancestor(live, commit)? {
                 concerns.push(format!(
                     "{} is live, and this commit lacks some of its history",
@@ -148,22 +151,13 @@ impl Situation {
                 )
             }));
         }
-        for other in runs::all(Some(repo))?.iter().filter(|it| it.id() != shop.charter.id) {
-            // A journal that does not open has nothing to say.
-            if other
-                .open()
-                .and_then(|it| it.status())
-                .ok()
-                .flatten()
-                .is_some_and(|it| it.run.is_deploying)
-            {
-                concerns.push(format!(
-                    "the run {0} has a deploy that has not ended: `autoland status --run {0}`",
-                    other.id()
-                ));
-            }
-        }
-        Ok(Live { is_healthy, version, commit: named, concerns })
+        concerns.extend(left_by_other_runs(hand, commit, now.commit.as_ref())?);
+        concerns.extend(
+            self.unsatisfied_review
+                .as_ref()
+                .map(|stage| format!("`{stage}` has not passed this code")),
+        );
+        Ok(Live { is_healthy, firing, concerns, ..now })
     }
 
     /// Those of this run's files in which two commits differ.
@@ -179,9 +173,52 @@ fn breakdown(ran: &Ran, name: &str) -> super::Complaint {
         .then(|| (format!("{name} does not run to its end: it {}", ran.exit), ran.output.clone()))
 }
 
-/// The commit of this repository whose id `version` is.
-pub(super) fn commit_named(hand: &Hand, version: Option<&str>) -> Result<Option<Oid>> {
-    let is_id =
-        |it: &&str| ID_LENGTHS.contains(&it.len()) && it.chars().all(|c| c.is_ascii_hexdigit());
-    version.filter(is_id).map_or(Ok(None), |id| hand.shop.repo.resolve(&format!("{id}^{{commit}}")))
+/// What `current` prints, and the commit of this repository whose id is in that.
+pub(super) fn release_now(
+    hand: &Hand,
+    commands: &Commands,
+    deploy: &DeploySettings,
+) -> Result<Live> {
+    let version = commands.version(deploy)?;
+    let words = version.iter().flat_map(|it| it.split(|c: char| !c.is_ascii_alphanumeric()));
+    let ids = words
+        .filter(|it| ID_LENGTHS.contains(&it.len()) && it.chars().all(|c| c.is_ascii_hexdigit()));
+    let commits =
+        ids.filter_map(|id| hand.shop.repo.resolve(&format!("{id}^{{commit}}")).transpose());
+    let mut commits = commits.collect::<Result<Vec<_>>>()?;
+    commits.dedup();
+    Ok(Live { version, commit: commits.pop().filter(|_| commits.is_empty()), ..Live::default() })
+}
+
+/// What other runs have left in the way of a deploy of `commit`.
+fn left_by_other_runs(hand: &Hand, commit: &Oid, live: Option<&Oid>) -> Result<Vec<String>> {
+    let (repo, own) = (&hand.shop.repo, &hand.shop.charter.id);
+    // A journal that does not open has nothing to say.
+    let others: Vec<(String, Standing)> = runs::all(Some(repo))?
+        .iter()
+        .filter(|it| it.id() != own)
+        .filter_map(|it| {
+            Some((it.id().to_owned(), it.open().and_then(|it| it.status()).ok()??.run.standing?))
+        })
+        .collect();
+    // git may have collected a commit that no branch holds.
+    let holds = |commit: &Oid, part: &Oid| repo.is_ancestor(part, commit).unwrap_or(false);
+    let deployed = others.iter().filter_map(|(_, it)| {
+        if let Standing::Deployed(commit) = it { Some(commit) } else { None }
+    });
+    let shipped: Vec<&Oid> = deployed.chain(live).collect();
+    let concern = |(id, standing): &(String, Standing)| match standing {
+        Standing::UnderWay => Some(format!(
+            "the run {id} has a deploy that has not ended: `autoland status --run {id}`"
+        )),
+        Standing::Undeployed(work)
+            if holds(commit, work) && !shipped.iter().any(|it| holds(it, work)) =>
+        {
+            Some(format!(
+                "the work of the run {id} has passed no deploy, and goes live with this unless you have reverted it"
+            ))
+        }
+        _ => None,
+    };
+    Ok(others.iter().filter_map(concern).collect())
 }
