@@ -1,0 +1,198 @@
+//! What a forge is told, and what it tells.
+
+use autoland_model::ids::Oid;
+use autoland_model::ledger::Tested;
+use serde::{Deserialize, Serialize};
+
+/// An issue. Its text is data, unless [`Forge::may_direct`](crate::Forge::may_direct) its author.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Issue {
+    pub number: u64,
+    pub title: String,
+    /// Without autoland's marker.
+    pub body: String,
+    pub author: String,
+    pub url: String,
+    pub is_open: bool,
+}
+
+/// A comment on an issue, or in a pull request's conversation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Comment {
+    pub id: u64,
+    pub author: String,
+    /// Without autoland's marker.
+    pub body: String,
+    /// Whether it ends in a marker, as autoland's own do. Anyone can write one, so this is a reason
+    /// to pass a comment over, and never one to trust it.
+    pub is_marked: bool,
+}
+
+/// A pull request to open.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NewPull {
+    /// A branch that the forge has already.
+    pub head: String,
+    pub base: String,
+    pub title: String,
+    pub body: String,
+    pub is_draft: bool,
+}
+
+/// A pull request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pull {
+    pub number: u64,
+    pub url: String,
+    pub title: String,
+    /// Without autoland's marker.
+    pub body: String,
+    pub author: String,
+    /// The branch to merge.
+    pub head: String,
+    /// The branch to merge it into.
+    pub base: String,
+    pub is_draft: bool,
+}
+
+/// Where a pull request stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Standing {
+    pub pull: Pull,
+    /// The commit that would be merged, or was. A forge can take a moment to notice a push.
+    pub head: Oid,
+    /// Where the base branch is now, if it still exists.
+    pub base_tip: Option<Oid>,
+    /// Whether the head branch is in another repository.
+    pub is_from_fork: bool,
+    pub state: State,
+}
+
+/// How far a pull request has come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum State {
+    Open(Mergeable),
+    /// Merged, as this commit.
+    Merged(Oid),
+    /// Closed without a merge.
+    Closed,
+}
+
+/// Whether the forge would merge an open pull request. CI that it does not require plays no part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mergeable {
+    Yes,
+    /// The forge has not worked it out yet. Ask again.
+    Unknown,
+    Draft,
+    /// Gitea says this too for the moment in which it is still looking.
+    Conflicts,
+    /// The base is protected, and wants the head to hold its tip.
+    Behind,
+    /// The base is protected, and a required check has not passed.
+    AwaitsChecks,
+    /// The base is protected, and no required check is in the way, so it waits for people: for an
+    /// approval, or on GitHub for any other rule, such as resolved threads.
+    AwaitsApproval,
+}
+
+/// One check run or commit status.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Check {
+    pub name: String,
+    pub outcome: Outcome,
+    /// What it says of itself, which is not its log.
+    pub summary: String,
+    pub url: Option<String>,
+}
+
+/// How a check stands. The later of two is the one that speaks for both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    /// It ended with no verdict.
+    Skipped,
+    Passed,
+    Failed,
+    Pending,
+}
+
+/// The latest of each check on one commit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ci {
+    pub checks: Vec<Check>,
+}
+
+impl Ci {
+    /// Pending until every check has ended. `None` means that there is no CI, or none has begun.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.checks.iter().map(|check| check.outcome).max()
+    }
+}
+
+/// A submitted review.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Review {
+    pub author: String,
+    pub verdict: Verdict,
+    pub body: String,
+    /// The head that was reviewed.
+    pub commit: Option<Oid>,
+}
+
+/// What a review concludes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Approved,
+    ChangesRequested,
+    Commented,
+    Dismissed,
+}
+
+/// A pull request's reviews, oldest first, whoever wrote them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reviews {
+    pub all: Vec<Review>,
+}
+
+impl Reviews {
+    /// Those whose last word is `verdict`. Neither a comment nor a push withdraws one.
+    pub fn standing(&self, verdict: Verdict) -> Vec<&str> {
+        let verdicts = self.all.iter().filter(|review| review.verdict != Verdict::Commented);
+        let last: std::collections::BTreeMap<_, _> =
+            verdicts.map(|review| (review.author.as_str(), review.verdict)).collect();
+        last.into_iter().filter(|(_, last)| *last == verdict).map(|(author, _)| author).collect()
+    }
+}
+
+/// An order to merge.
+#[derive(Clone, Copy, Debug)]
+pub struct Merge<'a> {
+    /// The only head that may be merged.
+    pub head: &'a Oid,
+    /// The proof for its tree. The local forge moves a branch, and no branch moves without one.
+    pub tested: &'a Tested,
+    pub method: Method,
+}
+
+/// The shape that a merge leaves in the base's history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    Merge,
+    Squash,
+    Rebase,
+}
+
+/// What came of an order to merge.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Merged {
+    /// The base got this commit. A server pins the head but not the base, so its tree can differ
+    /// from the tested one.
+    As(Oid),
+    /// The head is another commit now.
+    HeadMoved,
+    /// These people, who may direct, still ask for changes.
+    ChangesRequested(Vec<String>),
+    /// The forge's reason.
+    Refused(String),
+}
