@@ -72,11 +72,12 @@ fn refuse(error: &clap::Error) -> ! {
 pub(crate) enum Command {
     /// Build a goal or a work file, as one tested and reviewed commit for each item
     Build {
-/// Deliver to a branch of its own, push that, and open a pull request
-#[arg(long)]
-pr: bool,
-#[command(flatten)]
-args: WorkflowArgs },
+        /// Deliver to a branch of its own, push that, and open a pull request
+        #[arg(long)]
+        pr: bool,
+        #[command(flatten)]
+        args: WorkflowArgs,
+    },
     /// Research, plan, design and build a whole project, milestone by milestone
     Project {
         /// Build only this milestone of the plan that the project has
@@ -198,9 +199,9 @@ pub(crate) struct WorkflowArgs {
     /// What to build, in your own words
     #[arg(conflicts_with_all = ["from", "only", "tag"])]
     pub(crate) goal: Vec<String>,
-/// Take the goal from this issue on the forge
-#[arg(long, value_name = "N", conflicts_with_all = ["goal", "from", "only", "tag"], value_parser = issue_number)]
-pub(crate) issue: Option<u64>,
+    /// Take the goal from this issue on the forge
+    #[arg(long, value_name = "N", conflicts_with_all = ["goal", "from", "only", "tag"], value_parser = issue_number)]
+    pub(crate) issue: Option<u64>,
     #[command(flatten)]
     pub(crate) file: WorkFileArgs,
     #[command(flatten)]
@@ -316,7 +317,9 @@ fn dollars(typed: &str) -> Result<f64, &'static str> {
     amount.ok_or("this must be an amount of US dollars above 0, such as 5 or 2.50")
 }
 
-fn issue_number(typed: &str) -> Result<u64, &'static str> { typed.trim_start_matches('#').parse().map_err(|_| "give the issue's number") }
+fn issue_number(typed: &str) -> Result<u64, &'static str> {
+    typed.trim_start_matches('#').parse().map_err(|_| "give the issue's number")
+}
 
 fn assignment(typed: &str) -> Result<(String, String), &'static str> {
     typed

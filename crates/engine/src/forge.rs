@@ -13,10 +13,17 @@ pub(crate) fn remote(settings: &ForgeSettings) -> &str {
     settings.remote.as_deref().unwrap_or(USUAL_REMOTE)
 }
 
-pub(crate) fn connect(machine: &Machine, repo: &Repo, settings: &ForgeSettings) -> Result<Box<dyn Forge>> {
+pub(crate) fn connect(
+    machine: &Machine,
+    repo: &Repo,
+    settings: &ForgeSettings,
+) -> Result<Box<dyn Forge>> {
     let address = repo.remote_address(remote(settings))?;
     if let Some(name) = settings.remote.as_ref().filter(|_| address.is_none()) {
-        return Err(Refusal::error(format!("there is no remote `{name}`"), format!("check `remote` under [forge] in {CONFIG_FILE}")));
+        return Err(Refusal::error(
+            format!("there is no remote `{name}`"),
+            format!("check `remote` under [forge] in {CONFIG_FILE}"),
+        ));
     }
     let kind = settings.kind.map(|kind| match kind {
         ForgeKind::GitHub => Kind::GitHub,
@@ -24,7 +31,8 @@ pub(crate) fn connect(machine: &Machine, repo: &Repo, settings: &ForgeSettings) 
         ForgeKind::Local => Kind::Local,
     });
     let (remote, api) = (address.as_deref(), settings.api.as_deref());
-    let options = Options { root: repo.root(), remote, kind, api, bots: &settings.bots, env: &machine.env };
+    let options =
+        Options { root: repo.root(), remote, kind, api, bots: &settings.bots, env: &machine.env };
     autoland_forge::connect(&options).map_err(refusal)
 }
 

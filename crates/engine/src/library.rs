@@ -199,7 +199,7 @@ fn prompts_of(action: &Action) -> Vec<&str> {
     let own = match action {
         Action::Record { files, .. } => files.values().map(String::as_str).collect(),
         Action::Propose { body, .. } => vec![body.as_str()],
-Action::Build(build) => vec![build.red.as_str(), &build.green, &build.resolve],
+        Action::Build(build) => vec![build.red.as_str(), &build.green, &build.resolve],
         _ => Vec::from_iter(action.writer().map(|(_, prompt)| prompt)),
     };
     [own, action.reviewers()].concat()

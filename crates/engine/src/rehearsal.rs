@@ -48,7 +48,8 @@ impl Rehearsal {
         let folder = Store::new(repo.git_dir()).run(&format!("{command}-{}", std::process::id()));
         // It keeps `clean` away from the workspaces.
         let lock = folder.lock()?.ok();
-        let charter = Charter { issue: None,
+        let charter = Charter {
+            issue: None,
             id: folder.id().to_owned(),
             workflow: String::new(),
             workflows: BTreeMap::new(),

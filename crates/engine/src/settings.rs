@@ -129,7 +129,8 @@ impl Project {
                 .cloned()
                 .collect(),
             deploy,
-            forge: config.forge.clone(),smoke: config.smoke.clone(),
+            forge: config.forge.clone(),
+            smoke: config.smoke.clone(),
             agent: usual.agent,
         })
     }

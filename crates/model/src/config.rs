@@ -41,7 +41,7 @@ pub struct Config {
     pub app: Option<Spanned<App>>,
     pub qa: QaTable,
     pub forge: ForgeSettings,
-pub deploy: Option<Spanned<DeployTable>>,
+    pub deploy: Option<Spanned<DeployTable>>,
     pub smoke: SmokeSettings,
     pub inputs: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, serde_json::Value>>,
     pub layers: BTreeMap<Spanned<String>, Vec<String>>,

@@ -171,8 +171,8 @@ pub struct Charter {
     /// The goal, as typed.
     pub goal: Option<String>,
     /// The number of the issue that the goal comes from.
-pub issue: Option<u64>,
-/// The work file's path: from the repository's root, or absolute if it lies outside.
+    pub issue: Option<u64>,
+    /// The work file's path: from the repository's root, or absolute if it lies outside.
     pub work_file: Option<String>,
     /// The branch that it delivers to.
     pub branch: String,

@@ -20,7 +20,8 @@ pub struct Said {
 
 /// Its first line is fit for a title. Strangers' comments are left out, and a stranger's issue is quoted.
 pub fn goal(number: u64, title: &str, opening: &Said, comments: &[Said]) -> String {
-    let clean = |text: &str, longest| trim_middle(printable(&text.replace("\r\n", "\n")).trim(), longest);
+    let clean =
+        |text: &str, longest| trim_middle(printable(&text.replace("\r\n", "\n")).trim(), longest);
     let text = format!("{}\n\n{}", one_line(title, 200), clean(&opening.text, LONGEST_TEXT));
     let mut parts = vec![match opening.may_direct {
         true => text.trim_end().to_owned(),
@@ -31,7 +32,11 @@ pub fn goal(number: u64, title: &str, opening: &Said, comments: &[Said]) -> Stri
     }];
     let heeded: Vec<&Said> = comments.iter().filter(|it| it.may_direct).collect();
     for Said { author, text, .. } in &heeded[heeded.len().saturating_sub(MOST_COMMENTS)..] {
-        parts.push(format!("{} added:\n\n{}", one_line(author, 60), fenced(&clean(text, LONGEST_COMMENT))));
+        parts.push(format!(
+            "{} added:\n\n{}",
+            one_line(author, 60),
+            fenced(&clean(text, LONGEST_COMMENT))
+        ));
     }
     parts.join("\n\n")
 }

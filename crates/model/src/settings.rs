@@ -75,8 +75,8 @@ pub struct Settings {
     /// How it is tried.
     pub qa: QaSettings,
     /// Where issues and pull requests are.
-pub forge: ForgeSettings,
-/// How to deploy. A run keeps those that it started with.
+    pub forge: ForgeSettings,
+    /// How to deploy. A run keeps those that it started with.
     pub deploy: Option<DeploySettings>,
     /// What a smoke script gets.
     pub smoke: SmokeSettings,
@@ -208,7 +208,8 @@ impl Settings {
             readable: Vec::new(),
             app: None,
             qa: QaSettings::default(),
-            forge: ForgeSettings::default(),deploy: None,
+            forge: ForgeSettings::default(),
+            deploy: None,
             smoke: SmokeSettings::default(),
             reserved: Vec::new(),
         }

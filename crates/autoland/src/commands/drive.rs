@@ -29,8 +29,17 @@ pub(super) fn workflow(
     let WorkflowArgs { goal, issue, file, flags, branch, from_stage, set, fresh, dry_run } = args;
     let (goal, set) = ((!goal.is_empty()).then(|| goal.join(" ")), set.into_iter().collect());
     let (flags, from) = (Flags { choice: Some(file.choice()), ..flags.into() }, file.from);
-    let plan =
-        project.plan(Request { goal, issue, from, set, branch, from_stage, fresh, flags, ..request })?;
+    let plan = project.plan(Request {
+        goal,
+        issue,
+        from,
+        set,
+        branch,
+        from_stage,
+        fresh,
+        flags,
+        ..request
+    })?;
     if dry_run {
         ui.json(&view::plan::json(&plan));
         ui.say(&view::plan::text(&plan, true));

@@ -23,7 +23,9 @@ use crate::ui::Ui;
 
 pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
     match command {
-        Command::Build { pr, args } => drive::workflow(ui, machine, Request { wants_pull_request: pr, ..named("build") }, args),
+        Command::Build { pr, args } => {
+            drive::workflow(ui, machine, Request { wants_pull_request: pr, ..named("build") }, args)
+        }
         Command::Project { milestone, args } => {
             drive::workflow(ui, machine, Request { milestone, ..named("project") }, args)
         }

@@ -104,7 +104,7 @@ fn describe(stage: &Stage) -> String {
         }
         Action::Inspect { .. } => "the engine looks at the files".to_owned(),
         Action::Propose { .. } => "pushes the branch, and opens a pull request".into(),
-Action::Choose { value, .. } => format!("goes by {value}"),
+        Action::Choose { value, .. } => format!("goes by {value}"),
         Action::Deploy { .. } => "deploy, smoke test, watch, and roll back on a failure".to_owned(),
         Action::Review { reviewers, .. } => format!("review by {}", some_of(reviewers, 4)),
         Action::Ask { .. } => "you are asked".to_owned(),

@@ -36,10 +36,10 @@ pub struct Request {
     /// The goal.
     pub goal: Option<String>,
     /// The number of the issue that is the goal.
-pub issue: Option<u64>,
-/// Whether to deliver by pull request.
-pub wants_pull_request: bool,
-/// The work file, as typed.
+    pub issue: Option<u64>,
+    /// Whether to deliver by pull request.
+    pub wants_pull_request: bool,
+    /// The work file, as typed.
     pub from: Option<PathBuf>,
     /// The workflow's other inputs, as typed.
     pub set: BTreeMap<String, String>,
@@ -89,8 +89,8 @@ pub struct Plan {
     /// Items that it delivered, and that the user has taken back since.
     pub undone: Vec<String>,
     flags: Flags,
-issue: Option<u64>,
- inputs: Fields,
+    issue: Option<u64>,
+    inputs: Fields,
     /// Whether an answer waits for an engine. One about pictures may come after the end.
     has_orders: bool,
     from_stage: Option<String>,
@@ -100,18 +100,22 @@ impl Project {
     /// Works out what `request` would do.
     pub fn plan(&self, mut request: Request) -> Result<Plan> {
         let mut workflows = self.library.load(&request.workflow)?;
- let aims = if request.wants_pull_request { self.aim_at_pull_request(&mut request)? } else { Vec::new() };
+        let aims = if request.wants_pull_request {
+            self.aim_at_pull_request(&mut request)?
+        } else {
+            Vec::new()
+        };
         let branch = self.target_branch(request.branch.as_deref())?;
         let work = self.work(&request, &workflows[&request.workflow], &branch)?;
         let mut inputs = inputs::gather(&request, &workflows[&request.workflow], &work, self)?;
         let Work { goal, file, mut items, tag, milestone, mut notes, .. } = work;
-notes.extend(aims);
-let issue = request.issue.map(|number| format!("issue {number}"));
+        notes.extend(aims);
+        let issue = request.issue.map(|number| format!("issue {number}"));
 
         let stem =
             file.as_deref().and_then(|path| std::path::Path::new(path).file_stem()?.to_str());
         // An issue's text can change, and it is still the same run.
-let typed_goal = issue.as_deref().or(goal.as_deref().filter(|_| file.is_none()));
+        let typed_goal = issue.as_deref().or(goal.as_deref().filter(|_| file.is_none()));
         let subject = typed_goal.or(milestone.as_deref()).or(stem);
         let mut identity =
             serde_json::to_vec(&(&request.workflow, &branch, typed_goal, &file, &request.set))?;
@@ -144,7 +148,9 @@ let typed_goal = issue.as_deref().or(goal.as_deref().filter(|_| file.is_none()))
 
         if let Some(run) = &so_far {
             if run.charter.goal != goal {
- if let Some(root) = run.frames.get(&FrameKey::default()) { inputs = root.inputs.clone(); }
+                if let Some(root) = run.frames.get(&FrameKey::default()) {
+                    inputs = root.inputs.clone();
+                }
                 notes.push(
                     "This run keeps the goal that it started with. `--fresh` starts anew.".into(),
                 );
@@ -177,7 +183,10 @@ let typed_goal = issue.as_deref().or(goal.as_deref().filter(|_| file.is_none()))
             checks,
             notes,
             obstacles,
-            so_far, flags, issue, inputs,
+            so_far,
+            flags,
+            issue,
+            inputs,
             has_orders: false,
             from_stage,
             undone,
@@ -222,7 +231,8 @@ let typed_goal = issue.as_deref().or(goal.as_deref().filter(|_| file.is_none()))
             notes,
             obstacles: Vec::new(),
             undone,
-            so_far: Some(run), issue: charter.issue,
+            so_far: Some(run),
+            issue: charter.issue,
             flags,
             inputs,
             has_orders: false,

@@ -40,7 +40,9 @@ impl Project {
         branch: &str,
     ) -> Result<Work> {
         let (root, cwd) = (&self.root, &self.machine.cwd);
-if let Some(number) = request.issue { return self.work_of_issue(number); }
+        if let Some(number) = request.issue {
+            return self.work_of_issue(number);
+        }
         if workflow.inputs.contains_key(inputs::MILESTONES) {
             match request.goal.as_deref().map(str::trim) {
                 None => return self.planned_work(request, workflow, branch),

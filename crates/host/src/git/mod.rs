@@ -105,11 +105,11 @@ impl Repo {
     }
 
     /// The address of the remote `name` as the user wrote it, if there is such a remote.
-pub fn remote_address(&self, name: &str) -> Result<Option<String>> {
-    self.git(["config", "--get", &format!("remote.{name}.url")]).text_if_any()
-}
+    pub fn remote_address(&self, name: &str) -> Result<Option<String>> {
+        self.git(["config", "--get", &format!("remote.{name}.url")]).text_if_any()
+    }
 
-/// Where `branch` is, if it exists.
+    /// Where `branch` is, if it exists.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
         self.resolve(&format!("refs/heads/{branch}"))
     }

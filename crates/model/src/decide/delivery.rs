@@ -51,7 +51,7 @@ impl Decider<'_> {
         !is_undelivered
     }
 
-fn block_delivery(&mut self, reason: String, command: String) {
+    fn block_delivery(&mut self, reason: String, command: String) {
         self.emit(Event::DeliveryBlocked { obstacle: Obstacle { reason, command } });
     }
 

@@ -213,7 +213,10 @@ impl Decider<'_> {
         let conclusion =
             self.run.visits[key].conclusion.clone().expect("BUG: it has no conclusion");
         let Conclusion { ended, mut output, findings, sign_offs } = conclusion;
-        if !matches!(self.run.stage(key).action, Action::Record { .. } | Action::Inspect { .. } | Action::Propose { .. }) {
+        if !matches!(
+            self.run.stage(key).action,
+            Action::Record { .. } | Action::Inspect { .. } | Action::Propose { .. }
+        ) {
             output.insert("items".into(), self.as_items(findings));
         }
         self.end_stage(key, &ended.outcome, ended.reason, output);

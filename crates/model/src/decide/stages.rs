@@ -60,7 +60,7 @@ impl Decider<'_> {
                 drop((self.run.command_env(key)?, self.run.render(key, &smoke)?))
             }
             Action::Propose { .. } => {}
-Action::Test { commands } => self.begin_test(key, &commands)?,
+            Action::Test { commands } => self.begin_test(key, &commands)?,
             Action::Qa { features, .. } => self.begin_qa(key, features.as_deref())?,
             Action::Accept { items, .. } => self.begin_accept(key, &items)?,
             Action::Review { .. } => {
@@ -165,10 +165,12 @@ Action::Test { commands } => self.begin_test(key, &commands)?,
             }
             (Action::Deploy { .. }, _) => return self.poll_deploy(key),
             (Action::Propose { .. }, Phase::Waiting) => {
-  if !self.is_delivered("nothing is pushed") { return false; }
-  self.begin(&Owner::Stage(key.clone()), Phase::Check);
-}
-(Action::Build(_), _) => return self.poll_build(key),
+                if !self.is_delivered("nothing is pushed") {
+                    return false;
+                }
+                self.begin(&Owner::Stage(key.clone()), Phase::Check);
+            }
+            (Action::Build(_), _) => return self.poll_build(key),
             (Action::Each { workflow, jobs, .. }, _) => {
                 return self.poll_each(key, workflow.clone(), *jobs);
             }

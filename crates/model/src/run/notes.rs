@@ -69,19 +69,25 @@ impl Run {
             )
         });
         lone.into_iter()
-            .chain(self.changed_flows()).chain(self.pull_request())
+            .chain(self.changed_flows())
+            .chain(self.pull_request())
             .chain(deploy.map(|note| format!("Deploy: {note}.")))
             .chain(left)
             .collect()
     }
 
     fn pull_request(&self) -> Option<String> {
-  let proposals = self.visits.iter().filter(|(key, _)| matches!(self.stage(key).action, Action::Propose { .. }));
-  let opened = proposals.filter_map(|(_, it)| Some((it.number, it.conclusion.as_ref()?.output["url"].as_str()?)));
-  opened.max().map(|(_, url)| format!("Pull request: {}", one_line(url, 400)))
-}
+        let proposals = self
+            .visits
+            .iter()
+            .filter(|(key, _)| matches!(self.stage(key).action, Action::Propose { .. }));
+        let opened = proposals.filter_map(|(_, it)| {
+            Some((it.number, it.conclusion.as_ref()?.output["url"].as_str()?))
+        });
+        opened.max().map(|(_, url)| format!("Pull request: {}", one_line(url, 400)))
+    }
 
-/// A tester can mistake a regression for a change that was meant.
+    /// A tester can mistake a regression for a change that was meant.
     fn changed_flows(&self) -> Option<String> {
         let lists = self
             .visits

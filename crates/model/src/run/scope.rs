@@ -12,10 +12,10 @@ use crate::template;
 use crate::workflow::{Action, JOURNAL, Names};
 
 /// The fields of `journal`. `docs/workflows.md` describes each.
-pub(crate) const FACTS: [&str; 18] = [
+pub(crate) const FACTS: [&str; 19] = [
     "run",
-    "goal", "issue",
-
+    "goal",
+    "issue",
     "work_file",
     "commits_work_file",
     "app",

@@ -172,8 +172,8 @@ pub enum Action {
     /// What has landed is deployed, tried with the script `smoke` and watched, or rolled back.
     Deploy { smoke: String, is_new: Option<String>, env: BTreeMap<String, String> },
     /// The branch is pushed, and has a pull request into `base`, with the template `body` as its text.
-Propose { base: String, title: String, body: String },
-/// A person answers. With no `choices`, any text will do.
+    Propose { base: String, title: String, body: String },
+    /// A person answers. With no `choices`, any text will do.
     Ask { question: String, choices: Vec<String>, wait: bool },
     /// A shell command runs on what has landed. Values reach it through `env` alone.
     Run { command: String, env: BTreeMap<String, String> },
@@ -261,7 +261,7 @@ impl Action {
             Self::Choose { .. } => "choose",
             Self::Deploy { .. } => "deploy",
             Self::Propose { .. } => "propose",
-Self::Test { .. } => "test",
+            Self::Test { .. } => "test",
             Self::Qa { .. } => "qa",
             Self::Accept { .. } => "accept",
             Self::Review { .. } => "review",
@@ -276,7 +276,7 @@ Self::Test { .. } => "test",
     pub fn outcomes(&self) -> Vec<&str> {
         match self {
             Self::Write(_) | Self::Record { .. } | Self::Inspect { .. } | Self::Propose { .. } => {
- vec![outcome::DONE, outcome::FAIL]
+                vec![outcome::DONE, outcome::FAIL]
             }
             Self::Choose { choices, .. } => choices.iter().map(String::as_str).collect(),
             Self::Deploy { .. } => {
@@ -326,7 +326,7 @@ Self::Test { .. } => "test",
             Self::Inspect { values } => values.iter().map(|(name, _)| name.as_str()).collect(),
             Self::Deploy { .. } => vec!["commit", "is_local", "failed_at", "log", "started_at"],
             Self::Propose { .. } => vec!["number", "url", "commit"],
-Self::Test { .. } => vec!["results", "passed", "total", "items", "commit"],
+            Self::Test { .. } => vec!["results", "passed", "total", "items", "commit"],
             Self::Qa { .. } => {
                 vec!["flows", "passed", "total", "pictures", "items", "commit", "summary"]
             }

@@ -61,11 +61,11 @@ impl Loader<'_> {
                 env: self.env(stage),
             },
             "propose" => Action::Propose {
- base: self.need(stage, "base", &stage.base).map(|it| self.template(it))?,
- title: self.need(stage, "title", &stage.title).map(|it| self.template(it))?,
- body: self.prompt(stage.body.as_ref(), "pull-request"),
-},
-"record" => self.record(stage)?,
+                base: self.need(stage, "base", &stage.base).map(|it| self.template(it))?,
+                title: self.need(stage, "title", &stage.title).map(|it| self.template(it))?,
+                body: self.prompt(stage.body.as_ref(), "pull-request"),
+            },
+            "record" => self.record(stage)?,
             "test" => Action::Test {
                 commands: self
                     .need(stage, "commands", &stage.commands)

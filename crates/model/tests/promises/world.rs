@@ -44,7 +44,8 @@ pub(crate) struct World {
 impl World {
     pub(crate) fn new(seed: u64) -> Self {
         let known = Known { prompts: &[], agents: &[], workflow: &|_| unreachable!() };
-        let charter = Charter { issue: None,
+        let charter = Charter {
+            issue: None,
             id: "run".into(),
             workflow: "build".into(),
             workflows: BTreeMap::from([("build".into(), load(WORKFLOW, &known).unwrap())]),

@@ -34,7 +34,7 @@ pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
         (Action::Record { .. }, _) => record::prepare(run, key),
         (Action::Inspect { values }, _) => inspect::prepare(run, key, values.clone()),
         (Action::Propose { base, title, body }, _) => propose::prepare(run, key, base, title, body),
-(Action::Test { .. }, _) => commands::prepare(run, key),
+        (Action::Test { .. }, _) => commands::prepare(run, key),
         (Action::Accept { .. }, _) => hidden::prepare(run, key),
         (Action::Qa { .. }, _) => qa::prepare(run, key),
         (action, _) => panic!("BUG: nothing to examine in a `{}` stage", action.verb()),

@@ -18,10 +18,14 @@ use crate::lane::digest;
 use crate::{Refusal, forge, templates};
 
 const LONGEST_TITLE: usize = 120;
-/// GitHub takes 65,536 characters.
-const LONGEST_BODY: usize = 60_000;
 
-pub(super) fn prepare(run: &Run, key: &StageKey, base: &str, title: &str, body: &str) -> Examination {
+pub(super) fn prepare(
+    run: &Run,
+    key: &StageKey,
+    base: &str,
+    title: &str,
+    body: &str,
+) -> Examination {
     let texts = run.render(key, base).and_then(|base| Ok((base, run.render(key, title)?)));
     let (template, scope) = (body.to_owned(), run.scope(&run.visits[key].frame, JOURNAL));
     Box::new(move |hand, desk| {
@@ -31,10 +35,17 @@ pub(super) fn prepare(run: &Run, key: &StageKey, base: &str, title: &str, body: 
         let ((base, title), body) = match (texts, body) {
             (Ok(texts), Ok(body)) => (texts, body),
             (Err(error), _) => return refused(error, ""),
-            (_, Err(error)) => return refused(format!("cannot fill in the template `{template}`: {error}"), ""),
+            (_, Err(error)) => {
+                return refused(format!("cannot fill in the template `{template}`: {error}"), "");
+            }
         };
         if base == head {
-            return refused(format!("a pull request into {base} needs a branch of its own: give `--branch NAME`"), "");
+            return refused(
+                format!(
+                    "a pull request into {base} needs a branch of its own: give `--branch NAME`"
+                ),
+                "",
+            );
         }
         let settings = &shop.session.settings.forge;
         let forge = forge::connect(&shop.machine, &shop.repo, settings)?;
@@ -42,9 +53,11 @@ pub(super) fn prepare(run: &Run, key: &StageKey, base: &str, title: &str, body: 
             push(hand, forge::remote(settings), &desk.tip, &head)?;
         }
         let mask = |text: &str| shop.provisions.secrets.mask(text);
-        let (title, body) = (one_line(&mask(&title), LONGEST_TITLE), trim_middle(&mask(&body), LONGEST_BODY));
+        let (title, body) = (one_line(&mask(&title), LONGEST_TITLE), mask(&body));
         let marker = format!("pull-{}", digest(format!("{head} {base}").as_bytes(), 16));
-        let pull = forge.propose(&marker, &NewPull { head, base, title, body, is_draft: false }).map_err(forge::refusal)?;
+        let pull = forge
+            .propose(&marker, &NewPull { head, base, title, body, is_draft: false })
+            .map_err(forge::refusal)?;
         let output = json!({ "number": pull.number, "url": pull.url, "commit": desk.tip });
         Ok(Examined::Concluded(Conclusion::new(outcome::DONE, pull.url, output), None))
     })
@@ -54,13 +67,20 @@ pub(super) fn prepare(run: &Run, key: &StageKey, base: &str, title: &str, body: 
 /// no other ref, whatever their settings say.
 fn push(hand: &Hand, remote: &str, commit: &Oid, branch: &str) -> Result<()> {
     let [remote, refspec] = [remote, &format!("{commit}:refs/heads/{branch}")].map(shell_word);
-    let script = format!("GIT_TERMINAL_PROMPT=0 exec git push --quiet --no-follow-tags --recurse-submodules=check -- {remote} {refspec}");
+    let script = format!(
+        "GIT_TERMINAL_PROMPT=0 exec git push --quiet --no-follow-tags --recurse-submodules=check -- {remote} {refspec}"
+    );
     let mut request = hand.request(Work::Command(script), hand.shop.repo.root());
     request.trusted_with = CREDENTIALS.map(str::to_owned).into();
     let (program, spool) = (&hand.shop.machine.program, hand.next_spool());
-    match autoland_steps::execute(program, &spool, &request, &hand.cancel, |_| ())?.ok_or(Cancelled)? {
+    match autoland_steps::execute(program, &spool, &request, &hand.cancel, |_| ())?
+        .ok_or(Cancelled)?
+    {
         Finished::Command(exit, _) if exit.is_success() => Ok(()),
-        Finished::Command(_, output) => Err(Refusal::error(format!("cannot push {branch} to {remote}"), trim_middle(output.trim(), 1500))),
+        Finished::Command(_, output) => Err(Refusal::error(
+            format!("cannot push {branch} to {remote}"),
+            trim_middle(output.trim(), 1500),
+        )),
         other => bail!("BUG: a command gave {other:?}"),
     }
 }
