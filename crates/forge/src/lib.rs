@@ -3,15 +3,25 @@
 //! Every write can be repeated. It takes a marker, which is hidden in the text, and a later call
 //! finds by that what an earlier one made.
 
+mod address;
+mod hosted;
+mod http;
+mod local;
+mod marker;
+mod site;
+mod token;
 mod types;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use autoland_model::ids::Oid;
+pub use http::{Clock, RateLimited, Unavailable};
 use serde::{Deserialize, Serialize};
+pub use token::TOKEN_VARIABLES;
 pub use types::*;
 
 /// Which back end.
@@ -43,9 +53,24 @@ pub struct Options<'a> {
     pub env: &'a BTreeMap<OsString, OsString>,
 }
 
+impl Options<'_> {
+    /// A variable, unless it is blank, as CI leaves one whose secret is not set.
+    fn var(&self, name: &str) -> Option<&str> {
+        Some(self.env.get(OsStr::new(name))?.to_str()?.trim()).filter(|value| !value.is_empty())
+    }
+}
+
 /// The forge that `options` name. This sends no request.
 pub fn connect(options: &Options) -> Result<Box<dyn Forge>> {
-    anyhow::bail!("no back end is built in yet for {}", options.root.display())
+    connect_with(options, Arc::new(http::SystemClock))
+}
+
+/// The same, with the caller's own way to wait.
+pub fn connect_with(options: &Options, clock: Arc<dyn Clock>) -> Result<Box<dyn Forge>> {
+    Ok(match site::Site::find(options)? {
+        Some(site) => Box::new(hosted::Hosted::new(site, options, clock)?),
+        None => Box::new(local::Local::new(options.root)),
+    })
 }
 
 /// One repository's issues and pull requests, which share one series of numbers.

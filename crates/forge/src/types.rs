@@ -23,7 +23,7 @@ pub struct Comment {
     pub author: String,
     /// Without autoland's marker.
     pub body: String,
-    /// Whether it ends in a marker, as autoland's own do. Anyone can write one, so this is a reason
+    /// Whether it has a marker, as autoland's own do. Anyone can write one, so this is a reason
     /// to pass a comment over, and never one to trust it.
     pub is_marked: bool,
 }
@@ -37,6 +37,18 @@ pub struct NewPull {
     pub title: String,
     pub body: String,
     pub is_draft: bool,
+}
+
+impl NewPull {
+    /// No forge can give a pull request another head, and the old one would lack the new work.
+    pub(crate) fn ensure_continues(&self, number: u64, head: &str) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            head == self.head,
+            "#{number} is open for this work already, from {head} and not {}; close it first",
+            self.head
+        );
+        Ok(())
+    }
 }
 
 /// A pull request.
@@ -79,18 +91,18 @@ pub enum State {
 }
 
 /// Whether the forge would merge an open pull request. CI that it does not require plays no part.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Mergeable {
     Yes,
     /// The forge has not worked it out yet. Ask again.
     Unknown,
     Draft,
-    /// Gitea says this too for the moment in which it is still looking.
+    /// Gitea can say this too while it is still looking at a head that lacks the tip.
     Conflicts,
     /// The base is protected, and wants the head to hold its tip.
     Behind,
-    /// The base is protected, and a required check has not passed.
-    AwaitsChecks,
+    /// The base is protected, and these required checks have not passed, or not begun.
+    AwaitsChecks(Vec<String>),
     /// The base is protected, and no required check is in the way, so it waits for people: for an
     /// approval, or on GitHub for any other rule, such as resolved threads.
     AwaitsApproval,
@@ -126,6 +138,12 @@ impl Ci {
     /// Pending until every check has ended. `None` means that there is no CI, or none has begun.
     pub fn outcome(&self) -> Option<Outcome> {
         self.checks.iter().map(|check| check.outcome).max()
+    }
+
+    /// Whether there are checks with a `wanted` name, and none of them stands in a merge's way.
+    pub(crate) fn has_passed(&self, wanted: impl Fn(&str) -> bool) -> bool {
+        let outcomes = self.checks.iter().filter(|check| wanted(&check.name));
+        outcomes.map(|check| check.outcome).max().is_some_and(|worst| worst <= Outcome::Passed)
     }
 }
 
@@ -195,4 +213,16 @@ pub enum Merged {
     ChangesRequested(Vec<String>),
     /// The forge's reason.
     Refused(String),
+}
+
+impl Merged {
+    /// The answer to an order to merge, if there is nothing left to do.
+    pub(crate) fn settled(state: Option<State>, is_same_head: bool) -> Option<Self> {
+        match state {
+            _ if !is_same_head => Some(Self::HeadMoved),
+            Some(State::Merged(commit)) => Some(Self::As(commit)),
+            Some(State::Closed) => Some(Self::Refused("it is closed".into())),
+            Some(State::Open(_)) | None => None,
+        }
+    }
 }

@@ -1,0 +1,140 @@
+//! One attempt at each write. Each looks first for what an earlier attempt may have made.
+
+use anyhow::{Context, Result, bail, ensure};
+use autoland_model::ids::Oid;
+use serde_json::json;
+
+use super::{Hosted, gitea, wire};
+use crate::marker::{self, fit_title, mark};
+use crate::{Kind, Merge, Merged, NewPull, State, Unavailable};
+
+impl Hosted {
+    /// The oldest of `all` that has `marker` and is no stranger's.
+    fn marked<T>(
+        &self,
+        marker: &str,
+        mut all: Vec<T>,
+        parts: impl Fn(&T) -> (u64, &wire::Text),
+    ) -> Result<Option<T>> {
+        all.retain(|one| marker::holds(parts(one).1.body(), marker));
+        all.sort_by_key(|one| parts(one).0);
+        for one in all {
+            let author = parts(&one).1.author();
+            if self.is_self(author)? || self.directs(author)? {
+                return Ok(Some(one));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn write_pull(&self, marker: &str, new: &NewPull) -> Result<wire::Pull> {
+        let body = mark(marker, &new.body);
+        let title = |is_draft| match self.kind {
+            Kind::Gitea if is_draft => {
+                format!("{} {}", gitea::DRAFT_PREFIXES[0], fit_title(&new.title))
+            }
+            _ => fit_title(&new.title),
+        };
+        let mut open: Vec<wire::Pull> = self.client.list(&self.path("pulls?state=open"), None)?;
+        open.retain(|pull| pull.head.repo == pull.base.repo);
+        let Some(old) = self.marked(marker, open, |pull| (pull.number, &pull.text))? else {
+            let title = title(new.is_draft);
+            let mut pull =
+                json!({"head": new.head, "base": new.base, "title": title, "body": body});
+            if self.kind == Kind::GitHub {
+                pull["draft"] = new.is_draft.into();
+            }
+            return self.client.write("POST", &self.path("pulls"), &pull)?.json();
+        };
+        new.ensure_continues(old.number, &old.head.branch)?;
+        let title = title(gitea::draft_title(&old.title).is_some());
+        if (&old.title, old.text.body(), &old.base.branch) == (&title, &body, &new.base) {
+            return Ok(old);
+        }
+        let mut change = json!({"title": title, "body": body});
+        // GitHub can dismiss approvals when it is given a base.
+        if old.base.branch != new.base {
+            change["base"] = new.base.as_str().into();
+        }
+        self.client
+            .write("PATCH", &self.path(format_args!("pulls/{}", old.number)), &change)?
+            .json()
+    }
+
+    pub(super) fn write_comment(
+        &self,
+        number: u64,
+        marker: &str,
+        body: &str,
+    ) -> Result<wire::Comment> {
+        let body = mark(marker, body);
+        let all = self.read_comments(number)?;
+        let (method, path) = match self.marked(marker, all, |one| (one.id, &one.text))? {
+            Some(old) if old.text.body() == body => return Ok(old),
+            Some(old) => ("PATCH", format!("issues/comments/{}", old.id)),
+            None => ("POST", format!("issues/{number}/comments")),
+        };
+        self.client.write(method, &self.path(path), &json!({"body": body}))?.json()
+    }
+
+    pub(super) fn write_issue(&self, marker: &str, title: &str, body: &str) -> Result<wire::Issue> {
+        let (title, body) = (fit_title(title), mark(marker, body));
+        // Not a search, whose index lags behind a write.
+        let mut open: Vec<wire::Issue> = self.client.list(&self.path("issues?state=open"), None)?;
+        open.retain(|issue| issue.pull_request.is_none());
+        let (method, path) = match self.marked(marker, open, |one| (one.number, &one.text))? {
+            Some(old) if old.title == title && old.text.body() == body => return Ok(old),
+            Some(old) => ("PATCH", format!("issues/{}", old.number)),
+            None => ("POST", "issues".into()),
+        };
+        self.client.write(method, &self.path(path), &json!({"title": title, "body": body}))?.json()
+    }
+
+    pub(super) fn write_merge(&self, number: u64, merge: &Merge) -> Result<Merged> {
+        if let Some(settled) = self.settled(number, merge.head)? {
+            return Ok(settled);
+        }
+        let mut objectors = Vec::new();
+        for login in self.submitted_reviews(number)?.standing(crate::Verdict::ChangesRequested) {
+            if self.directs(login)? {
+                objectors.push(login.to_owned());
+            }
+        }
+        if !objectors.is_empty() {
+            return Ok(Merged::ChangesRequested(objectors));
+        }
+        let (method, order) = match self.kind {
+            Kind::GitHub => ("PUT", json!({"merge_method": merge.method, "sha": merge.head})),
+            _ => ("POST", json!({"Do": merge.method, "head_commit_id": merge.head})),
+        };
+        let path = self.path(format_args!("pulls/{number}/merge"));
+        let reply = self.client.write(method, &path, &order)?;
+        ensure!(reply.is_success() || matches!(reply.status, 405 | 409 | 422), reply.failure());
+        // Gitea's success names no commit, and its 409 can be a conflict as well as a moved head.
+        match self.settled(number, merge.head)? {
+            Some(settled) => Ok(settled),
+            None if reply.is_success() => {
+                bail!(Unavailable(format!("#{number} was merged, but does not show so yet")))
+            }
+            // Both say so while they work out whether a merge is possible.
+            None if reply.complaint.to_lowercase().contains(" again") => {
+                bail!(Unavailable(reply.failure()))
+            }
+            None => Ok(Merged::Refused(reply.complaint)),
+        }
+    }
+
+    fn settled(&self, number: u64, head: &Oid) -> Result<Option<Merged>> {
+        let pull = self.read_pull(number)?;
+        Ok(Merged::settled(ended(&pull)?, pull.head.sha == *head))
+    }
+}
+
+/// How `pull` ended, if it has.
+pub(super) fn ended(pull: &wire::Pull) -> Result<Option<State>> {
+    if pull.merged {
+        let commit = pull.merge_commit_sha.clone().context("the forge names no merged commit")?;
+        return Ok(Some(State::Merged(commit)));
+    }
+    Ok((pull.state != "open").then_some(State::Closed))
+}

@@ -1,0 +1,80 @@
+//! When to ask again, and how long to wait first.
+
+use std::fmt;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use super::Reply;
+
+/// How often one request is sent, or one write is tried, at most.
+pub(crate) const ATTEMPTS: u32 = 4;
+
+/// A limit that lasts longer is the caller's to wait for, since it may have other work.
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// The time, and the way to wait between attempts.
+pub trait Clock: Send + Sync {
+    fn now(&self) -> SystemTime;
+
+    /// Waits. An error ends the call that was waiting.
+    fn sleep(&self, time: Duration) -> anyhow::Result<()>;
+}
+
+pub(crate) struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    fn sleep(&self, time: Duration) -> anyhow::Result<()> {
+        std::thread::sleep(time);
+        Ok(())
+    }
+}
+
+/// The error for a rate limit that was not waited out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RateLimited {
+    /// How long the forge wants to be left alone.
+    pub wait: Duration,
+}
+
+impl fmt::Display for RateLimited {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "the forge's rate limit is reached; try again in {} s", self.wait.as_secs())
+    }
+}
+
+impl std::error::Error for RateLimited {}
+
+/// The error for a failure that may pass. A write that met one may or may not have happened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unavailable(pub String);
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unavailable {}
+
+/// How long to wait, if `reply` is a rate limit. GitHub sends both kinds as 403 or as 429.
+pub(super) fn limit_in(reply: &Reply, now: SystemTime, attempt: u32) -> Option<Duration> {
+    if !matches!(reply.status, 403 | 429) {
+        return None;
+    }
+    let seconds = if let Some(seconds) = reply.number("retry-after") {
+        seconds
+    } else if let (Some(0), Some(reset)) =
+        (reply.number("x-ratelimit-remaining"), reply.number("x-ratelimit-reset"))
+    {
+        reset.saturating_sub(now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs())
+    } else if reply.status == 429 || reply.complaint.to_lowercase().contains("rate limit") {
+        // With no header, GitHub asks for a minute, and for more each time.
+        60 << attempt
+    } else {
+        return None;
+    };
+    Some(Duration::from_secs(seconds.clamp(1, 3600)))
+}
