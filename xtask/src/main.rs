@@ -4,6 +4,7 @@
 
 mod agents;
 mod bench;
+mod forge;
 mod install;
 mod lint;
 mod runners;
@@ -18,8 +19,9 @@ usage: cargo xtask TASK
 
   bench [PART]... [--alone] [--seeds=N,N]
                                time autoland and, unless --alone, its peer
-  interop                      all three of these:
+  interop                      all four of these:
   interop agents               run autoland with the real agent programs, from npm
+  interop forge                try the forge on a real Gitea, and against GitHub's description
   interop runners [--quick]    run autoland with real test runners
   interop services             run autoland with a real PostgreSQL and Git LFS
   lint                         lint the shell, Python and JavaScript files, and check their types
@@ -30,9 +32,13 @@ fn main() -> Result<()> {
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["bench", ref options @ ..] => bench::run(options),
         ["interop"] => {
-            agents::run().and_then(|()| runners::run(false)).and_then(|()| services::run())
+            agents::run()?;
+            forge::run()?;
+            runners::run(false)?;
+            services::run()
         }
         ["interop", "agents"] => agents::run(),
+        ["interop", "forge"] => forge::run(),
         ["interop", "services"] => services::run(),
         ["soak"] => soak::run(),
         ["interop", "runners"] => runners::run(false),

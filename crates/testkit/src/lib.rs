@@ -2,6 +2,7 @@
 //! server. git, SQLite, the sandbox and the test runners are real.
 
 mod dice;
+pub mod fake_github;
 mod invocation;
 pub mod model_server;
 mod scene;

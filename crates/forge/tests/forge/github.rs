@@ -1,0 +1,149 @@
+//! The contract on the fake GitHub, and what only GitHub has.
+
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+
+use autoland_forge::*;
+use autoland_model::ids::Oid;
+use autoland_testkit::fake_github::{FakeGitHub, Fault, TOKEN};
+
+use crate::bench::{Bench, People, STRANGER, Server, WRITER, client_of};
+use crate::contract::promises;
+
+impl People for FakeGitHub {
+    fn open_issue(&self, author: &str, title: &str, body: &str) -> u64 {
+        self.add_issue(author, title, body)
+    }
+
+    fn close(&self, number: u64) {
+        self.close(number);
+    }
+
+    fn say(&self, number: u64, author: &str, body: &str) {
+        self.add_comment(number, author, body);
+    }
+
+    fn review(&self, number: u64, author: &str, verdict: Verdict) {
+        let state = match verdict {
+            Verdict::Approved => "APPROVED",
+            Verdict::ChangesRequested => "CHANGES_REQUESTED",
+            Verdict::Commented => "COMMENTED",
+            Verdict::Dismissed => "DISMISSED",
+        };
+        self.add_review(number, author, state, "A review");
+    }
+}
+
+impl Server for FakeGitHub {
+    fn report(&self, commit: &Oid, name: &str, state: &str) {
+        self.set_status(&commit.0, name, state);
+    }
+
+    fn protect_main(&self, check: &str) {
+        self.protect("main", &[check]);
+    }
+
+    fn open_pull(&self, author: &str, head: &str, body: &str) -> u64 {
+        self.add_pull(author, head, body)
+    }
+}
+
+pub(crate) fn bench() -> Bench<FakeGitHub> {
+    let fake = FakeGitHub::start();
+    fake.add_user(WRITER, "write");
+    fake.add_user(STRANGER, "read");
+    let forge = client_of(&fake, &fake.env(), Arc::default()).unwrap();
+    let remote = fake.repository().display().to_string();
+    Bench::new(fake, tempfile::tempdir().unwrap(), Some(remote), forge)
+}
+
+promises!(every_forge, bench());
+promises!(every_server, bench());
+
+/// Takes a pull request through a ruleset, with both kinds of check.
+pub(crate) fn pass_a_ruleset(bench: &Bench<FakeGitHub>) {
+    let (fake, (number, head)) = (&bench.people, bench.proposed("sums"));
+    fake.protect_by_ruleset("main", &["build"]);
+    assert_eq!(bench.forge.standing(number).unwrap().state, State::Open(Mergeable::Unknown));
+    bench.reaches(number, &head, Mergeable::AwaitsChecks(vec!["build".into()]));
+    for (run, status, outcome) in [
+        ("queued", "success", Outcome::Pending),
+        ("timed_out", "success", Outcome::Failed),
+        ("success", "error", Outcome::Failed),
+        ("skipped", "success", Outcome::Passed),
+    ] {
+        fake.set_check_run(&head.0, "build", run);
+        fake.set_status(&head.0, "scan", status);
+        assert_eq!(bench.forge.ci(&head).unwrap().outcome(), Some(outcome), "{run} {status}");
+    }
+    bench.reaches(number, &head, Mergeable::AwaitsApproval);
+}
+
+#[test]
+fn check_runs_and_statuses_count_together() {
+    pass_a_ruleset(&bench());
+}
+
+#[test]
+fn a_dismissed_request_for_changes_does_not_stand() {
+    let bench = bench();
+    let (number, head) = bench.proposed("sums");
+    bench.people.review(number, WRITER, Verdict::Dismissed);
+    assert_eq!(bench.merge(number, &head), Merged::As(bench.tip()));
+    assert_eq!(
+        bench.people.exchanges().iter().find(|it| it.method == "PUT").unwrap().request["sha"],
+        head.0
+    );
+}
+
+#[test]
+fn an_app_finds_its_own_writes() {
+    let bench = bench();
+    bench.people.act_as_app("github-actions[bot]");
+    bench.people.fail_next("POST", Fault::LostReply);
+    bench.forge.file_issue("nightly", "CI fails", "").unwrap();
+    assert_eq!(bench.people.issues().len(), 1);
+}
+
+#[test]
+fn idle_polling_costs_nothing_after_the_first_rounds() {
+    let bench = bench();
+    let head = bench.push("sums", "sum.txt", "2");
+    bench.people.protect("main", &[]);
+    bench.people.set_check_run(&head.0, "build", "success");
+    let numbers: Vec<_> = (0..20).map(|_| bench.people.add_pull(WRITER, "sums", "")).collect();
+    let round = || {
+        let before = bench.people.exchanges().len();
+        for &number in &numbers {
+            bench.forge.ci(&bench.forge.standing(number).unwrap().head).unwrap();
+            bench.forge.reviews(number).unwrap();
+            bench.forge.comments(number).unwrap();
+        }
+        bench.people.exchanges()[before..].iter().filter(|it| it.status != 304).count()
+    };
+    // Five in a hundred of an hour's 5,000, even if each pull request had a head of its own.
+    let first = round() + round();
+    assert!(first + 2 * numbers.len() < 250, "{first}");
+    assert_eq!(round(), 0);
+    bench.people.add_comment(numbers[3], WRITER, "News");
+    assert_eq!(round(), 1);
+}
+
+#[test]
+fn gh_is_asked_for_the_hosts_own_token() {
+    let (fake, bin) = (FakeGitHub::start(), tempfile::tempdir().unwrap());
+    let number = fake.add_issue(WRITER, "Sums", "");
+    let env = [("PATH", bin.path().to_str().unwrap()), ("GH_TOKEN", "other"), ("KEPT", TOKEN)];
+    let error = client_of(&fake, &env, Arc::default()).err().unwrap().to_string();
+    assert!(error.contains("no token for 127.0.0.1; set GH_ENTERPRISE_TOKEN"), "{error}");
+
+    let script = r#"#!/bin/sh
+        [ "$*" = "auth token --hostname 127.0.0.1" ] && [ -z "$HOME" ] && echo "${GH_TOKEN:-$KEPT}""#;
+    let gh = bin.path().join("gh");
+    std::fs::write(&gh, script).unwrap();
+    std::fs::set_permissions(&gh, std::fs::Permissions::from_mode(0o755)).unwrap();
+    // Another test's child can hold the new file open for a moment, and then it does not start.
+    autoland_testkit::wait_until("gh to start", || client_of(&fake, &env, Arc::default()).is_ok());
+    let forge = client_of(&fake, &env, Arc::default()).unwrap();
+    assert_eq!(forge.issue(number).unwrap().title, "Sums");
+}

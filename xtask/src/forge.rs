@@ -1,0 +1,34 @@
+//! `cargo xtask interop forge`: a real Gitea, and GitHub's description of its API.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::{install, tools};
+
+const DESCRIPTION: &str = "package/generated/api.github.com.json";
+const VERSION: &str = "24.0.0";
+
+pub(crate) fn run() -> Result<()> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut on_path = std::env::split_paths(&path).map(|folder| folder.join("gitea"));
+    let gitea = match on_path.find(|gitea| gitea.is_file()) {
+        Some(gitea) => gitea,
+        None => {
+            install::conda("gitea", "gitea=1.25.5")?;
+            tools::folder_for("gitea")?.join("bin/gitea")
+        }
+    };
+    // Installing the package would unpack 400 MB, of which one file is wanted.
+    install::once("github-api", VERSION, |folder| {
+        let package = format!("@octokit/openapi@{VERSION}");
+        tools::run(Command::new("npm").current_dir(folder).args(["pack", "--silent", &package]))?;
+        let archive = folder.join(format!("octokit-openapi-{VERSION}.tgz"));
+        tools::run(
+            Command::new("tar").current_dir(folder).arg("xzf").arg(&archive).arg(DESCRIPTION),
+        )?;
+        Ok(std::fs::remove_file(archive)?)
+    })?;
+    let description = tools::folder_for("github-api")?.join(DESCRIPTION);
+    tools::run(tools::ignored_tests("forge", "").env("GITEA", gitea).env("GITHUB_API", description))
+}
