@@ -17,6 +17,7 @@ mod pipeline;
 mod processes;
 mod production;
 mod project;
+mod pull_requests;
 mod qa;
 mod qa_web;
 mod queue;

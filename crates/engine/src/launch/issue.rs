@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use autoland_forge::Forge;
 use autoland_host::git::Repo;
 use autoland_model::issue::{self, Said};
@@ -26,7 +26,10 @@ impl Project {
 
     pub(super) fn work_of_issue(&self, number: u64) -> Result<Work> {
         let (_, forge) = self.forge()?;
-        let found = forge.issue(number).map_err(forge::refusal)?;
+        let found = forge
+            .issue(number)
+            .with_context(|| format!("cannot read the issue #{number}"))
+            .map_err(forge::refusal)?;
         let comments = forge.comments(number).map_err(forge::refusal)?;
         let mut rights = HashMap::new();
         let mut said = |author: String, text: String| {

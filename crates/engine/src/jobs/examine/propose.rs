@@ -68,10 +68,15 @@ pub(super) fn prepare(
 fn push(hand: &Hand, remote: &str, commit: &Oid, branch: &str) -> Result<()> {
     let [remote, refspec] = [remote, &format!("{commit}:refs/heads/{branch}")].map(shell_word);
     let script = format!(
-        "GIT_TERMINAL_PROMPT=0 exec git push --quiet --no-follow-tags --recurse-submodules=check -- {remote} {refspec}"
+        "exec git push --quiet --no-follow-tags --recurse-submodules=check -- {remote} {refspec}"
     );
     let mut request = hand.request(Work::Command(script), hand.shop.repo.root());
     request.trusted_with = CREDENTIALS.map(str::to_owned).into();
+    // Nobody is at the terminal, so a prompt there would only hang.
+    request.env = vec![
+        ("GIT_TERMINAL_PROMPT".into(), "0".into()),
+        ("SSH_ASKPASS_REQUIRE".into(), "force".into()),
+    ];
     let (program, spool) = (&hand.shop.machine.program, hand.next_spool());
     match autoland_steps::execute(program, &spool, &request, &hand.cancel, |_| ())?
         .ok_or(Cancelled)?
