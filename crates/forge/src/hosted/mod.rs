@@ -6,7 +6,7 @@ mod wire;
 mod writes;
 
 use std::fmt::Display;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Result, ensure};
 use autoland_model::ids::Oid;
@@ -26,17 +26,31 @@ pub(crate) struct Hosted {
     bots: Vec<String>,
     /// The token's user. An app's token, such as that of Actions, has none.
     login: OnceLock<Option<String>>,
+    writing: Mutex<()>,
 }
 
 impl Hosted {
     pub(crate) fn new(site: Site, options: &Options, clock: Arc<dyn Clock>) -> Result<Self> {
         let client = Client::new(&site, options, clock)?;
         let Site { kind, repository, .. } = site;
-        Ok(Self { kind, client, repository, bots: options.bots.to_vec(), login: OnceLock::new() })
+        Ok(Self {
+            kind,
+            client,
+            repository,
+            bots: options.bots.to_vec(),
+            login: OnceLock::new(),
+            writing: Mutex::new(()),
+        })
     }
 
     fn path(&self, rest: impl Display) -> String {
         format!("/repos/{}/{rest}", self.repository)
+    }
+
+    /// One write at a time, or two threads could each find a marker missing. GitHub asks for it too.
+    fn write<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        let _turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        self.client.persist(attempt)
     }
 
     fn is_self(&self, author: &str) -> Result<bool> {
@@ -141,15 +155,15 @@ impl Forge for Hosted {
     }
 
     fn propose(&self, marker: &str, pull: &NewPull) -> Result<Pull> {
-        Ok(self.plain(self.client.persist(|| self.write_pull(marker, pull))?))
+        Ok(self.plain(self.write(|| self.write_pull(marker, pull))?))
     }
 
     fn comment(&self, number: u64, marker: &str, body: &str) -> Result<Comment> {
-        Ok(self.client.persist(|| self.write_comment(number, marker, body))?.into())
+        Ok(self.write(|| self.write_comment(number, marker, body))?.into())
     }
 
     fn file_issue(&self, marker: &str, title: &str, body: &str) -> Result<Issue> {
-        Ok(self.client.persist(|| self.write_issue(marker, title, body))?.into())
+        Ok(self.write(|| self.write_issue(marker, title, body))?.into())
     }
 
     fn standing(&self, number: u64) -> Result<Standing> {
@@ -168,6 +182,6 @@ impl Forge for Hosted {
     }
 
     fn merge(&self, number: u64, merge: &Merge) -> Result<Merged> {
-        self.client.persist(|| self.write_merge(number, merge))
+        self.write(|| self.write_merge(number, merge))
     }
 }

@@ -5,8 +5,9 @@ use autoland_model::ids::Oid;
 use serde_json::json;
 
 use super::{Hosted, gitea, wire};
+use crate::http::Reply;
 use crate::marker::{self, fit_title, mark};
-use crate::{Kind, Merge, Merged, NewPull, State, Unavailable};
+use crate::{Kind, Merge, Mergeable, Merged, NewPull, State, Unavailable};
 
 impl Hosted {
     /// The oldest of `all` that has `marker` and is no stranger's.
@@ -27,6 +28,13 @@ impl Hosted {
         Ok(None)
     }
 
+    /// Gitea takes a moment to notice a push. Until then the branch is unknown, and a repository
+    /// that was empty has no list of pull requests.
+    fn after_push(&self, reply: Reply) -> Result<Reply> {
+        ensure!(self.kind != Kind::Gitea || reply.status != 404, Unavailable(reply.failure()));
+        Ok(reply)
+    }
+
     pub(super) fn write_pull(&self, marker: &str, new: &NewPull) -> Result<wire::Pull> {
         let body = mark(marker, &new.body);
         let title = |is_draft| match self.kind {
@@ -35,6 +43,9 @@ impl Hosted {
             }
             _ => fit_title(&new.title),
         };
+        if self.kind == Kind::Gitea {
+            self.after_push(self.client.get(&self.path("pulls?state=open&limit=1"))?)?;
+        }
         let mut open: Vec<wire::Pull> = self.client.list(&self.path("pulls?state=open"), None)?;
         open.retain(|pull| pull.head.repo == pull.base.repo);
         let Some(old) = self.marked(marker, open, |pull| (pull.number, &pull.text))? else {
@@ -44,7 +55,7 @@ impl Hosted {
             if self.kind == Kind::GitHub {
                 pull["draft"] = new.is_draft.into();
             }
-            return self.client.write("POST", &self.path("pulls"), &pull)?.json();
+            return self.after_push(self.client.write("POST", &self.path("pulls"), &pull)?)?.json();
         };
         new.ensure_continues(old.number, &old.head.branch)?;
         let title = title(gitea::draft_title(&old.title).is_some());
@@ -116,9 +127,13 @@ impl Hosted {
             None if reply.is_success() => {
                 bail!(Unavailable(format!("#{number} was merged, but does not show so yet")))
             }
-            // Both say so while they work out whether a merge is possible.
+            // Both say so while they work out whether a merge is possible, but Gitea also says so
+            // of a conflict.
             None if reply.complaint.to_lowercase().contains(" again") => {
-                bail!(Unavailable(reply.failure()))
+                let has_conflicts =
+                    self.read_standing(number)?.state == State::Open(Mergeable::Conflicts);
+                ensure!(has_conflicts, Unavailable(reply.failure()));
+                Ok(Merged::Refused("it conflicts with its base".into()))
             }
             None => Ok(Merged::Refused(reply.complaint)),
         }

@@ -16,6 +16,8 @@ use crate::address::Address;
 use crate::token::Token;
 
 const LARGEST_REPLY: u64 = 16 << 20;
+/// Gitea ignores it.
+const GITHUB_API_VERSION: &str = "2022-11-28";
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
@@ -103,6 +105,7 @@ impl Transport {
         let mut builder = Request::builder().method(method).uri(url);
         builder = builder.header("authorization", self.token.header());
         builder = builder.header("accept", "application/vnd.github+json, application/json");
+        builder = builder.header("x-github-api-version", GITHUB_API_VERSION);
         if let Some(etag) = etag {
             builder = builder.header("if-none-match", etag);
         }

@@ -10,6 +10,7 @@ macro_rules! promises {
         crate::contract::promises!(@each $bench, [$(#[$attribute])?],
             issues_and_comments_are_read
             a_marked_issue_is_filed_once
+            writers_at_the_same_time_make_no_twins
             a_marked_comment_is_made_once
             a_quoted_marker_is_not_ours
             a_pull_request_is_proposed_once
@@ -73,6 +74,19 @@ pub(crate) fn a_marked_issue_is_filed_once(bench: &Bench<impl People>) {
     assert_ne!(file("ci/1 -->", "CI fails", "Anew").number, first.number);
     let long = "é".repeat(70_000);
     assert_eq!(file("long", &long, &long), file("long", &long, &long));
+}
+
+pub(crate) fn writers_at_the_same_time_make_no_twins(bench: &Bench<impl People>) {
+    let forge = &bench.forge;
+    std::thread::scope(|scope| {
+        for marker in ["a", "a", "b", "b", "c", "c"] {
+            scope.spawn(move || forge.file_issue(marker, marker, "").unwrap());
+        }
+    });
+    let mut titles = [1, 2, 3].map(|number| forge.issue(number).unwrap().title);
+    titles.sort();
+    assert_eq!(titles, ["a", "b", "c"]);
+    assert!(forge.issue(4).is_err());
 }
 
 pub(crate) fn a_marked_comment_is_made_once(bench: &Bench<impl People>) {

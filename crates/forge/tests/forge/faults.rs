@@ -123,6 +123,6 @@ fn the_token_follows_no_redirect_or_link_to_another_server() {
 #[test]
 fn a_huge_reply_is_an_error() {
     let (fake, forge, _) = start();
-    let number = fake.add_issue(WRITER, "Huge", &"x".repeat(17 << 20));
-    assert!(forge.issue(number).unwrap_err().to_string().contains("more than 16 MiB"));
+    fake.fail_next("GET", refusal(400, &"x".repeat(17 << 20), &[]));
+    assert!(forge.issue(1).unwrap_err().to_string().contains("more than 16 MiB"));
 }

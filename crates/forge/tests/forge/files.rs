@@ -106,20 +106,6 @@ fn a_missing_empty_or_doubled_issue_is_an_error_that_names_the_file() {
 }
 
 #[test]
-fn writers_at_the_same_time_get_numbers_of_their_own() {
-    let forge = &bench();
-    std::thread::scope(|scope| {
-        for marker in ["a", "b", "c", "a", "b", "c"] {
-            scope.spawn(move || forge.forge.file_issue(marker, marker, "").unwrap());
-        }
-    });
-    let mut titles = [1, 2, 3].map(|number| forge.forge.issue(number).unwrap().title);
-    titles.sort();
-    assert_eq!(titles, ["a", "b", "c"]);
-    assert!(forge.forge.issue(4).is_err());
-}
-
-#[test]
 fn a_head_that_lacks_the_tip_is_not_merged() {
     let bench = bench();
     let (number, head) = bench.proposed("sums");

@@ -162,6 +162,9 @@ impl Server for Gitea {
     }
 
     fn open_pull(&self, author: &str, head: &str, body: &str) -> u64 {
+        let has_noticed =
+            || self.call(OWNER, "GET", "repos/acme/calc", json!({}))["empty"] == false;
+        autoland_testkit::wait_until("Gitea to notice the push", has_noticed);
         let pull = json!({"head": head, "base": "main", "title": head, "body": body});
         self.on_repo(author, "POST", "pulls", pull)["number"].as_u64().unwrap()
     }
