@@ -47,7 +47,7 @@ impl Hosted {
         format!("/repos/{}/{rest}", self.repository)
     }
 
-    /// One write at a time, or two threads could each find a marker missing. GitHub asks for it too.
+    /// One write at a time, or two threads could each find a marker missing.
     fn write<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
         let _turn = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
         self.client.persist(attempt)

@@ -46,7 +46,8 @@ impl Gitea {
         let folder = tempfile::tempdir().unwrap();
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let settings = format!(
-            "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://127.0.0.1:{port}/\n\
+            "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\n\
+             ROOT_URL = http://127.0.0.1:{port}/\n\
              DISABLE_SSH = true\nOFFLINE_MODE = true\n\
              [database]\nDB_TYPE = sqlite3\nSQLITE_JOURNAL_MODE = WAL\nSQLITE_TIMEOUT = 20000\n\
              [security]\nINSTALL_LOCK = true\nPASSWORD_HASH_ALGO = pbkdf2$2$16\n\
@@ -55,7 +56,8 @@ impl Gitea {
         );
         fs::write(folder.path().join("app.ini"), settings).unwrap();
         let owner = format!(
-            "admin user create --admin --username {OWNER} --password {PASSWORD} --email a@example.com"
+            "admin user create --admin --username {OWNER} --password {PASSWORD} \
+             --email a@example.com"
         );
         for args in ["migrate", &owner] {
             let output = command(folder.path(), args).output().unwrap();
@@ -68,7 +70,10 @@ impl Gitea {
         for login in [ROBOT, WRITER, STRANGER] {
             let email = format!("{login}@example.com");
             let user = json!({
-                "username": login, "email": email, "password": PASSWORD, "must_change_password": false
+                "username": login,
+                "email": email,
+                "password": PASSWORD,
+                "must_change_password": false
             });
             gitea.call(OWNER, "POST", "admin/users", user);
             let access = json!({"permission": if login == STRANGER { "read" } else { "write" }});

@@ -138,7 +138,8 @@ fn gh_is_asked_for_the_hosts_own_token() {
     assert!(error.contains("no token for 127.0.0.1; set GH_ENTERPRISE_TOKEN"), "{error}");
 
     let script = r#"#!/bin/sh
-        [ "$*" = "auth token --hostname 127.0.0.1" ] && [ -z "$HOME" ] && echo "${GH_TOKEN:-$KEPT}""#;
+        [ "$*" = "auth token --hostname 127.0.0.1" ] && [ -z "$HOME" ] &&
+            echo "${GH_TOKEN:-$KEPT}""#;
     let gh = bin.path().join("gh");
     std::fs::write(&gh, script).unwrap();
     std::fs::set_permissions(&gh, std::fs::Permissions::from_mode(0o755)).unwrap();

@@ -100,7 +100,8 @@ fn links(names: &str) -> Value {
 pub(super) fn listed_pull(world: &World, it: &Topic) -> Value {
     let side = |branch: &str, sha: String| {
         let label = format!("acme:{branch}");
-        json!({"label": label, "ref": branch, "sha": sha, "repo": repository(), "user": user("acme")})
+        let (repo, user) = (repository(), user("acme"));
+        json!({"label": label, "ref": branch, "sha": sha, "repo": repo, "user": user})
     };
     let urls = "commits diff issue patch review_comment review_comments statuses";
     let mut pull = padded(topic(it), urls, "?auto_merge");
@@ -146,13 +147,14 @@ pub(super) fn check((id, check): (usize, &Check)) -> Value {
         return padded(status, "target", "$node_id ?avatar_url $url @created_at @updated_at");
     }
     let has_ended = !matches!(state.as_str(), "queued" | "in_progress");
+    let output = json!({"summary": summary});
     let run = json!({
         "id": id,
         "name": name,
         "head_sha": commit,
         "status": if has_ended { "completed" } else { state },
         "conclusion": has_ended.then_some(state),
-        "output": padded(json!({"summary": summary}), "annotations", "?title ?text #annotations_count"),
+        "output": padded(output, "annotations", "?title ?text #annotations_count"),
     });
     let others = "$node_id $url ?started_at ?completed_at ?external_id ?check_suite ?app \
                   *pull_requests";
@@ -196,6 +198,9 @@ pub(super) fn rule(protection: &Protection) -> Value {
     let checks: Value = protection.checks.iter().map(|name| json!({"context": name})).collect();
     json!({
         "type": "required_status_checks",
-        "parameters": {"required_status_checks": checks, "strict_required_status_checks_policy": false},
+        "parameters": {
+            "required_status_checks": checks,
+            "strict_required_status_checks_policy": false,
+        },
     })
 }
