@@ -1,9 +1,9 @@
 //! The project's forge, as its settings and its remote choose it.
 
 use anyhow::Result;
-use autoland_forge::{Forge, Kind, Options};
+use autoland_forge::{Forge, Options};
 use autoland_host::git::Repo;
-use autoland_model::settings::{ForgeKind, ForgeSettings};
+use autoland_model::settings::ForgeSettings;
 
 use crate::{CONFIG_FILE, Machine, Refusal};
 
@@ -25,12 +25,7 @@ pub(crate) fn connect(
             format!("check `remote` under [forge] in {CONFIG_FILE}"),
         ));
     }
-    let kind = settings.kind.map(|kind| match kind {
-        ForgeKind::GitHub => Kind::GitHub,
-        ForgeKind::Gitea => Kind::Gitea,
-        ForgeKind::Local => Kind::Local,
-    });
-    let (remote, api) = (address.as_deref(), settings.api.as_deref());
+    let (remote, kind, api) = (address.as_deref(), settings.kind, settings.api.as_deref());
     let options =
         Options { root: repo.root(), remote, kind, api, bots: &settings.bots, env: &machine.env };
     autoland_forge::connect(&options).map_err(refusal)

@@ -19,23 +19,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use autoland_model::ids::Oid;
+pub use autoland_model::settings::ForgeKind as Kind;
 pub use http::{Clock, RateLimited, Unavailable};
-use serde::{Deserialize, Serialize};
-pub use token::TOKEN_VARIABLES;
 pub use types::*;
-
-/// Which back end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    /// github.com or GitHub Enterprise.
-    GitHub,
-    /// Gitea or Forgejo.
-    #[serde(alias = "forgejo")]
-    Gitea,
-    /// Files under `.autoland/forge`, and the repository's own branches.
-    Local,
-}
 
 /// What picks a forge. It has no `Debug`, since `env` and `remote` can hold tokens.
 pub struct Options<'a> {

@@ -9,8 +9,8 @@ use crate::address::Address;
 use crate::site::Site;
 use crate::{Kind, Options};
 
-/// Every variable that can hold a forge's token. No agent may see one.
-pub const TOKEN_VARIABLES: [&str; 6] = [
+/// Every variable that can hold a forge's token.
+const TOKEN_VARIABLES: [&str; 6] = [
     "GH_TOKEN",
     "GITHUB_TOKEN",
     "GH_ENTERPRISE_TOKEN",

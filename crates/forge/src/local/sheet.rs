@@ -48,11 +48,8 @@ impl Note {
 }
 
 impl Sheet {
-    pub(super) fn parse(bytes: &[u8]) -> Self {
-        // Windows editors save UTF-16 with a byte order mark, or else their old code page.
-        let is_utf8 = str::from_utf8(bytes).is_ok();
-        let guess = if is_utf8 { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-        let text = guess.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    pub(super) fn parse(text: &str) -> Self {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let lines: Vec<_> = text.lines().skip_while(|line| line.trim().is_empty()).collect();
         let (front, rest) = split_front(&lines).unwrap_or((&[], &lines));
         let mut sheet =

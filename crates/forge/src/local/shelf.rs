@@ -68,7 +68,10 @@ fn number_in(name: &str) -> Option<u64> {
 
 impl Filed {
     fn read(number: u64, path: PathBuf) -> Result<Self> {
-        Ok(Self { number, sheet: Sheet::parse(&fs_err::read(&path)?), path })
+        let bytes = fs_err::read(&path)?;
+        let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
+        anyhow::ensure!(!is_garbled, "{} is not UTF-8 text; save it as that", path.display());
+        Ok(Self { number, sheet: Sheet::parse(&text), path })
     }
 
     /// Replaces the file in one step, so that a kill leaves the old text or the new.

@@ -70,7 +70,7 @@ fn an_issue_is_read_however_it_was_saved() {
         ("3-cafe.md", "Café\nIt is shut.\n\n\n".into()),
         ("4.MD", "Café\n====\n\nIt is shut.".into()),
         ("5.md.txt", utf16),
-        ("6.md", b"# Caf\xe9\rIt is shut.".into()),
+        ("6.md", "# Café\rIt is shut.".into()),
         ("7.md", "--- \nTitle: \"Café\"\nlabels:\n  - bug\n---\n\nIt is shut.".into()),
         ("8.markdown", "---\n---\n# Café\nIt is shut.".into()),
     ];
@@ -96,6 +96,8 @@ fn a_missing_empty_or_doubled_issue_is_an_error_that_names_the_file() {
     let bench = bench();
     let error = |number| bench.forge.issue(number).unwrap_err().to_string();
     assert!(error(1).ends_with(".autoland/forge/issues/1.md"), "{}", error(1));
+    bench.people.save("1.md", b"# Caf\xe9");
+    assert!(error(1).contains("1.md is not UTF-8"), "{}", error(1));
     bench.people.save("1.md", "\n");
     assert!(error(1).contains("1.md has no title"), "{}", error(1));
     bench.people.save("01.md", "Twin");
