@@ -73,6 +73,9 @@ pub trait Forge: Send + Sync {
     /// Whether `login` has write access, or is one of the configured bots.
     fn may_direct(&self, login: &str) -> Result<bool>;
 
+    /// The open pull request from this repository's branch `head`, whoever opened it.
+    fn pull_from(&self, head: &str) -> Result<Option<Pull>>;
+
     /// Opens a pull request, or updates the title, body and base of the open one with this marker.
     /// That one stays a draft or not, as people left it.
     fn propose(&self, marker: &str, pull: &NewPull) -> Result<Pull>;

@@ -6,7 +6,7 @@ use crate::text::{one_line, printable, trim_middle};
 const LONGEST_TEXT: usize = 30_000;
 const LONGEST_COMMENT: usize = 4000;
 /// The latest are kept, since they overrule the earlier ones.
-const MOST_COMMENTS: usize = 20;
+pub const MOST_COMMENTS: usize = 20;
 
 /// What one person wrote.
 pub struct Said {
@@ -39,4 +39,28 @@ pub fn goal(number: u64, title: &str, opening: &Said, comments: &[Said]) -> Stri
         ));
     }
     parts.join("\n\n")
+}
+
+/// `text` with "issue" put after each word by which a forge would close one: "fixes issue #9".
+pub fn closing_nothing(text: &str) -> String {
+    const VERBS: &str = "close closes closed fix fixes fixed resolve resolves resolved";
+    let is_verb = |word: &str| {
+        let bare = word.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
+        VERBS.split(' ').any(|verb| verb == bare)
+    };
+    let is_reference = |word: &str| {
+        let has_number = |sign| {
+            word.split_once(sign).is_some_and(|(_, rest): (&str, &str)| {
+                rest.starts_with(|c: char| c.is_ascii_digit())
+            })
+        };
+        ["#", "GH-", "gh-", "/issues/"].into_iter().any(has_number)
+    };
+    let (mut safe, mut follows_verb) = (String::new(), false);
+    for word in text.split_inclusive(char::is_whitespace) {
+        safe.extend((follows_verb && is_reference(word)).then_some("issue "));
+        safe += word;
+        follows_verb = is_verb(word) || follows_verb && word.trim().is_empty();
+    }
+    safe
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::ids::{Oid, Owner, StageKey};
+use crate::issue::closing_nothing;
 use crate::ledger::TestId;
 use crate::run::Run;
 use crate::task::{ALREADY_DONE, Claim, NO_TEST, Phase, Proof, REMOVES_TESTS};
@@ -64,6 +65,11 @@ impl Message {
             paragraphs.push(wrap(&format!("No test: {reason}")));
         }
 
+        // Only a person's own title may close an issue when the commit reaches a forge.
+        let is_persons = task.subject.is_none() && run.charter.work_file.is_some();
+        for paragraph in paragraphs.iter_mut().skip(usize::from(is_persons)) {
+            *paragraph = closing_nothing(paragraph);
+        }
         trailers.push((RUN, run.charter.id.clone()));
         if let Some(Proof { passed, .. }) = &task.proof {
             trailers.extend(TestList::of(&passed.own).values().map(|value| (RED_GREEN, value)));

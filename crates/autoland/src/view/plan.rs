@@ -34,7 +34,7 @@ pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
     let subject = plan
         .goal
         .as_ref()
-        .map(|goal| format!("\"{}\"", one_line(goal, 60)))
+        .map(|goal| format!("\"{}\"", one_line(goal.lines().next().unwrap_or_default(), 60)))
         .or(plan.work_file.clone());
     let heading = one_line(&format!("{} {}", plan.workflow, subject.unwrap_or_default()), 200);
     let mut lines = vec![style(heading).bold().to_string()];

@@ -62,7 +62,19 @@ fn an_issue_becomes_a_pull_request_and_only_people_with_write_access_are_heard()
     assert_eq!([&pull.title, &pull.head, &pull.base], ["Add CSV export", "feat/issue-1", "main"]);
     assert_holds(&pull.body, "Closes #1\n");
     assert_holds(&pull.body, "for @\u{200b}all; fixes #\u{200b}9");
+    assert_eq!(scene.git(&["log", "-1", "--format=%s", &head]), "Export, for @all; fixes issue #9");
     scene.run(&BUILD).exits(0).says("finished already");
+
+    github.add_comment(1, "owner", "Add a header too.");
+    scene.agent(&PLAN.replace("csv", "header"));
+    scene.run(&BUILD).exits(0);
+    let [later] = &github.pulls()[..] else { panic!("not one pull request") };
+    assert_eq!(later.body, pull.body);
+    assert_holds(&later.comments[0].body, "Adds the file for header.");
+
+    github.close(pull.number);
+    scene.git(&["commit", "--quiet", "--allow-empty", "--message", "Squashed"]);
+    scene.run(&[&BUILD[..], &["--fresh"]].concat()).exits(2).says("it may have been merged");
 }
 
 #[test]
@@ -106,8 +118,13 @@ fn what_someone_else_has_pushed_to_the_branch_stays() {
     let (scene, github) = on_github();
     github.add_issue("owner", "Add CSV export", "");
     let theirs = scene.git(&["commit-tree", "-p", "HEAD", "-m", "Theirs", "HEAD^{tree}"]);
+    scene.agent(&format!("{PLAN} review*) signal reviewing; await pushed; pass ;;"));
+    let run = scene.start(&BUILD);
+    scene.wait_for("reviewing");
     scene.git(&["push", "--quiet", "origin", &format!("{theirs}:refs/heads/feat/issue-1")]);
-    scene.run(&BUILD).exits(1).says("cannot push");
+    scene.signal("pushed");
+    run.wait().exits(1).says("cannot push");
+    scene.run(&[&BUILD[..], &["--fresh"]].concat()).exits(2).says("has commits that you lack");
     assert_eq!((&pushed(&scene)[0], github.pulls().len()), (&format!("{theirs} feat/issue-1"), 0));
 }
 
@@ -118,6 +135,11 @@ fn what_is_in_the_way_is_named_before_any_agent_is_called() {
     scene.run(&["build", "x", "--pr", "--branch", "main"]).exits(2).says("cannot go into main");
     scene.git(&["commit", "--quiet", "--allow-empty", "--message", "Mine"]);
     scene.run(&["build", "x", "--pr", "--dry-run"]).says("main has commits that origin lacks");
+    scene.git(&["switch", "--quiet", "--create", "mine"]);
+    scene.run(&["build", "x", "--pr"]).exits(2).says("origin has no branch mine");
+    scene.git(&["switch", "--quiet", "main"]);
+    github.fail_next("GET", Fault::Refusal(401, "Bad credentials".into(), Vec::new()));
+    scene.run(&["build", "x", "--pr"]).exits(2).says("Bad credentials");
     github.env().into_iter().for_each(|(name, _)| scene.set_var(name, ""));
     scene.run(&["build", "x", "--pr"]).exits(2).says("there is no token");
     assert_eq!(scene.calls().len(), 0);

@@ -100,16 +100,14 @@ impl Project {
     /// Works out what `request` would do.
     pub fn plan(&self, mut request: Request) -> Result<Plan> {
         let mut workflows = self.library.load(&request.workflow)?;
-        let aims = if request.wants_pull_request {
-            self.aim_at_pull_request(&mut request)?
-        } else {
-            Vec::new()
-        };
+        if request.wants_pull_request {
+            self.aim_at_pull_request(&mut request)?;
+        }
         let branch = self.target_branch(request.branch.as_deref())?;
         let work = self.work(&request, &workflows[&request.workflow], &branch)?;
         let mut inputs = inputs::gather(&request, &workflows[&request.workflow], &work, self)?;
         let Work { goal, file, mut items, tag, milestone, mut notes, .. } = work;
-        notes.extend(aims);
+
         let issue = request.issue.map(|number| format!("issue {number}"));
 
         let stem =
@@ -146,6 +144,9 @@ impl Project {
         let undone =
             so_far.as_ref().map_or(Ok(Vec::new()), |run| self.undone(run, items.as_deref()))?;
 
+        if let Some(base) = request.set.get(issue::PULL_REQUEST_BASE).filter(|_| so_far.is_none()) {
+            notes.extend(self.rehearse_proposal(&branch, base)?);
+        }
         if let Some(run) = &so_far {
             if run.charter.goal != goal {
                 if let Some(root) = run.frames.get(&FrameKey::default()) {

@@ -154,6 +154,11 @@ impl Forge for Hosted {
         self.client.persist(|| self.directs(login))
     }
 
+    fn pull_from(&self, head: &str) -> Result<Option<Pull>> {
+        let open = self.client.persist(|| self.open_pulls())?;
+        Ok(open.into_iter().find(|pull| pull.head.branch == head).map(|pull| self.plain(pull)))
+    }
+
     fn propose(&self, marker: &str, pull: &NewPull) -> Result<Pull> {
         Ok(self.plain(self.write(|| self.write_pull(marker, pull))?))
     }

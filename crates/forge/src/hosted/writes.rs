@@ -35,6 +35,16 @@ impl Hosted {
         Ok(reply)
     }
 
+    /// Those from forks are left out.
+    pub(super) fn open_pulls(&self) -> Result<Vec<wire::Pull>> {
+        if self.kind == Kind::Gitea {
+            self.after_push(self.client.get(&self.path("pulls?state=open&limit=1"))?)?;
+        }
+        let mut open: Vec<wire::Pull> = self.client.list(&self.path("pulls?state=open"), None)?;
+        open.retain(|pull| pull.head.repo == pull.base.repo);
+        Ok(open)
+    }
+
     pub(super) fn write_pull(&self, marker: &str, new: &NewPull) -> Result<wire::Pull> {
         let body = mark(marker, &new.body);
         let title = |is_draft| match self.kind {
@@ -43,11 +53,7 @@ impl Hosted {
             }
             _ => fit_title(&new.title),
         };
-        if self.kind == Kind::Gitea {
-            self.after_push(self.client.get(&self.path("pulls?state=open&limit=1"))?)?;
-        }
-        let mut open: Vec<wire::Pull> = self.client.list(&self.path("pulls?state=open"), None)?;
-        open.retain(|pull| pull.head.repo == pull.base.repo);
+        let open = self.open_pulls()?;
         let Some(old) = self.marked(marker, open, |pull| (pull.number, &pull.text))? else {
             let title = title(new.is_draft);
             let mut pull =

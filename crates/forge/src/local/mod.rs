@@ -75,9 +75,9 @@ impl Local {
         }
     }
 
-    fn open_pull(&self, repo: &Repo, marker: &str) -> Result<Option<Filed>> {
+    fn open_pull(&self, repo: &Repo, is_it: impl Fn(&Sheet) -> bool) -> Result<Option<Filed>> {
         for filed in self.pulls.all()? {
-            if filed.sheet.is_open() && filed.sheet.holds(marker) {
+            if filed.sheet.is_open() && is_it(&filed.sheet) {
                 let tip = repo.branch_tip(&filed.pull()?.base)?;
                 if pulls::merged(repo, &filed, tip.as_ref())?.is_none() {
                     return Ok(Some(filed));
@@ -149,13 +149,18 @@ impl Forge for Local {
         Ok(true)
     }
 
+    fn pull_from(&self, head: &str) -> Result<Option<Pull>> {
+        let open = self.open_pull(&self.repo()?, |sheet| sheet.field("head") == Some(head))?;
+        open.map(|filed| filed.pull()).transpose()
+    }
+
     fn propose(&self, marker: &str, new: &NewPull) -> Result<Pull> {
         let repo = self.repo()?;
         for branch in [&new.head, &new.base] {
             ensure!(repo.branch_tip(branch)?.is_some(), "there is no branch {branch}");
         }
         let _lock = self.lock()?;
-        let mut filed = match self.open_pull(&repo, marker)? {
+        let mut filed = match self.open_pull(&repo, |sheet| sheet.holds(marker))? {
             Some(old) => old,
             None => {
                 let mut filed = self.start(&self.pulls)?;

@@ -115,6 +115,10 @@ pub(crate) fn a_pull_request_is_proposed_once(bench: &Bench<impl People>) {
     let pull = bench.forge.propose("feat/sums", &changed).unwrap();
     assert_eq!((pull.number, &*pull.title, &*pull.body), (number, "Add all sums", "More."));
     assert_eq!((&*pull.head, &*pull.base, pull.is_draft), ("feat/sums", "main", false));
+    assert_eq!(
+        ["feat/sums", "other"].map(|it| bench.forge.pull_from(it).unwrap()),
+        [Some(pull.clone()), None]
+    );
     let standing = bench.reaches(number, &head, Mergeable::Yes);
     assert_eq!((standing.pull, standing.base_tip), (pull, Some(bench.tip())));
     assert!(!standing.is_from_fork);

@@ -109,6 +109,19 @@ impl Repo {
         self.git(["config", "--get", &format!("remote.{name}.url")]).text_if_any()
     }
 
+    /// Where `branch` is on `remote`, if it exists there. This asks the server.
+    pub fn remote_tip(&self, remote: &str, branch: &str) -> Result<Option<Oid>> {
+        let name = format!("refs/heads/{branch}");
+        let listed = self
+            .git(["ls-remote", "--end-of-options", remote, &name])
+            .env("SSH_ASKPASS_REQUIRE", "force")
+            .text()?;
+        Ok(listed
+            .lines()
+            .find_map(|line| line.strip_suffix(&format!("\t{name}")))
+            .map(|id| Oid(id.into())))
+    }
+
     /// Where `branch` is, if it exists.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
         self.resolve(&format!("refs/heads/{branch}"))

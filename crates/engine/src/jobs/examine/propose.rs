@@ -1,7 +1,7 @@
 //! A `propose` stage: pushes what has landed, and opens or updates its pull request. Both can be repeated.
 
 use anyhow::{Result, bail};
-use autoland_forge::{Kind, NewPull};
+use autoland_forge::{Forge, Kind, NewPull, Pull};
 use autoland_model::flow::Conclusion;
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Examined;
@@ -55,12 +55,25 @@ pub(super) fn prepare(
         let mask = |text: &str| shop.provisions.secrets.mask(text);
         let (title, body) = (one_line(&mask(&title), LONGEST_TITLE), mask(&body));
         let marker = format!("pull-{}", digest(format!("{head} {base}").as_bytes(), 16));
-        let pull = forge
-            .propose(&marker, &NewPull { head, base, title, body, is_draft: false })
-            .map_err(forge::refusal)?;
+        let pull = publish(
+            &*forge,
+            &marker,
+            &NewPull { head, base, title, body, is_draft: false },
+            &shop.charter.id,
+        )
+        .map_err(forge::refusal)?;
         let output = json!({ "number": pull.number, "url": pull.url, "commit": desk.tip });
         Ok(Examined::Concluded(Conclusion::new(outcome::DONE, pull.url, output), None))
     })
+}
+
+/// A description belongs to people once it exists, so what a later `run` adds is a comment.
+fn publish(forge: &dyn Forge, marker: &str, new: &NewPull, run: &str) -> Result<Pull> {
+    let Some(pull) = forge.pull_from(&new.head)? else { return forge.propose(marker, new) };
+    if !pull.body.contains(new.body.trim()) {
+        forge.comment(pull.number, &format!("run-{run}"), &new.body)?;
+    }
+    Ok(pull)
 }
 
 /// It is the user's own push, with their credentials and their hook. It forces nothing, and sends
