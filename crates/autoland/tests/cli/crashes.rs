@@ -120,53 +120,51 @@ fn paid_calls(scene: &Scene) -> u64 {
     scene.status()["usage"]["agent_calls"].as_u64().unwrap()
 }
 
-fn survive_project(seed: u64) {
+fn survive_project(seed: u64) -> BTreeSet<String> {
     let (scene, hit) =
         survive_stages(crate::project::SCRIPT, &["project", "a calculator"], &mut Dice::new(seed));
-    for stage in [
-        "research",
-        "plan",
-        "design",
-        "test-plan",
-        "spec",
-        "build",
-        "accept",
-        "repair",
-        "validate",
-        "qa",
-        "review",
-        "finish",
-    ] {
-        assert!(hit.contains(stage), "no kill came in {stage}: {hit:?}");
-    }
     assert_eq!((scene.landed_on("main").len(), paid_calls(&scene)), (4, 28));
     assert_holds(
         &scene.read("docs/autoplan/final-report.md"),
         "| 2 | 2 of 2 | 4 of 4 | 1 of 2 | 5 of 5 | PASS | PASS |",
     );
+    hit
 }
 
-fn survive_evolve(seed: u64) {
+fn survive_evolve(seed: u64) -> BTreeSet<String> {
     let (scene, hit) = survive_stages(
         crate::evolve::SCRIPT,
         &["evolve", "a list", "--cycles", "2"],
         &mut Dice::new(seed),
     );
-    for stage in ["plan", "list", "build", "accept", "qa", "fix", "notes", "improve"] {
-        assert!(hit.contains(stage), "no kill came in {stage}: {hit:?}");
-    }
     assert_eq!((scene.landed_on("main").len(), paid_calls(&scene)), (8, 30));
     assert_eq!(crate::json_in(&scene, "qa-report.json")["status"], "passed");
+    hit
+}
+
+/// A short stage can end before its kill arrives, and then it takes another run.
+fn survive_until_all_are_hit(stages: &str, survive: fn(u64) -> BTreeSet<String>) {
+    let mut spared: BTreeSet<&str> = stages.split(' ').collect();
+    for seed in 1..=5 {
+        let hit = survive(seed);
+        spared.retain(|stage| !hit.contains(*stage));
+        if spared.is_empty() {
+            return;
+        }
+    }
+    panic!("no kill came in {spared:?}");
 }
 
 #[test]
 fn project_survives_a_kill_in_every_stage() {
-    survive_project(1);
+    let stages =
+        "research plan design test-plan spec build accept repair validate qa review finish";
+    survive_until_all_are_hit(stages, survive_project);
 }
 
 #[test]
 fn evolve_survives_a_kill_in_every_stage() {
-    survive_evolve(1);
+    survive_until_all_are_hit("plan list build accept qa fix notes improve", survive_evolve);
 }
 
 #[test]
@@ -174,7 +172,7 @@ fn evolve_survives_a_kill_in_every_stage() {
 fn soak_kills_in_every_stage() {
     std::thread::scope(|scope| {
         for survive in [survive_project, survive_evolve] {
-            scope.spawn(move || (2..14).for_each(survive));
+            scope.spawn(move || (6..18).for_each(|seed| drop(survive(seed))));
         }
     });
 }
