@@ -92,7 +92,7 @@ fn a_tester_cannot_meet_an_expectation_with_their_own_words() {
         &[run("app list # ok"), expect("ok")],
         &[run("app ask"), keys("Zoë\n\n"), expect("Zoë")],
         &[run("echo secret"), screenshot()],
-        &[run("app >out"), run("cat out"), expect("usage"), run("echo ok"), expect("ok")],
+        &[run("app >out 2>&1"), run("cat out"), expect("usage"), run("echo ok"), expect("ok")],
     ]);
     let unused = "the latest command did not use `app`, so it shows nothing";
     let misses = misses(&recording);
