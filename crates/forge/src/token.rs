@@ -4,20 +4,11 @@ use std::ffi::OsStr;
 use std::process::{Command, Stdio};
 
 use anyhow::{Result, bail, ensure};
+use autoland_host::process::FORGE_TOKENS;
 
 use crate::address::Address;
 use crate::site::Site;
 use crate::{Kind, Options};
-
-/// Every variable that can hold a forge's token.
-const TOKEN_VARIABLES: [&str; 6] = [
-    "GH_TOKEN",
-    "GITHUB_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "GITHUB_ENTERPRISE_TOKEN",
-    "GITEA_TOKEN",
-    "FORGEJO_TOKEN",
-];
 
 /// A secret, which therefore has neither `Debug` nor `Display`.
 pub(crate) struct Token(String);
@@ -92,7 +83,7 @@ fn ask_gh(host: &str, options: &Options) -> Option<String> {
     let mut gh = Command::new(folders.map(|folder| folder.join("gh")).find(|gh| gh.is_file())?);
     gh.args(["auth", "token", "--hostname", host]).env_clear().envs(options.env);
     // gh would print one of these for whichever host it is asked about.
-    for name in TOKEN_VARIABLES {
+    for name in FORGE_TOKENS {
         gh.env_remove(name);
     }
     let output = gh.stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?;
@@ -107,7 +98,7 @@ mod tests {
 
     /// Each variable holds its own name.
     fn chosen(remote: &str, kind: Kind, api: Option<&str>, gh_host: &str) -> Option<String> {
-        let pairs = TOKEN_VARIABLES.map(|name| (name, name)).into_iter();
+        let pairs = FORGE_TOKENS.map(|name| (name, name)).into_iter();
         let pairs = pairs.chain([("GH_HOST", gh_host)]);
         let env = &pairs.map(|(name, value)| (name.into(), value.into())).collect();
         let (root, remote) = (Path::new("."), Some(remote));

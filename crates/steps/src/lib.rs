@@ -20,7 +20,7 @@ use autoland_model::secrets::Secrets;
 pub use executor::{Cancel, SUPERVISOR_COMMAND, execute};
 use serde::{Deserialize, Serialize};
 pub use spool::{Remains, Spool, end_leftovers};
-pub use supervisor::{CREDENTIALS, supervise};
+pub use supervisor::{credentials, supervise};
 
 /// Everything that a step needs, as plain data.
 #[derive(Clone, Debug, Serialize, Deserialize)]

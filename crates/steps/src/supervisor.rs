@@ -10,7 +10,8 @@ use std::thread;
 use anyhow::Result;
 use autoland_agents::{Call, Env};
 use autoland_host::process::{
-    Ending, Family, GIT_LOCATION_VARIABLES, Limits, Program, Progress, Stream, Supervised,
+    Ending, FORGE_TOKENS, Family, GIT_LOCATION_VARIABLES, Limits, Program, Progress, Stream,
+    Supervised,
 };
 use autoland_model::agent::{Fault, Reply, Usage};
 use autoland_model::check::{Check, Exit};
@@ -23,22 +24,15 @@ use crate::logs::{Log, Reporter, Tail};
 use crate::spool::{CONVERSATION, FAMILY};
 use crate::{Finished, HOST_COMMAND, Request, SECRETS, Spool, Work};
 
-/// What would let a step act as the user on a forge or over SSH.
-pub const CREDENTIALS: [&str; 11] = [
-    "GH_TOKEN",
-    "GITHUB_TOKEN",
-    "GH_ENTERPRISE_TOKEN",
-    "GITHUB_ENTERPRISE_TOKEN",
-    "GITEA_TOKEN",
-    "FORGEJO_TOKEN",
-    "GITLAB_TOKEN",
-    "SSH_AUTH_SOCK",
-    "GIT_ASKPASS",
-    "SSH_ASKPASS",
-    "VSCODE_GIT_IPC_HANDLE",
-];
+const OTHER_CREDENTIALS: [&str; 5] =
+    ["GITLAB_TOKEN", "SSH_AUTH_SOCK", "GIT_ASKPASS", "SSH_ASKPASS", "VSCODE_GIT_IPC_HANDLE"];
 const RAW_BYTES: u64 = 16 << 20;
 const SHELL: &str = "/bin/sh";
+
+/// The variables that would let a step act as the user on a forge or over SSH.
+pub fn credentials() -> impl Iterator<Item = &'static &'static str> {
+    FORGE_TOKENS.iter().chain(&OTHER_CREDENTIALS)
+}
 
 /// Runs the step in `folder`, and writes its result there unless `engine` closes first. What the
 /// step is doing goes to `activity`, a line at a time. `env` is this process's environment.
@@ -106,9 +100,8 @@ struct Step<'a> {
 impl Step<'_> {
     fn command_for(&self, program: impl AsRef<OsStr>, folder: &Path) -> Command {
         let mut command = Command::new(program);
-        let withheld = CREDENTIALS
-            .iter()
-            .filter(|name| self.request.trusted_with.iter().all(|kept| kept != *name));
+        let withheld =
+            credentials().filter(|name| self.request.trusted_with.iter().all(|kept| kept != *name));
         for name in withheld.chain(&GIT_LOCATION_VARIABLES).chain([&SECRETS]) {
             command.env_remove(name);
         }

@@ -8,12 +8,12 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use autoland_model::text::shell_word;
-use autoland_steps::{Cancel, Finished, Request, Spool, Work};
+use autoland_steps::{Cancel, Request, Spool, Work};
 use fs_err as fs;
 
-use super::{Cancelled, Hand};
+use super::Hand;
 use crate::Refusal;
 use crate::lane::Lane;
 
@@ -116,16 +116,11 @@ impl Hand<'_> {
         let shop = self.shop;
         let spool = Spool::new(shop.folder.steps().join(format!("{}.{key}", self.id.0)));
         let request = Request { env, ..self.request(Work::Command(script), shop.repo.root()) };
-        match autoland_steps::execute(&shop.machine.program, &spool, &request, cancel, |_| {})?
-            .ok_or(Cancelled)?
-        {
-            Finished::Command(exit, _) if exit.is_success() => {
-                autoland_host::folders::remove(spool.path())
-            }
-            Finished::Command(exit, output) => {
+        match self.run_command(&spool, &request, cancel, |_| {})? {
+            (exit, _) if exit.is_success() => autoland_host::folders::remove(spool.path()),
+            (exit, output) => {
                 Err(Refusal::error(format!("`{key}` under [workspace] {exit}"), output))
             }
-            other => bail!("BUG: a command gave {other:?}"),
         }
     }
 }

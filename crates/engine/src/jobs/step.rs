@@ -5,15 +5,15 @@ use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use autoland_host::folders::free_space;
 use autoland_host::sandbox::{Denial, Sandbox};
 use autoland_host::workspace::Workspace;
 use autoland_model::agent::{Fault, Reply};
-use autoland_model::check::{Check, TestResult};
+use autoland_model::check::{Check, Exit, TestResult};
 use autoland_model::secrets::Secrets;
 use autoland_model::task::SANDBOX_NOTE;
-use autoland_steps::{Confidential, Finished, Request, Spool, Work};
+use autoland_steps::{Cancel, Confidential, Finished, Request, Spool, Work};
 
 use super::{Cancelled, Hand};
 use crate::Refusal;
@@ -106,6 +106,22 @@ impl Hand<'_> {
                 unset: shop.provisions.reserved.keys().cloned().collect(),
                 env: Vec::new(),
             },
+        }
+    }
+
+    /// Runs a `request` for a shell command just as it is, and gives how it ended and what it printed.
+    pub(super) fn run_command(
+        &self,
+        spool: &Spool,
+        request: &Request,
+        cancel: &Cancel,
+        tell: impl FnMut(&str),
+    ) -> Result<(Exit, String)> {
+        match autoland_steps::execute(&self.shop.machine.program, spool, request, cancel, tell)?
+            .ok_or(Cancelled)?
+        {
+            Finished::Command(exit, output) => Ok((exit, output)),
+            other => bail!("BUG: a command gave {other:?}"),
         }
     }
 

@@ -48,6 +48,11 @@ impl Repo {
         Ok(self.object(&format!("{tree}:{path}"))?.1)
     }
 
+    /// The same, or nothing if there is no such path.
+    pub fn read_or_empty(&self, tree: &Oid, path: &str) -> Result<Vec<u8>> {
+        self.entry(tree, path)?.map_or(Ok(Vec::new()), |entry| self.read(&entry))
+    }
+
     /// A reader that has failed is dropped, since its answers may be out of step.
     fn object(&self, name: &str) -> Result<(Oid, Vec<u8>)> {
         let idle = self.readers.idle().pop();

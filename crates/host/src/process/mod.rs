@@ -26,6 +26,16 @@ use watch::{Overrun, TICK, Watch};
 
 use crate::sandbox::Sandbox;
 
+/// The variables from which autoland takes a forge's token, and which it keeps from steps.
+pub const FORGE_TOKENS: [&str; 6] = [
+    "GH_TOKEN",
+    "GITHUB_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "GITEA_TOKEN",
+    "FORGEJO_TOKEN",
+];
+
 /// The variables that point git at a repository. They are set when autoland runs from a git hook.
 pub const GIT_LOCATION_VARIABLES: [&str; 8] = [
     "GIT_DIR",

@@ -133,8 +133,8 @@ fn file_latest(hand: &Hand, desk: &mut Desk, pictures: BTreeMap<String, Vec<u8>>
     let old = files_in(repo, &desk.tip, SCREENSHOTS)?
         .into_iter()
         .map(|(name, _)| format!("{SCREENSHOTS}/{name}"));
-    let report = repo.entry(&desk.tip, REPORT)?.map(|entry| repo.read(&entry)).transpose()?;
-    let report = String::from_utf8_lossy(report.as_deref().unwrap_or_default());
+    let report = repo.read_or_empty(&desk.tip, REPORT)?;
+    let report = String::from_utf8_lossy(&report);
     // A person's own picture may have such a name too.
     let is_last_rounds = |path: &str| {
         qa::is_own_file(path) && (report.contains(path) || path.ends_with("--difference.png"))

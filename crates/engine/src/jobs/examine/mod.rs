@@ -71,8 +71,8 @@ impl Desk {
     fn exempt(&mut self, hand: &Hand, globs: &[String]) -> Result<()> {
         let repo = &hand.shop.repo;
         for file in formatters::ignore_files(&self.checks) {
-            let old = repo.entry(&self.tip, file)?.map(|entry| repo.read(&entry)).transpose()?;
-            if let Some(new) = formatters::ignoring(old.unwrap_or_default(), globs) {
+            let old = repo.read_or_empty(&self.tip, file)?;
+            if let Some(new) = formatters::ignoring(old, globs) {
                 self.write(hand, file.into(), new)?;
             }
         }

@@ -1,6 +1,6 @@
 //! A `propose` stage: pushes what has landed, and opens or updates its pull request. Both can be repeated.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use autoland_forge::{Forge, Kind, NewPull, Pull};
 use autoland_model::flow::Conclusion;
 use autoland_model::ids::{Oid, StageKey};
@@ -8,12 +8,12 @@ use autoland_model::job::Examined;
 use autoland_model::run::Run;
 use autoland_model::text::{one_line, shell_word, trim_middle};
 use autoland_model::workflow::{JOURNAL, outcome};
-use autoland_steps::{CREDENTIALS, Finished, Work};
+use autoland_steps::{Work, credentials};
 use minijinja::value::Serde;
 use serde_json::json;
 
 use super::{Examination, refused};
-use crate::jobs::{Cancelled, Hand};
+use crate::jobs::Hand;
 use crate::lane::digest;
 use crate::{Refusal, forge, templates};
 
@@ -84,21 +84,17 @@ fn push(hand: &Hand, remote: &str, commit: &Oid, branch: &str) -> Result<()> {
         "exec git push --quiet --no-follow-tags --recurse-submodules=check -- {remote} {refspec}"
     );
     let mut request = hand.request(Work::Command(script), hand.shop.repo.root());
-    request.trusted_with = CREDENTIALS.map(str::to_owned).into();
+    request.trusted_with = credentials().map(|name| (*name).to_owned()).collect();
     // Nobody is at the terminal, so a prompt there would only hang.
     request.env = vec![
         ("GIT_TERMINAL_PROMPT".into(), "0".into()),
         ("SSH_ASKPASS_REQUIRE".into(), "force".into()),
     ];
-    let (program, spool) = (&hand.shop.machine.program, hand.next_spool());
-    match autoland_steps::execute(program, &spool, &request, &hand.cancel, |_| ())?
-        .ok_or(Cancelled)?
-    {
-        Finished::Command(exit, _) if exit.is_success() => Ok(()),
-        Finished::Command(_, output) => Err(Refusal::error(
+    match hand.run_command(&hand.next_spool(), &request, &hand.cancel, |_| ())? {
+        (exit, _) if exit.is_success() => Ok(()),
+        (_, output) => Err(Refusal::error(
             format!("cannot push {branch} to {remote}"),
             trim_middle(output.trim(), 1500),
         )),
-        other => bail!("BUG: a command gave {other:?}"),
     }
 }

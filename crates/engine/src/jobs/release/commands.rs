@@ -17,12 +17,12 @@ use autoland_model::secrets::{Secrets, without_credential_headers};
 use autoland_model::settings::DeploySettings;
 use autoland_model::text::{one_line, shell_word};
 use autoland_qa::Programme;
-use autoland_steps::{Finished, Request, Spool, Work};
+use autoland_steps::{Request, Spool, Work};
 
 use super::{Complaint, Situation};
 use crate::changes::take_files;
+use crate::jobs::Hand;
 use crate::jobs::app::Specimen;
-use crate::jobs::{Cancelled, Hand};
 use crate::provisions::credential_files;
 
 /// A health command or a trigger that takes longer has failed.
@@ -218,17 +218,7 @@ impl<'a> Commands<'a> {
     fn execute(&self, spool: &Spool, request: &Request) -> Result<Ran> {
         let hand = self.hand;
         let tell = |line: &str| hand.observer.activity(hand.id, line);
-        match autoland_steps::execute(
-            &hand.shop.machine.program,
-            spool,
-            request,
-            &hand.cancel,
-            tell,
-        )?
-        .ok_or(Cancelled)?
-        {
-            Finished::Command(exit, output) => Ok(Ran { exit, output }),
-            other => bail!("BUG: a command gave {other:?}"),
-        }
+        let (exit, output) = hand.run_command(spool, request, &hand.cancel, tell)?;
+        Ok(Ran { exit, output })
     }
 }

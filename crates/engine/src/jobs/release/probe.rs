@@ -119,10 +119,10 @@ impl Situation {
                 "`current` fails or prints nothing, so $AUTOLAND_PREVIOUS will not be set".into(),
             );
         }
-        let script = repo.entry(commit, &self.script)?.map(|it| repo.read(&it)).transpose()?;
+        let script = repo.read_or_empty(commit, &self.script)?;
         if shop.session.settings.smoke.url.is_empty()
             && !shop.machine.env.contains_key(std::ffi::OsStr::new("APP_URL"))
-            && String::from_utf8_lossy(&script.unwrap_or_default()).contains("APP_URL")
+            && String::from_utf8_lossy(&script).contains("APP_URL")
         {
             concerns.push("the smoke script reads $APP_URL, and [smoke] has no `url`".into());
         }
