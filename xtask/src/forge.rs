@@ -30,5 +30,8 @@ pub(crate) fn run() -> Result<()> {
         Ok(std::fs::remove_file(archive)?)
     })?;
     let description = tools::folder_for("github-api")?.join(DESCRIPTION);
-    tools::run(tools::ignored_tests("forge", "").env("GITEA", gitea).env("GITHUB_API", description))
+    tools::run(
+        tools::ignored_tests("forge", "").env("GITEA", &gitea).env("GITHUB_API", description),
+    )?;
+    tools::run(tools::ignored_tests("interop", "forge::").env("GITEA", gitea))
 }

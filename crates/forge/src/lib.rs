@@ -8,11 +8,13 @@ mod hosted;
 mod http;
 mod local;
 mod marker;
+mod names;
+mod remark;
 mod site;
 mod token;
 mod types;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::Arc;
@@ -67,14 +69,24 @@ pub trait Forge: Send + Sync {
     /// An issue. A pull request's number is an error.
     fn issue(&self, number: u64) -> Result<Issue>;
 
-    /// The comments on an issue or a pull request, oldest first.
+    /// The open issues, oldest first, without pull requests.
+    fn open_issues(&self) -> Result<Vec<Issue>>;
+
+    /// The comments on an issue or a pull request, oldest first. A later one has a greater id.
     fn comments(&self, number: u64) -> Result<Vec<Comment>>;
+
+    /// The comment that [`Forge::comment`] would update.
+    fn own_comment(&self, number: u64, marker: &str) -> Result<Option<Comment>>;
 
     /// Whether `login` has write access, or is one of the configured bots.
     fn may_direct(&self, login: &str) -> Result<bool>;
 
     /// The open pull request from this repository's branch `head`, whoever opened it.
     fn pull_from(&self, head: &str) -> Result<Option<Pull>>;
+
+    /// The newest pull request from this repository's branch `head`, in any state, even if the
+    /// branch is gone.
+    fn last_pull_from(&self, head: &str) -> Result<Option<Pull>>;
 
     /// Opens a pull request, or updates the title, body and base of the open one with this marker.
     /// That one stays a draft or not, as people left it.
@@ -83,8 +95,18 @@ pub trait Forge: Send + Sync {
     /// Comments on an issue or a pull request, or updates its comment with this marker.
     fn comment(&self, number: u64, marker: &str, body: &str) -> Result<Comment>;
 
-    /// Opens an issue, or updates the open one with this marker.
-    fn file_issue(&self, marker: &str, title: &str, body: &str) -> Result<Issue>;
+    /// Opens an issue, or updates the open one with this marker, which keeps its other labels.
+    /// Labels and a milestone that the repository lacks are made.
+    fn file_issue(&self, marker: &str, issue: &NewIssue) -> Result<Issue>;
+
+    /// Adds labels to an issue or a pull request, and makes those that the repository lacks.
+    fn label(&self, number: u64, labels: &[String]) -> Result<()>;
+
+    /// Takes a label off an issue or a pull request, if it has it.
+    fn unlabel(&self, number: u64, label: &str) -> Result<()>;
+
+    /// Closes an issue. A pull request's number is an error.
+    fn close_issue(&self, number: u64) -> Result<()>;
 
     /// Where a pull request stands.
     fn standing(&self, number: u64) -> Result<Standing>;
@@ -92,8 +114,36 @@ pub trait Forge: Send + Sync {
     /// All that CI has said of `commit`.
     fn ci(&self, commit: &Oid) -> Result<Ci>;
 
+    /// The last 200 kB of a check's log, or nothing if the forge has none to give.
+    fn ci_log(&self, check: &Check) -> Result<String>;
+
     /// A pull request's submitted reviews.
     fn reviews(&self, number: u64) -> Result<Reviews>;
+
+    /// All that was said on a pull request: its conversation, then the bodies of the reviews that
+    /// were not dismissed, then the comments on lines.
+    fn remarks(&self, number: u64) -> Result<Vec<Remark>>;
+
+    /// The ids of the remarks in resolved threads. GitHub counts each call against its allowance.
+    fn resolved_remarks(&self, number: u64) -> Result<BTreeSet<String>>;
+
+    /// Answers a remark, or updates the answer with this marker: in its thread where the forge
+    /// can, and otherwise in the conversation.
+    fn reply(&self, number: u64, to: &Remark, marker: &str, body: &str) -> Result<()>;
+
+    /// Resolves the thread that holds the remark with this id, where the forge can.
+    fn resolve(&self, number: u64, remark: &str) -> Result<()>;
+
+    /// Takes a pull request out of draft.
+    fn mark_ready(&self, number: u64) -> Result<()>;
+
+    /// Asks people, and teams named `org/team`, for a review. The author is left out, as are those
+    /// who have yet to answer an earlier request.
+    fn request_reviews(&self, number: u64, logins: &[String]) -> Result<()>;
+
+    /// Deletes a branch if it is still at `head`, and is not the base of an open pull request,
+    /// which that would close. A refusal is no error.
+    fn delete_branch(&self, branch: &str, head: &Oid) -> Result<()>;
 
     /// Merges a pull request if its head is still `merge.head`. If that head is merged already, it
     /// says so again.

@@ -27,7 +27,7 @@ pub(crate) fn fit_title(title: &str) -> String {
     shorten(&title.split_whitespace().collect::<Vec<_>>().join(" "), LONGEST_TITLE)
 }
 
-fn shorten(text: &str, longest: usize) -> String {
+pub(crate) fn shorten(text: &str, longest: usize) -> String {
     text.char_indices().nth(longest).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
@@ -41,7 +41,7 @@ pub(crate) fn holds_any(text: &str) -> bool {
     text.lines().any(is_marker)
 }
 
-fn is_marker(line: &str) -> bool {
+pub(crate) fn is_marker(line: &str) -> bool {
     line.starts_with(OPENING) && line.trim_end().ends_with("-->")
 }
 

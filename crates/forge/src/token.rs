@@ -1,7 +1,11 @@
 //! Finds the token that belongs to an API's host, and no other.
 
 use std::ffi::OsStr;
+use std::io;
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use autoland_host::process::FORGE_TOKENS;
@@ -9,6 +13,9 @@ use autoland_host::process::FORGE_TOKENS;
 use crate::address::Address;
 use crate::site::Site;
 use crate::{Kind, Options};
+
+/// gh can wait for ever on a keyring that is locked.
+const GH_TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// A secret, which therefore has neither `Debug` nor `Display`.
 pub(crate) struct Token(String);
@@ -86,8 +93,22 @@ fn ask_gh(host: &str, options: &Options) -> Option<String> {
     for name in FORGE_TOKENS {
         gh.env_remove(name);
     }
-    let output = gh.stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?;
-    Some(String::from_utf8(output.stdout).ok()?.trim().to_owned()).filter(|token| !token.is_empty())
+    Some(output_within(gh, GH_TIME_LIMIT)?.trim().to_owned()).filter(|token| !token.is_empty())
+}
+
+/// What `command` prints, if it succeeds in time.
+fn output_within(mut command: Command, limit: Duration) -> Option<String> {
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let (start, mut child) = (Instant::now(), command.spawn().ok()?);
+    let (pipe, (sender, output)) = (child.stdout.take().expect("it is piped"), mpsc::channel());
+    thread::spawn(move || sender.send(io::read_to_string(pipe)));
+    while matches!(child.try_wait(), Ok(None)) && start.elapsed() < limit {
+        thread::sleep(Duration::from_millis(5));
+    }
+    child.kill().ok();
+    child.wait().ok().filter(|status| status.success())?;
+    // A child of its own can still hold the pipe.
+    output.recv_timeout(limit.saturating_sub(start.elapsed())).ok()?.ok()
 }
 
 #[cfg(test)]
@@ -105,6 +126,14 @@ mod tests {
         let options = Options { root, remote, kind: Some(kind), api, bots: &[], env };
         let site = Site::find(&options).unwrap().unwrap();
         Token::find(&site, &options).ok().map(|token| token.0)
+    }
+
+    #[test]
+    fn a_program_that_hangs_is_given_up() {
+        let (start, mut hangs) = (Instant::now(), Command::new("sh"));
+        hangs.args(["-c", "echo token; exec sleep 60"]);
+        assert_eq!(output_within(hangs, Duration::from_millis(50)), None);
+        assert!(start.elapsed().as_secs() < 30);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use autoland_model::ids::Oid;
 use autoland_model::ledger::Tested;
-use serde::{Deserialize, Serialize};
+pub use autoland_model::settings::MergeMethod as Method;
 
 /// An issue. Its text is data, unless [`Forge::may_direct`](crate::Forge::may_direct) its author.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,18 @@ pub struct Issue {
     pub author: String,
     pub url: String,
     pub is_open: bool,
+    pub labels: Vec<String>,
+    pub is_assigned: bool,
+}
+
+/// An issue to open.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NewIssue {
+    pub title: String,
+    pub body: String,
+    pub labels: Vec<String>,
+    /// A milestone's title.
+    pub milestone: Option<String>,
 }
 
 /// A comment on an issue, or in a pull request's conversation.
@@ -25,6 +37,20 @@ pub struct Comment {
     pub body: String,
     /// Whether it has a marker, as autoland's own do. Anyone can write one, so this is a reason
     /// to pass a comment over, and never one to trust it.
+    pub is_marked: bool,
+}
+
+/// Something said on a pull request: a comment, a review's body, or a comment on a line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    /// Letters and digits, which no other remark on the pull request has.
+    pub id: String,
+    pub author: String,
+    /// Without autoland's marker.
+    pub body: String,
+    /// `path:line` for a comment on a line, and the path alone for one on a whole file.
+    pub place: Option<String>,
+    /// As for a [`Comment`].
     pub is_marked: bool,
 }
 
@@ -116,6 +142,16 @@ pub struct Check {
     /// What it says of itself, which is not its log.
     pub summary: String,
     pub url: Option<String>,
+    pub source: Source,
+}
+
+/// What a check is to its forge, and so where its log may be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The check run with this id.
+    Run(u64),
+    /// A status on this commit.
+    Status(Oid),
 }
 
 /// How a check stands. The later of two is the one that speaks for both.
@@ -190,15 +226,17 @@ pub struct Merge<'a> {
     /// The proof for its tree. The local forge moves a branch, and no branch moves without one.
     pub tested: &'a Tested,
     pub method: Method,
+    /// The whole message of a squash commit. Other methods ignore it, as does a merge queue.
+    pub message: Option<&'a str>,
 }
 
-/// The shape that a merge leaves in the base's history.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    Merge,
-    Squash,
-    Rebase,
+impl Merge<'_> {
+    /// The subject and the body that the new commit is to have.
+    pub(crate) fn wording(&self) -> Option<(&str, &str)> {
+        let message = self.message.filter(|_| self.method == Method::Squash)?.trim();
+        let (subject, body) = message.split_once('\n').unwrap_or((message, ""));
+        (!subject.is_empty()).then(|| (subject.trim_end(), body.trim_start_matches(['\r', '\n'])))
+    }
 }
 
 /// What came of an order to merge.
@@ -207,6 +245,8 @@ pub enum Merged {
     /// The base got this commit. A server pins the head but not the base, so its tree can differ
     /// from the tested one.
     As(Oid),
+    /// It is in the base's merge queue, which will merge it or drop it.
+    Queued,
     /// The head is another commit now.
     HeadMoved,
     /// These people, who may direct, still ask for changes.

@@ -254,3 +254,15 @@ impl Flags {
         }
     }
 }
+
+/// The shape that a merge leaves in the base's history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MergeMethod {
+    /// A commit with both parents.
+    Merge,
+    /// One commit on the base.
+    Squash,
+    /// The head's own commits, on the base.
+    Rebase,
+}

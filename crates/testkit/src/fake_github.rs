@@ -1,19 +1,22 @@
 //! A GitHub on loopback, with one repository, `acme/calc`, which is a real bare one.
 
+mod graphql;
+mod logs;
 mod routes;
 mod server;
 mod shapes;
 mod world;
+mod writes;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use serde_json::Value;
 use tempfile::TempDir;
-use world::{Check, Protection, Review, World};
-pub use world::{Comment, Topic};
+use world::{Check, Review, World};
+pub use world::{Comment, Thread, Topic};
 
 /// The only token that it accepts.
 pub const TOKEN: &str = "fake-forge-token-5d1c";
@@ -28,7 +31,8 @@ pub enum Fault {
     LostReply,
     /// The request takes effect, and the reply is a 502.
     BadGateway,
-    /// The request has no effect, and gets this status, message and headers.
+    /// The request has no effect, and gets this status, message and headers. With the status 200
+    /// it is an error of GraphQL.
     Refusal(u16, String, Vec<(&'static str, String)>),
     /// The usual reply, with this header in place of its own.
     Header(&'static str, String),
@@ -47,9 +51,9 @@ pub struct Exchange {
 
 /// The server. It stops when dropped.
 pub struct FakeGitHub {
-    address: SocketAddr,
     world: Arc<Mutex<World>>,
-    server: Option<JoinHandle<()>>,
+    /// The API, and the host of logs.
+    servers: Vec<(SocketAddr, JoinHandle<()>)>,
     _folder: TempDir,
 }
 
@@ -57,13 +61,17 @@ impl FakeGitHub {
     /// Starts it with an empty repository, whose default branch is `main`.
     pub fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let listener = TcpListener::bind("127.0.0.1:0").expect("loopback has a free port");
-        let address = listener.local_addr().unwrap();
-        let world = World::new(folder.path().join("acme/calc.git"), format!("http://{address}"));
+        let listen = || TcpListener::bind("127.0.0.1:0").expect("loopback has a free port");
+        let (api, logs) = (listen(), listen());
+        let url = |listener: &TcpListener| format!("http://{}", listener.local_addr().unwrap());
+        let world = World::new(folder.path().join("acme/calc.git"), url(&api), url(&logs));
         let world = Arc::new(Mutex::new(world));
-        let shared = Arc::clone(&world);
-        let server = Some(thread::spawn(move || server::serve(&listener, &shared)));
-        Self { address, world, server, _folder: folder }
+        let serve = |listener: TcpListener, handler: server::Handler| {
+            let (address, world) = (listener.local_addr().unwrap(), Arc::clone(&world));
+            (address, thread::spawn(move || server::serve(&listener, &world, handler)))
+        };
+        let servers = vec![serve(api, server::api), serve(logs, logs::answer)];
+        Self { world, servers, _folder: folder }
     }
 
     fn world(&self) -> MutexGuard<'_, World> {
@@ -103,14 +111,43 @@ impl FakeGitHub {
     /// Opens a pull request from `head` into `main`, and returns its number.
     pub fn add_pull(&self, author: &str, head: &str, body: &str) -> u64 {
         let mut world = self.world();
-        let pull = world.open(author, head, body);
-        (pull.head, pull.base) = (head.into(), "main".into());
-        pull.number
+        let number = world.open(author, head, body).number;
+        world.make_pull(number, head, "main").number
     }
 
     /// Closes an issue or a pull request.
     pub fn close(&self, number: u64) {
-        self.world().topic(number).expect("it exists").is_open = false;
+        self.world().close(number);
+    }
+
+    pub fn reopen(&self, number: u64) {
+        self.world().topic(number).expect("it exists").is_open = true;
+    }
+
+    pub fn add_label(&self, number: u64, label: &str) {
+        self.world().label(number, label).expect("it exists");
+    }
+
+    pub fn assign(&self, number: u64, login: &str) {
+        self.world().topic(number).expect("it exists").assignees.push(login.into());
+    }
+
+    /// Begins a thread on a line of a pull request.
+    pub fn add_line_comment(&self, number: u64, author: &str, path: &str, line: u64, body: &str) {
+        let mut world = self.world();
+        let comments = vec![world.new_comment(author, body)];
+        world.threads.push(Thread {
+            number,
+            path: path.into(),
+            line,
+            comments,
+            is_resolved: false,
+        });
+    }
+
+    /// A pull request's threads, oldest first.
+    pub fn threads(&self, number: u64) -> Vec<Thread> {
+        self.world().threads.iter().filter(|thread| thread.number == number).cloned().collect()
     }
 
     pub fn add_comment(&self, number: u64, author: &str, body: &str) {
@@ -122,6 +159,7 @@ impl FakeGitHub {
         let mut world = self.world();
         let pull = world.topic(number).expect("it exists").clone();
         let commit = world.head_of(&pull);
+        world.topic(number).expect("it exists").requested.retain(|login| login != author);
         let (author, state, body) = (author.into(), state.into(), body.into());
         world.reviews.push(Review { number, author, state, body, commit });
     }
@@ -137,14 +175,22 @@ impl FakeGitHub {
     }
 
     fn set_check(&self, commit: &str, name: &str, state: &str, is_run: bool) {
-        let checks = &mut self.world().checks;
-        checks.retain(|old| (&*old.commit, &*old.name, old.is_run) != (commit, name, is_run));
-        checks.push(Check {
-            commit: commit.into(),
-            name: name.into(),
-            state: state.into(),
-            is_run,
-        });
+        let mut world = self.world();
+        let id = world.new_id();
+        world.checks.retain(|old| (&*old.commit, &*old.name, old.is_run) != (commit, name, is_run));
+        let (commit, name, state) = (commit.into(), name.into(), state.into());
+        world.checks.push(Check { id, commit, name, state, is_run });
+    }
+
+    /// Gives a check run a log of Actions, which puts a time before each line. The log is on
+    /// another port, and a request there with an `Authorization` header fails the test.
+    pub fn set_log(&self, commit: &str, name: &str, text: &str) {
+        self.world().logs.insert((commit.into(), name.into()), text.into());
+    }
+
+    /// Gives a check run a `text`, and an annotation that says `note` of line 1 of `sum.txt`.
+    pub fn set_report(&self, commit: &str, name: &str, text: &str, note: &str) {
+        self.world().reports.insert((commit.into(), name.into()), (text.into(), note.into()));
     }
 
     /// Lets nothing be merged into `branch` without an approval and the required `checks`.
@@ -158,8 +204,54 @@ impl FakeGitHub {
     }
 
     fn add_protection(&self, branch: &str, checks: &[&str], is_ruleset: bool) {
-        let checks = checks.iter().map(|&name| name.into()).collect();
-        self.world().protections.insert(branch.into(), Protection { checks, is_ruleset });
+        self.require_checks(branch, checks);
+        let mut world = self.world();
+        let protection = world.protection(branch);
+        (protection.wants_approval, protection.is_ruleset) = (true, is_ruleset);
+    }
+
+    /// Lets nothing be merged into `branch` without these checks.
+    pub fn require_checks(&self, branch: &str, checks: &[&str]) {
+        self.world().protection(branch).checks = checks.iter().map(|&name| name.into()).collect();
+    }
+
+    /// Lets nothing be merged into `branch` while it has a thread that is not resolved.
+    pub fn require_resolved_threads(&self, branch: &str) {
+        self.world().protection(branch).wants_resolved = true;
+    }
+
+    /// Lets the API merge into `branch` only by way of a queue.
+    pub fn require_merge_queue(&self, branch: &str) {
+        self.world().queued_branches.insert(branch.into());
+    }
+
+    /// Calls a pull request "blocked", and not "clean", when it is ready for a merge queue.
+    pub fn call_queues_blocked(&self) {
+        self.world().calls_queues_blocked = true;
+    }
+
+    /// Squashes what is in a merge queue, and drops what can no longer be merged.
+    pub fn run_merge_queue(&self) {
+        let mut world = self.world();
+        for (number, head) in std::mem::take(&mut world.queue) {
+            let pull = world.topic(number).expect("it exists").clone();
+            if world.head_of(&pull) == head {
+                world.merge(&pull, "squash", None).ok();
+            }
+        }
+    }
+
+    /// Squashes a pull request, as an administrator can whatever protects its base.
+    pub fn merge_as_person(&self, number: u64) {
+        let mut world = self.world();
+        let pull = world.topic(number).expect("it exists").clone();
+        world.land(&pull, "squash", None).expect("it can be merged");
+    }
+
+    /// Has `hook` called with each request's method and target, before the request is handled. It
+    /// may call this type's methods, but not the API, which serves one request at a time.
+    pub fn on_request(&self, hook: impl Fn(&str, &str) + Send + Sync + 'static) {
+        self.world().hook = Some(Arc::new(hook));
     }
 
     /// Queues a fault for the next request with this method that has none before it.
@@ -185,12 +277,24 @@ impl FakeGitHub {
 
 impl Drop for FakeGitHub {
     fn drop(&mut self) {
-        if let Ok(mut world) = self.world.lock() {
+        let has_leaked = {
+            let mut world = self.world.lock().unwrap_or_else(PoisonError::into_inner);
             world.is_stopped = true;
+            world.has_leaked
+        };
+        let mut has_panicked = false;
+        for (address, server) in self.servers.drain(..) {
+            // A connection wakes the server, which then sees that it is stopped.
+            let is_awake = TcpStream::connect(address).is_ok();
+            // A hook can be the last owner, and no thread can wait for itself.
+            if (is_awake || server.is_finished()) && server.thread().id() != thread::current().id()
+            {
+                has_panicked |= server.join().is_err();
+            }
         }
-        // A connection wakes the server, which then sees that it is stopped.
-        if let (Ok(_), Some(server)) = (TcpStream::connect(self.address), self.server.take()) {
-            server.join().ok();
+        if !thread::panicking() {
+            assert!(!has_leaked, "the host of logs was sent an Authorization header");
+            assert!(!has_panicked, "the fake GitHub or its hook panicked");
         }
     }
 }

@@ -3,6 +3,7 @@
 
 mod dice;
 pub mod fake_github;
+pub mod gitea;
 mod invocation;
 pub mod model_server;
 mod scene;

@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 use autoland_model::ids::Oid;
 use globset::Glob;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Hosted, wire};
 use crate::address::escape;
-use crate::{Check, Ci, Mergeable, Reviews, Verdict};
+use crate::{Ci, Mergeable, Reviews, Verdict};
 
 /// A draft is a pull request whose title begins so, unless the server is set up otherwise.
 pub(super) const DRAFT_PREFIXES: [&str; 2] = ["WIP:", "[WIP]"];
@@ -42,7 +43,7 @@ pub(super) fn ci(forge: &Hosted, commit: &Oid) -> Result<Ci> {
     all.sort_by_key(|status| status.id);
     let latest: BTreeMap<_, _> =
         all.into_iter().map(|status| (status.context.clone(), status)).collect();
-    Ok(Ci { checks: latest.into_values().map(Check::from).collect() })
+    Ok(Ci { checks: latest.into_values().map(|status| status.on(commit)).collect() })
 }
 
 /// The base's tip, and what a merge would meet. Gitea's `mergeable` knows nothing of protection.
@@ -80,12 +81,40 @@ fn protection(forge: &Hosted, pull: &wire::Pull, branch: &Branch) -> Result<Merg
     }
     if branch.required_approvals > 0 {
         let official = forge.read_reviews(pull.number)?.into_iter().filter(|one| one.official);
-        let reviews = Reviews { all: official.filter_map(wire::Review::submitted).collect() };
+        let reviews = Reviews { all: official.filter_map(|one| one.submitted()).collect() };
         if reviews.standing(Verdict::Approved).len() < branch.required_approvals {
             return Ok(Mergeable::AwaitsApproval);
         }
     }
     Ok(Mergeable::Yes)
+}
+
+/// Those who have yet to answer a request for a review, with a slash before each team. The pull
+/// request's own list keeps those who have answered.
+pub(super) fn asked(forge: &Hosted, number: u64) -> Result<Vec<String>> {
+    let mut reviews = forge.read_reviews(number)?;
+    reviews.retain(|review| review.state != "PENDING");
+    reviews.sort_by_key(|review| review.id);
+    let name = |review: &wire::Review| match &review.team {
+        Some(team) => format!("/{}", team.name),
+        None => review.text.author().to_owned(),
+    };
+    let last: BTreeMap<_, _> = reviews.iter().map(|review| (name(review), &review.state)).collect();
+    Ok(last
+        .into_iter()
+        .filter(|(_, state)| *state == "REQUEST_REVIEW")
+        .map(|(name, _)| name)
+        .collect())
+}
+
+/// Gitea cannot be told which commit to expect, so a push can come between the look and the deletion.
+pub(super) fn delete_branch(forge: &Hosted, branch: &str, head: &Oid) -> Result<()> {
+    let path = forge.path(format_args!("branches/{}", escape(branch)));
+    if forge.client.get(&path)?.json_if_any::<Branch>()?.is_none_or(|it| it.commit.id != *head) {
+        return Ok(());
+    }
+    let reply = forge.client.write("DELETE", &path, &Value::Null)?;
+    if matches!(reply.status, 403 | 404 | 423) { Ok(()) } else { reply.done() }
 }
 
 /// Whether `login` can write, for a token that may not ask so: only an administrator's may.

@@ -4,12 +4,14 @@ use anyhow::Result;
 use autoland_model::ids::Oid;
 use serde::Deserialize;
 
+use super::rules::Rules;
 use super::{Hosted, wire};
 use crate::address::escape;
-use crate::{Check, Ci, Mergeable, Outcome};
+use crate::{Check, Ci, Mergeable, Outcome, Source, Verdict};
 
 #[derive(Deserialize)]
 struct CheckRun {
+    id: u64,
     name: String,
     status: String,
     conclusion: Option<String>,
@@ -36,6 +38,8 @@ struct Commit {
 
 #[derive(Deserialize)]
 struct Protection {
+    #[serde(default)]
+    enabled: bool,
     required_status_checks: Option<Contexts>,
 }
 
@@ -45,29 +49,23 @@ struct Contexts {
 }
 
 #[derive(Deserialize)]
-struct Rule {
-    #[serde(default)]
-    parameters: Parameters,
-}
-
-#[derive(Default, Deserialize)]
-struct Parameters {
-    #[serde(default)]
-    required_status_checks: Vec<Required>,
+struct Requests {
+    users: Vec<wire::User>,
+    teams: Vec<Team>,
 }
 
 #[derive(Deserialize)]
-struct Required {
-    context: String,
+struct Team {
+    slug: String,
 }
 
 pub(super) fn ci(forge: &Hosted, commit: &Oid) -> Result<Ci> {
-    let commit = forge.path(format_args!("commits/{}", escape(&commit.0)));
+    let path = forge.path(format_args!("commits/{}", escape(&commit.0)));
     let runs: Vec<CheckRun> =
-        forge.client.list(&format!("{commit}/check-runs"), Some("check_runs"))?;
+        forge.client.list(&format!("{path}/check-runs"), Some("check_runs"))?;
     // The combined `state` is of no use: it says "pending" when there are no statuses at all.
     let statuses: Vec<wire::Status> =
-        forge.client.list(&format!("{commit}/status"), Some("statuses"))?;
+        forge.client.list(&format!("{path}/status"), Some("statuses"))?;
     let runs = runs.into_iter().map(|run| {
         let outcome = match run.conclusion.as_deref().filter(|_| run.status == "completed") {
             None => Outcome::Pending,
@@ -76,9 +74,10 @@ pub(super) fn ci(forge: &Hosted, commit: &Oid) -> Result<Ci> {
             Some(_) => Outcome::Failed,
         };
         let said: Vec<_> = run.output.title.into_iter().chain(run.output.summary).collect();
-        Check { name: run.name, outcome, summary: said.join("\n"), url: run.html_url }
+        let (summary, source) = (said.join("\n"), Source::Run(run.id));
+        Check { name: run.name, outcome, summary, url: run.html_url, source }
     });
-    Ok(Ci { checks: runs.chain(statuses.into_iter().map(Check::from)).collect() })
+    Ok(Ci { checks: runs.chain(statuses.into_iter().map(|status| status.on(commit))).collect() })
 }
 
 /// The base's tip, which `pull` itself gives only as it once was, and what a merge would meet.
@@ -93,31 +92,39 @@ pub(super) fn prospects(forge: &Hosted, pull: &wire::Pull) -> Result<(Option<Oid
         (Some(false), _) => Mergeable::Conflicts,
         (Some(true), Some("clean" | "unstable" | "has_hooks")) => Mergeable::Yes,
         (Some(true), Some("behind")) => Mergeable::Behind,
-        (Some(true), Some("blocked")) => {
-            let classic = branch.protection.and_then(|rules| rules.required_status_checks);
-            let mut required = classic.map(|classic| classic.contexts).unwrap_or_default();
-            required.extend(required_by_rulesets(forge, &base)?);
-            required.sort();
-            required.dedup();
-            let ci = ci(forge, &pull.head.sha)?;
-            required.retain(|name| !ci.has_passed(|check| check == name));
-            match required.is_empty() {
-                true => Mergeable::AwaitsApproval,
-                false => Mergeable::AwaitsChecks(required),
-            }
-        }
+        (Some(true), Some("blocked")) => obstacle(forge, pull, branch.protection)?,
         _ => Mergeable::Unknown,
     };
     Ok((Some(branch.commit.sha), mergeable))
 }
 
-fn required_by_rulesets(forge: &Hosted, base: &str) -> Result<Vec<String>> {
-    let path = forge.path(format_args!("rules/branches/{base}"));
-    // Older servers have no rulesets, and nor have private repositories on the free plan.
-    if matches!(forge.client.get(&path)?.status, 403 | 404) {
-        return Ok(Vec::new());
+/// What a pull request that GitHub calls blocked waits for.
+fn obstacle(forge: &Hosted, pull: &wire::Pull, classic: Option<Protection>) -> Result<Mergeable> {
+    let rules = Rules::read(forge, &pull.base.branch)?;
+    let has_classic = classic.as_ref().is_some_and(|classic| classic.enabled);
+    let contexts = classic.and_then(|classic| classic.required_status_checks);
+    let mut required = contexts.map(|it| it.contexts).unwrap_or_default();
+    required.extend(rules.required_checks());
+    required.sort();
+    required.dedup();
+    let ci = ci(forge, &pull.head.sha)?;
+    required.retain(|name| !ci.has_passed(|check| check == name));
+    if !required.is_empty() {
+        return Ok(Mergeable::AwaitsChecks(required));
     }
-    let rules: Vec<Rule> = forge.client.list(&path, None)?;
-    let required = rules.into_iter().flat_map(|rule| rule.parameters.required_status_checks);
-    Ok(required.map(|required| required.context).collect())
+    // One that is ready for a merge queue is "clean" as a rule, but there are reports of "blocked".
+    // What classic protection asks of reviewers is shown only to administrators.
+    let is_ready = match rules.approvals_to_queue().filter(|_| !has_classic) {
+        Some(wanted) => forge.directors_who(pull.number, Verdict::Approved)?.len() >= wanted,
+        None => false,
+    };
+    Ok(if is_ready { Mergeable::Yes } else { Mergeable::AwaitsApproval })
+}
+
+/// Those who have yet to answer a request for a review, with a slash before each team.
+pub(super) fn asked(forge: &Hosted, number: u64) -> Result<Vec<String>> {
+    let path = forge.path(format_args!("pulls/{number}/requested_reviewers"));
+    let Requests { users, teams } = forge.client.get(&path)?.json()?;
+    let teams = teams.into_iter().map(|team| format!("/{}", team.slug));
+    Ok(users.into_iter().map(|user| user.login).chain(teams).collect())
 }

@@ -2,21 +2,28 @@
 
 mod gitea;
 mod github;
+mod graph;
+mod issues;
+mod logs;
+mod pulls;
+mod remarks;
+mod rules;
 mod wire;
 mod writes;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use autoland_model::ids::Oid;
 
 use crate::address::escape;
 use crate::http::Client;
 use crate::site::Site;
 use crate::{
-    Ci, Clock, Comment, Forge, Issue, Kind, Merge, Merged, NewPull, Options, Pull, Reviews,
-    Standing, State, marker,
+    Check, Ci, Clock, Comment, Forge, Issue, Kind, Merge, Merged, NewIssue, NewPull, Options, Pull,
+    Remark, Reviews, Standing, State, Verdict, marker,
 };
 
 pub(crate) struct Hosted {
@@ -45,6 +52,10 @@ impl Hosted {
 
     fn path(&self, rest: impl Display) -> String {
         format!("/repos/{}/{rest}", self.repository)
+    }
+
+    fn owner_and_name(&self) -> (&str, &str) {
+        self.repository.split_once('/').expect("a repository has an owner")
     }
 
     /// One write at a time, or two threads could each find a marker missing.
@@ -99,8 +110,19 @@ impl Hosted {
     }
 
     fn submitted_reviews(&self, number: u64) -> Result<Reviews> {
-        let all = self.read_reviews(number)?.into_iter().filter_map(wire::Review::submitted);
+        let all = self.read_reviews(number)?.into_iter().filter_map(|one| one.submitted());
         Ok(Reviews { all: all.collect() })
+    }
+
+    /// Those who may direct, and whose last word on a pull request is `verdict`.
+    fn directors_who(&self, number: u64, verdict: Verdict) -> Result<Vec<String>> {
+        let mut directors = Vec::new();
+        for login in self.submitted_reviews(number)?.standing(verdict) {
+            if self.directs(login)? {
+                directors.push(login.to_owned());
+            }
+        }
+        Ok(directors)
     }
 
     fn read_standing(&self, number: u64) -> Result<Standing> {
@@ -113,7 +135,7 @@ impl Hosted {
             state: writes::ended(&pull)?.unwrap_or(State::Open(mergeable)),
             head: pull.head.sha.clone(),
             base_tip,
-            is_from_fork: pull.head.repo != pull.base.repo,
+            is_from_fork: pull.is_from_fork(),
             pull: self.plain(pull),
         })
     }
@@ -122,12 +144,12 @@ impl Hosted {
         let draft_title = gitea::draft_title(&pull.title).filter(|_| self.kind == Kind::Gitea);
         Pull {
             number: pull.number,
+            head: pull.head_branch().into(),
             url: pull.html_url,
             is_draft: pull.draft || draft_title.is_some(),
             title: draft_title.unwrap_or(&pull.title).into(),
             body: marker::unmark(pull.text.body()),
             author: pull.text.author().into(),
-            head: pull.head.branch,
             base: pull.base.branch,
         }
     }
@@ -139,15 +161,20 @@ impl Forge for Hosted {
     }
 
     fn issue(&self, number: u64) -> Result<Issue> {
-        let path = self.path(format_args!("issues/{number}"));
-        let issue: wire::Issue = self.client.persist(|| self.client.get(&path)?.json())?;
-        ensure!(issue.pull_request.is_none(), "#{number} is a pull request, not an issue");
-        Ok(issue.into())
+        Ok(self.client.persist(|| self.read_issue(number))?.into())
+    }
+
+    fn open_issues(&self) -> Result<Vec<Issue>> {
+        Ok(self.client.persist(|| self.read_open_issues())?.into_iter().map(Issue::from).collect())
     }
 
     fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         let all = self.client.persist(|| self.read_comments(number))?;
         Ok(all.into_iter().map(Comment::from).collect())
+    }
+
+    fn own_comment(&self, number: u64, marker: &str) -> Result<Option<Comment>> {
+        Ok(self.client.persist(|| self.marked_comment(number, marker))?.map(Comment::from))
     }
 
     fn may_direct(&self, login: &str) -> Result<bool> {
@@ -156,7 +183,11 @@ impl Forge for Hosted {
 
     fn pull_from(&self, head: &str) -> Result<Option<Pull>> {
         let open = self.client.persist(|| self.open_pulls())?;
-        Ok(open.into_iter().find(|pull| pull.head.branch == head).map(|pull| self.plain(pull)))
+        Ok(open.into_iter().find(|pull| pull.head_branch() == head).map(|pull| self.plain(pull)))
+    }
+
+    fn last_pull_from(&self, head: &str) -> Result<Option<Pull>> {
+        Ok(self.client.persist(|| self.last_pull(head))?.map(|pull| self.plain(pull)))
     }
 
     fn propose(&self, marker: &str, pull: &NewPull) -> Result<Pull> {
@@ -167,8 +198,20 @@ impl Forge for Hosted {
         Ok(self.write(|| self.write_comment(number, marker, body))?.into())
     }
 
-    fn file_issue(&self, marker: &str, title: &str, body: &str) -> Result<Issue> {
-        Ok(self.write(|| self.write_issue(marker, title, body))?.into())
+    fn file_issue(&self, marker: &str, issue: &NewIssue) -> Result<Issue> {
+        Ok(self.write(|| self.write_issue(marker, issue))?.into())
+    }
+
+    fn label(&self, number: u64, labels: &[String]) -> Result<()> {
+        self.write(|| self.write_labels(number, labels))
+    }
+
+    fn unlabel(&self, number: u64, label: &str) -> Result<()> {
+        self.write(|| self.remove_label(number, label))
+    }
+
+    fn close_issue(&self, number: u64) -> Result<()> {
+        self.write(|| self.write_closed(number))
     }
 
     fn standing(&self, number: u64) -> Result<Standing> {
@@ -182,8 +225,44 @@ impl Forge for Hosted {
         })
     }
 
+    fn ci_log(&self, check: &Check) -> Result<String> {
+        self.client.persist(|| logs::read(self, check))
+    }
+
     fn reviews(&self, number: u64) -> Result<Reviews> {
         self.client.persist(|| self.submitted_reviews(number))
+    }
+
+    fn remarks(&self, number: u64) -> Result<Vec<Remark>> {
+        self.client.persist(|| self.read_remarks(number))
+    }
+
+    fn resolved_remarks(&self, number: u64) -> Result<BTreeSet<String>> {
+        self.client.persist(|| self.read_resolved(number))
+    }
+
+    fn reply(&self, number: u64, to: &Remark, marker: &str, body: &str) -> Result<()> {
+        self.write(|| self.write_reply(number, to, marker, body))
+    }
+
+    fn resolve(&self, number: u64, remark: &str) -> Result<()> {
+        match self.kind {
+            Kind::GitHub => self.write(|| graph::resolve(self, number, remark)),
+            // Gitea's API cannot.
+            _ => Ok(()),
+        }
+    }
+
+    fn mark_ready(&self, number: u64) -> Result<()> {
+        self.write(|| self.write_ready(number))
+    }
+
+    fn request_reviews(&self, number: u64, logins: &[String]) -> Result<()> {
+        self.write(|| self.write_requests(number, logins))
+    }
+
+    fn delete_branch(&self, branch: &str, head: &Oid) -> Result<()> {
+        self.write(|| self.remove_branch(branch, head))
     }
 
     fn merge(&self, number: u64, merge: &Merge) -> Result<Merged> {

@@ -4,7 +4,8 @@ use autoland_model::ids::Oid;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::{Verdict, marker};
+use crate::remark::Series;
+use crate::{Remark, Source, Verdict, marker};
 
 #[derive(Deserialize)]
 pub(super) struct User {
@@ -27,6 +28,10 @@ impl Text {
     pub(super) fn author(&self) -> &str {
         self.user.as_ref().map_or("", |user| &user.login)
     }
+
+    pub(super) fn remark(&self, series: Series, id: u64) -> Remark {
+        series.remark(id, self.author(), self.body())
+    }
 }
 
 #[derive(Deserialize)]
@@ -34,16 +39,41 @@ pub(super) struct Issue {
     pub(super) number: u64,
     pub(super) title: String,
     html_url: String,
-    state: String,
+    pub(super) state: String,
     pub(super) pull_request: Option<IgnoredAny>,
+    pub(super) labels: Vec<Label>,
+    pub(super) milestone: Option<Milestone>,
+    assignees: Option<Vec<IgnoredAny>>,
     #[serde(flatten)]
     pub(super) text: Text,
+}
+
+impl Issue {
+    pub(super) fn label_names(&self) -> Vec<String> {
+        self.labels.iter().map(|label| label.name.clone()).collect()
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Label {
+    pub(super) id: u64,
+    pub(super) name: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Milestone {
+    pub(super) id: u64,
+    /// GitHub's alone, which goes by this and not by the id.
+    pub(super) number: Option<u64>,
+    pub(super) title: String,
 }
 
 impl From<Issue> for crate::Issue {
     fn from(issue: Issue) -> Self {
         Self {
             number: issue.number,
+            labels: issue.label_names(),
+            is_assigned: issue.assignees.is_some_and(|all| !all.is_empty()),
             title: issue.title,
             body: marker::unmark(issue.text.body()),
             author: issue.text.author().into(),
@@ -84,16 +114,31 @@ pub(super) struct Pull {
     pub(super) mergeable: Option<bool>,
     /// GitHub's alone.
     pub(super) mergeable_state: Option<String>,
+    /// GitHub's alone: its name in GraphQL.
+    pub(super) node_id: Option<String>,
     /// Gitea's alone.
     pub(super) merge_base: Option<Oid>,
     #[serde(flatten)]
     pub(super) text: Text,
 }
 
+impl Pull {
+    /// Gitea names a ref of its own once the branch is deleted.
+    pub(super) fn head_branch(&self) -> &str {
+        let is_gone = self.head.branch == format!("refs/pull/{}/head", self.number);
+        self.head.label.as_ref().filter(|_| is_gone).unwrap_or(&self.head.branch)
+    }
+
+    pub(super) fn is_from_fork(&self) -> bool {
+        self.head.repo != self.base.repo
+    }
+}
+
 #[derive(Deserialize)]
 pub(super) struct Side {
     #[serde(rename = "ref")]
     pub(super) branch: String,
+    label: Option<String>,
     pub(super) sha: Oid,
     pub(super) repo: Option<Repository>,
 }
@@ -105,7 +150,8 @@ pub(super) struct Repository {
 
 #[derive(Deserialize)]
 pub(super) struct Review {
-    state: String,
+    pub(super) id: u64,
+    pub(super) state: String,
     commit_id: Option<Oid>,
     /// Gitea's alone.
     #[serde(default)]
@@ -113,13 +159,23 @@ pub(super) struct Review {
     /// Gitea's alone: whether it counts towards a branch's protection.
     #[serde(default)]
     pub(super) official: bool,
+    /// Gitea's alone.
+    #[serde(default)]
+    pub(super) comments_count: usize,
+    /// Gitea's alone: the team that a request is for.
+    pub(super) team: Option<Team>,
     #[serde(flatten)]
-    text: Text,
+    pub(super) text: Text,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Team {
+    pub(super) name: String,
 }
 
 impl Review {
     /// `None` for an unsent review, and for Gitea's record of a request for one.
-    pub(super) fn submitted(self) -> Option<crate::Review> {
+    pub(super) fn submitted(&self) -> Option<crate::Review> {
         let verdict = match self.state.as_str() {
             "COMMENTED" | "COMMENT" => Verdict::Commented,
             "PENDING" | "REQUEST_REVIEW" => return None,
@@ -129,7 +185,7 @@ impl Review {
             _ => return None,
         };
         let (author, body) = (self.text.author().into(), self.text.body().into());
-        let commit = self.commit_id.filter(|commit| !commit.0.is_empty());
+        let commit = self.commit_id.clone().filter(|commit| !commit.0.is_empty());
         Some(crate::Review { author, verdict, body, commit })
     }
 }
@@ -145,16 +201,18 @@ pub(super) struct Status {
     target_url: Option<String>,
 }
 
-impl From<Status> for crate::Check {
-    fn from(status: Status) -> Self {
-        let outcome = match status.state.as_str() {
+impl Status {
+    pub(super) fn on(self, commit: &Oid) -> crate::Check {
+        let outcome = match self.state.as_str() {
             "success" => crate::Outcome::Passed,
             "pending" => crate::Outcome::Pending,
             "skipped" => crate::Outcome::Skipped,
             _ => crate::Outcome::Failed,
         };
-        let url = status.target_url.filter(|url| !url.is_empty());
-        Self { name: status.context, outcome, summary: status.description.unwrap_or_default(), url }
+        let url = self.target_url.filter(|url| !url.is_empty());
+        let (summary, source) =
+            (self.description.unwrap_or_default(), Source::Status(commit.clone()));
+        crate::Check { name: self.context, outcome, summary, url, source }
     }
 }
 

@@ -4,14 +4,14 @@ use anyhow::{Context, Result, bail, ensure};
 use autoland_model::ids::Oid;
 use serde_json::json;
 
-use super::{Hosted, gitea, wire};
+use super::{Hosted, gitea, graph, wire};
 use crate::http::Reply;
 use crate::marker::{self, fit_title, mark};
-use crate::{Kind, Merge, Mergeable, Merged, NewPull, State, Unavailable};
+use crate::{Kind, Merge, Mergeable, Merged, NewPull, State, Unavailable, Verdict};
 
 impl Hosted {
     /// The oldest of `all` that has `marker` and is no stranger's.
-    fn marked<T>(
+    pub(super) fn marked<T>(
         &self,
         marker: &str,
         mut all: Vec<T>,
@@ -35,14 +35,21 @@ impl Hosted {
         Ok(reply)
     }
 
-    /// Those from forks are left out.
-    pub(super) fn open_pulls(&self) -> Result<Vec<wire::Pull>> {
+    pub(super) fn await_pulls(&self) -> Result<()> {
         if self.kind == Kind::Gitea {
             self.after_push(self.client.get(&self.path("pulls?state=open&limit=1"))?)?;
         }
-        let mut open: Vec<wire::Pull> = self.client.list(&self.path("pulls?state=open"), None)?;
-        open.retain(|pull| pull.head.repo == pull.base.repo);
-        Ok(open)
+        Ok(())
+    }
+
+    pub(super) fn all_open_pulls(&self) -> Result<Vec<wire::Pull>> {
+        self.await_pulls()?;
+        self.client.list(&self.path("pulls?state=open"), None)
+    }
+
+    /// Those from forks are left out.
+    pub(super) fn open_pulls(&self) -> Result<Vec<wire::Pull>> {
+        Ok(self.all_open_pulls()?.into_iter().filter(|pull| !pull.is_from_fork()).collect())
     }
 
     pub(super) fn write_pull(&self, marker: &str, new: &NewPull) -> Result<wire::Pull> {
@@ -63,7 +70,7 @@ impl Hosted {
             }
             return self.after_push(self.client.write("POST", &self.path("pulls"), &pull)?)?.json();
         };
-        new.ensure_continues(old.number, &old.head.branch)?;
+        new.ensure_continues(old.number, old.head_branch())?;
         let title = title(gitea::draft_title(&old.title).is_some());
         if (&old.title, old.text.body(), &old.base.branch) == (&title, &body, &new.base) {
             return Ok(old);
@@ -78,57 +85,70 @@ impl Hosted {
             .json()
     }
 
+    pub(super) fn marked_comment(
+        &self,
+        number: u64,
+        marker: &str,
+    ) -> Result<Option<wire::Comment>> {
+        self.marked(marker, self.read_comments(number)?, |one| (one.id, &one.text))
+    }
+
     pub(super) fn write_comment(
         &self,
         number: u64,
         marker: &str,
         body: &str,
     ) -> Result<wire::Comment> {
+        let (old, new) =
+            (self.marked_comment(number, marker)?, format!("issues/{number}/comments"));
+        self.post_or_edit(old, &new, "issues/comments", marker, body)
+    }
+
+    /// Posts a comment to the path `new`, or updates `old`, which is below the path `all`.
+    pub(super) fn post_or_edit(
+        &self,
+        old: Option<wire::Comment>,
+        new: &str,
+        all: &str,
+        marker: &str,
+        body: &str,
+    ) -> Result<wire::Comment> {
         let body = mark(marker, body);
-        let all = self.read_comments(number)?;
-        let (method, path) = match self.marked(marker, all, |one| (one.id, &one.text))? {
+        let (method, path) = match old {
             Some(old) if old.text.body() == body => return Ok(old),
-            Some(old) => ("PATCH", format!("issues/comments/{}", old.id)),
-            None => ("POST", format!("issues/{number}/comments")),
+            Some(old) => ("PATCH", format!("{all}/{}", old.id)),
+            None => ("POST", new.into()),
         };
         self.client.write(method, &self.path(path), &json!({"body": body}))?.json()
     }
 
-    pub(super) fn write_issue(&self, marker: &str, title: &str, body: &str) -> Result<wire::Issue> {
-        let (title, body) = (fit_title(title), mark(marker, body));
-        // Not a search, whose index lags behind a write.
-        let mut open: Vec<wire::Issue> = self.client.list(&self.path("issues?state=open"), None)?;
-        open.retain(|issue| issue.pull_request.is_none());
-        let (method, path) = match self.marked(marker, open, |one| (one.number, &one.text))? {
-            Some(old) if old.title == title && old.text.body() == body => return Ok(old),
-            Some(old) => ("PATCH", format!("issues/{}", old.number)),
-            None => ("POST", "issues".into()),
-        };
-        self.client.write(method, &self.path(path), &json!({"title": title, "body": body}))?.json()
-    }
-
     pub(super) fn write_merge(&self, number: u64, merge: &Merge) -> Result<Merged> {
-        if let Some(settled) = self.settled(number, merge.head)? {
+        let pull = self.read_pull(number)?;
+        if let Some(settled) = settled(&pull, merge.head)? {
             return Ok(settled);
         }
-        let mut objectors = Vec::new();
-        for login in self.submitted_reviews(number)?.standing(crate::Verdict::ChangesRequested) {
-            if self.directs(login)? {
-                objectors.push(login.to_owned());
-            }
-        }
+        let objectors = self.directors_who(number, Verdict::ChangesRequested)?;
         if !objectors.is_empty() {
             return Ok(Merged::ChangesRequested(objectors));
         }
-        let (method, order) = match self.kind {
-            Kind::GitHub => ("PUT", json!({"merge_method": merge.method, "sha": merge.head})),
-            _ => ("POST", json!({"Do": merge.method, "head_commit_id": merge.head})),
+        if self.kind == Kind::GitHub
+            && let Some(answer) = graph::enqueue(self, &pull, merge.head)?
+        {
+            return Ok(settled(&self.read_pull(number)?, merge.head)?.unwrap_or(answer));
+        }
+        let (method, names) = match self.kind {
+            Kind::GitHub => ("PUT", ["merge_method", "sha", "commit_title", "commit_message"]),
+            _ => ("POST", ["Do", "head_commit_id", "MergeTitleField", "MergeMessageField"]),
         };
+        let wording =
+            merge.wording().into_iter().flat_map(|(subject, body)| [json!(subject), json!(body)]);
+        let values = [json!(merge.method), json!(merge.head)].into_iter().chain(wording);
+        let order = names.into_iter().zip(values).collect();
         let path = self.path(format_args!("pulls/{number}/merge"));
         let reply = self.client.write(method, &path, &order)?;
         ensure!(reply.is_success() || matches!(reply.status, 405 | 409 | 422), reply.failure());
         // Gitea's success names no commit, and its 409 can be a conflict as well as a moved head.
-        match self.settled(number, merge.head)? {
+        match settled(&self.read_pull(number)?, merge.head)? {
             Some(settled) => Ok(settled),
             None if reply.is_success() => {
                 bail!(Unavailable(format!("#{number} was merged, but does not show so yet")))
@@ -144,11 +164,10 @@ impl Hosted {
             None => Ok(Merged::Refused(reply.complaint)),
         }
     }
+}
 
-    fn settled(&self, number: u64, head: &Oid) -> Result<Option<Merged>> {
-        let pull = self.read_pull(number)?;
-        Ok(Merged::settled(ended(&pull)?, pull.head.sha == *head))
-    }
+fn settled(pull: &wire::Pull, head: &Oid) -> Result<Option<Merged>> {
+    Ok(Merged::settled(ended(pull)?, pull.head.sha == *head))
 }
 
 /// How `pull` ended, if it has.

@@ -1,6 +1,9 @@
 //! A client for one API: retries, rate limits, redirects, conditional requests and paging.
 
+mod graphql;
+mod log;
 mod patience;
+mod proxy;
 mod transport;
 
 use std::collections::HashMap;
@@ -14,7 +17,7 @@ pub use patience::{Clock, RateLimited, Unavailable};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub(crate) use transport::Reply;
-use transport::Transport;
+use transport::{Ask, Transport};
 
 use crate::address::Address;
 use crate::site::Site;
@@ -78,7 +81,7 @@ impl Client {
         let url = format!("{}{path}", self.base);
         let known = self.memory().replies.get(&url).cloned();
         let etag = known.as_ref().and_then(|known| known.header("etag"));
-        let reply = self.exchange("GET", &url, None, etag)?;
+        let reply = self.exchange(&url, Ask::Read(etag))?;
         if let Some(known) = known.filter(|_| reply.status == 304) {
             return Ok(known);
         }
@@ -93,7 +96,7 @@ impl Client {
     }
 
     pub(crate) fn write(&self, method: &str, path: &str, body: &Value) -> Result<Reply> {
-        self.exchange(method, &format!("{}{path}", self.base), Some(body), None)
+        self.exchange(&format!("{}{path}", self.base), Ask::Write(method, body))
     }
 
     /// Every item of a list, which is each page itself or else its member `key`.
@@ -101,6 +104,16 @@ impl Client {
         &self,
         path: &str,
         key: Option<&str>,
+    ) -> Result<Vec<T>> {
+        self.list_until(path, key, |_| false)
+    }
+
+    /// The same, up to the end of the first page that has an item which `is_wanted`.
+    pub(crate) fn list_until<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        key: Option<&str>,
+        is_wanted: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>> {
         let (path, filter) = path.split_once('?').unwrap_or((path, ""));
         let (size_name, size) = self.page_size;
@@ -121,6 +134,9 @@ impl Client {
             for item in &found {
                 items.push(T::deserialize(item).map_err(|_| strange())?);
             }
+            if items.iter().rev().take(found.len()).any(&is_wanted) {
+                return Ok(items);
+            }
             // Some of Gitea's lists have a count and no links. And a full page stays unchanged when
             // another comes to follow it, so its cached links can be out of date.
             let total = reply.number("x-total-count").unwrap_or(0);
@@ -135,17 +151,11 @@ impl Client {
     }
 
     /// Sends a request, and again only if the server has said that it did not act on it.
-    fn exchange(
-        &self,
-        method: &str,
-        url: &str,
-        body: Option<&Value>,
-        etag: Option<&str>,
-    ) -> Result<Reply> {
+    fn exchange(&self, url: &str, ask: Ask) -> Result<Reply> {
         let (mut url, mut limits, mut redirects) = (url.to_owned(), 0, 0);
         loop {
             self.wait_out_limit()?;
-            let reply = self.transport.send(method, &url, body, etag)?;
+            let reply = self.transport.send(&url, ask)?;
             let now = self.clock.now();
             if let Some(wait) = patience::limit_in(&reply, now, limits) {
                 self.memory().limited_until = Some(now + wait);
@@ -153,6 +163,8 @@ impl Client {
                 if limits == ATTEMPTS {
                     bail!(RateLimited { wait });
                 }
+            } else if reply.status == 302 && matches!(ask, Ask::Tail) {
+                return Ok(reply);
             } else if matches!(reply.status, 301 | 302 | 307 | 308) && redirects < MOST_REDIRECTS {
                 url = self.redirected(&reply)?;
                 redirects += 1;
@@ -173,13 +185,16 @@ impl Client {
         }
     }
 
+    fn location(&self, reply: &Reply) -> Option<Address> {
+        let location = reply.header("location")?;
+        let is_path = location.starts_with('/') && !location.starts_with("//");
+        let origin = if is_path { &self.origin } else { "" };
+        Address::parse(&format!("{origin}{location}")).filter(Address::is_web)
+    }
+
     /// Where a redirect leads, as for a renamed repository, if that is on the token's host.
     fn redirected(&self, reply: &Reply) -> Result<String> {
-        let location = reply.header("location").unwrap_or_default();
-        match Address::parse(location).filter(Address::is_web) {
-            _ if location.starts_with('/') && !location.starts_with("//") => {
-                Ok(format!("{}{location}", self.origin))
-            }
+        match self.location(reply) {
             Some(to) if to.origin() == self.origin => Ok(format!("{}/{}", self.origin, to.path)),
             to => bail!(
                 "{} was redirected to {}, where the token may not go; if the repository has \

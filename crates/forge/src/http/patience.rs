@@ -59,9 +59,11 @@ impl fmt::Display for Unavailable {
 
 impl std::error::Error for Unavailable {}
 
-/// How long to wait, if `reply` is a rate limit. GitHub sends both kinds as 403 or as 429.
+/// How long to wait, if `reply` is a rate limit. GitHub sends both kinds as 403 or as 429, and
+/// for GraphQL as 200 too.
 pub(super) fn limit_in(reply: &Reply, now: SystemTime, attempt: u32) -> Option<Duration> {
-    if !matches!(reply.status, 403 | 429) {
+    let says_so = reply.complaint.to_lowercase().contains("rate limit");
+    if !(matches!(reply.status, 403 | 429) || reply.status == 200 && says_so) {
         return None;
     }
     let seconds = if let Some(seconds) = reply.number("retry-after") {
@@ -70,7 +72,7 @@ pub(super) fn limit_in(reply: &Reply, now: SystemTime, attempt: u32) -> Option<D
         (reply.number("x-ratelimit-remaining"), reply.number("x-ratelimit-reset"))
     {
         reset.saturating_sub(now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs())
-    } else if reply.status == 429 || reply.complaint.to_lowercase().contains("rate limit") {
+    } else if reply.status == 429 || says_so {
         // With no header, GitHub asks for a minute, and for more each time.
         60 << attempt
     } else {

@@ -1,9 +1,13 @@
 //! The forge with no server: Markdown files under `.autoland/forge`, and the repository's branches.
 
+mod fences;
+mod list;
 mod pulls;
 mod sheet;
 mod shelf;
+mod views;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -12,15 +16,15 @@ use autoland_host::git::Repo;
 use autoland_model::ids::Oid;
 use sheet::{Note, Sheet};
 use shelf::{Filed, Shelf};
+use views::comment_at;
 
 use crate::{
-    Ci, Comment, Forge, Issue, Kind, Merge, Merged, NewPull, Pull, Review, Reviews, Standing,
-    marker,
+    Check, Ci, Comment, Forge, Issue, Kind, Merge, Merged, NewIssue, NewPull, Pull, Remark,
+    Reviews, Standing, names,
 };
 
-/// The author of what autoland writes, and of a file that names none.
+/// The author of what autoland writes.
 const SELF: &str = "autoland";
-const UNNAMED: &str = "local";
 
 pub(crate) struct Local {
     root: PathBuf,
@@ -75,6 +79,15 @@ impl Local {
         }
     }
 
+    /// Changes the sheet that `find` gives, and saves it if that made a difference.
+    fn edit(&self, find: impl Fn() -> Result<Filed>, change: impl Fn(&mut Sheet)) -> Result<()> {
+        let _lock = self.lock()?;
+        let mut filed = find()?;
+        let before = filed.sheet.render();
+        change(&mut filed.sheet);
+        if filed.sheet.render() == before { Ok(()) } else { filed.save() }
+    }
+
     fn open_pull(&self, repo: &Repo, is_it: impl Fn(&Sheet) -> bool) -> Result<Option<Filed>> {
         for filed in self.pulls.all()? {
             if filed.sheet.is_open() && is_it(&filed.sheet) {
@@ -86,40 +99,6 @@ impl Local {
         }
         Ok(None)
     }
-}
-
-impl Filed {
-    fn issue(&self) -> Issue {
-        let (title, body) = self.sheet.title_and_body();
-        let author = self.sheet.field("author").unwrap_or(UNNAMED).into();
-        let (url, is_open) = (self.path.display().to_string(), self.sheet.is_open());
-        Issue { number: self.number, title, body, author, url, is_open }
-    }
-
-    fn pull(&self) -> Result<Pull> {
-        let Issue { number, title, body, author, url, .. } = self.issue();
-        let branch = |name| {
-            let branch = self.sheet.field(name).map(str::to_owned);
-            branch.with_context(|| format!("{url} has no `{name}` in its front matter"))
-        };
-        let (head, base) = (branch("head")?, branch("base")?);
-        let is_draft = self.sheet.says("draft", &["true", "yes"]);
-        Ok(Pull { number, url, title, body, author, head, base, is_draft })
-    }
-
-    fn reviews(&self) -> Reviews {
-        let review = |note: &Note| {
-            let (author, body) = (note.author.clone(), note.body());
-            Some(Review { author, verdict: note.verdict?, body, commit: None })
-        };
-        Reviews { all: self.sheet.notes.iter().filter_map(review).collect() }
-    }
-}
-
-/// A comment's id is its place in the file.
-fn comment_at(place: usize, note: &Note) -> Comment {
-    let (author, is_marked) = (note.author.clone(), marker::holds_any(&note.text));
-    Comment { id: place as u64 + 1, author, body: note.body(), is_marked }
 }
 
 impl Forge for Local {
@@ -138,10 +117,21 @@ impl Forge for Local {
         Ok(issue)
     }
 
+    /// A file with no title yet is still being written.
+    fn open_issues(&self) -> Result<Vec<Issue>> {
+        let all = self.issues.all()?.into_iter().map(|filed| filed.issue());
+        Ok(all.filter(|issue| issue.is_open && !issue.title.is_empty()).collect())
+    }
+
     fn comments(&self, number: u64) -> Result<Vec<Comment>> {
         let notes = self.either(number)?.sheet.notes;
         let comments = notes.iter().enumerate().filter(|(_, note)| note.verdict.is_none());
         Ok(comments.map(|(place, note)| comment_at(place, note)).collect())
+    }
+
+    fn own_comment(&self, number: u64, marker: &str) -> Result<Option<Comment>> {
+        let filed = self.either(number)?;
+        Ok(filed.own_note(marker).map(|place| comment_at(place, &filed.sheet.notes[place])))
     }
 
     /// Whoever wrote in these files could write in the checkout.
@@ -154,11 +144,19 @@ impl Forge for Local {
         open.map(|filed| filed.pull()).transpose()
     }
 
+    fn last_pull_from(&self, head: &str) -> Result<Option<Pull>> {
+        let all = self.pulls.all()?;
+        all.iter()
+            .rfind(|filed| filed.sheet.field("head") == Some(head))
+            .map(Filed::pull)
+            .transpose()
+    }
+
     fn propose(&self, marker: &str, new: &NewPull) -> Result<Pull> {
         let repo = self.repo()?;
-        for branch in [&new.head, &new.base] {
-            ensure!(repo.branch_tip(branch)?.is_some(), "there is no branch {branch}");
-        }
+        let tip =
+            |name| repo.branch_tip(name)?.with_context(|| format!("there is no branch {name}"));
+        let (head, _) = (tip(&new.head)?, tip(&new.base)?);
         let _lock = self.lock()?;
         let mut filed = match self.open_pull(&repo, |sheet| sheet.holds(marker))? {
             Some(old) => old,
@@ -170,6 +168,7 @@ impl Forge for Local {
             }
         };
         filed.sheet.set("base", &new.base);
+        filed.sheet.set(pulls::LAST_HEAD, &head.0);
         new.ensure_continues(filed.number, &filed.pull()?.head)?;
         filed.sheet.rewrite(marker, &new.title, &new.body);
         filed.save()?;
@@ -179,9 +178,9 @@ impl Forge for Local {
     fn comment(&self, number: u64, marker: &str, body: &str) -> Result<Comment> {
         let _lock = self.lock()?;
         let mut filed = self.either(number)?;
+        let old = filed.own_note(marker);
         let notes = &mut filed.sheet.notes;
-        let is_ours = |note: &Note| note.author == SELF && marker::holds(&note.text, marker);
-        let place = notes.iter().position(is_ours).unwrap_or_else(|| {
+        let place = old.unwrap_or_else(|| {
             notes.push(Note::comment(SELF));
             notes.len() - 1
         });
@@ -190,14 +189,33 @@ impl Forge for Local {
         Ok(comment_at(place, &filed.sheet.notes[place]))
     }
 
-    fn file_issue(&self, marker: &str, title: &str, body: &str) -> Result<Issue> {
+    fn file_issue(&self, marker: &str, issue: &NewIssue) -> Result<Issue> {
         let _lock = self.lock()?;
         let mut all = self.issues.all()?.into_iter();
         let old = all.find(|filed| filed.sheet.is_open() && filed.sheet.holds(marker));
         let mut filed = old.map_or_else(|| self.start(&self.issues), Ok)?;
-        filed.sheet.rewrite(marker, title, body);
+        filed.sheet.rewrite(marker, &issue.title, &issue.body);
+        filed.sheet.add("labels", issue.labels.iter().map(String::as_str));
+        if let Some(milestone) = &issue.milestone {
+            filed.sheet.set("milestone", milestone);
+        }
         filed.save()?;
         Ok(filed.issue())
+    }
+
+    fn label(&self, number: u64, labels: &[String]) -> Result<()> {
+        self.edit(|| self.either(number), |it| it.add("labels", labels.iter().map(String::as_str)))
+    }
+
+    fn unlabel(&self, number: u64, label: &str) -> Result<()> {
+        self.edit(|| self.either(number), |sheet| sheet.remove("labels", label))
+    }
+
+    fn close_issue(&self, number: u64) -> Result<()> {
+        if !self.issue(number)?.is_open {
+            return Ok(());
+        }
+        self.edit(|| self.either(number), |sheet| sheet.set("state", "closed"))
     }
 
     fn standing(&self, number: u64) -> Result<Standing> {
@@ -209,8 +227,50 @@ impl Forge for Local {
         Ok(Ci::default())
     }
 
+    fn ci_log(&self, _check: &Check) -> Result<String> {
+        Ok(String::new())
+    }
+
     fn reviews(&self, number: u64) -> Result<Reviews> {
         Ok(self.pull(number)?.reviews())
+    }
+
+    fn remarks(&self, number: u64) -> Result<Vec<Remark>> {
+        Ok(self.pull(number)?.remarks())
+    }
+
+    /// A file has no threads.
+    fn resolved_remarks(&self, _number: u64) -> Result<BTreeSet<String>> {
+        Ok(BTreeSet::new())
+    }
+
+    fn reply(&self, number: u64, to: &Remark, marker: &str, body: &str) -> Result<()> {
+        self.comment(number, marker, &to.answered(body)).map(drop)
+    }
+
+    fn resolve(&self, _number: u64, _remark: &str) -> Result<()> {
+        Ok(())
+    }
+
+    fn mark_ready(&self, number: u64) -> Result<()> {
+        self.edit(|| self.pull(number), |sheet| sheet.set("draft", "false"))
+    }
+
+    fn request_reviews(&self, number: u64, logins: &[String]) -> Result<()> {
+        let wanted = names::to_ask(logins, &self.pull(number)?.issue().author, &[]);
+        self.edit(|| self.pull(number), |sheet| sheet.add("reviewers", wanted.iter().copied()))
+    }
+
+    fn delete_branch(&self, branch: &str, head: &Oid) -> Result<()> {
+        let repo = self.repo()?;
+        let is_base = self.open_pull(&repo, |sheet| sheet.field("base") == Some(branch))?.is_some();
+        if is_base || repo.branch_tip(branch)?.as_ref() != Some(head) {
+            return Ok(());
+        }
+        if let Some(pull) = self.last_pull_from(branch)? {
+            self.edit(|| self.pull(pull.number), |sheet| sheet.set(pulls::LAST_HEAD, &head.0))?;
+        }
+        repo.delete_branch(branch, head).map(drop)
     }
 
     fn merge(&self, number: u64, merge: &Merge) -> Result<Merged> {

@@ -7,6 +7,9 @@ use autoland_model::ids::Oid;
 use super::shelf::Filed;
 use crate::{Merge, Mergeable, Merged, Method, Standing, State, Verdict};
 
+/// The field that says where the head branch was last seen, for when it is gone.
+pub(super) const LAST_HEAD: &str = "last-head";
+
 pub(super) fn standing(repo: &Repo, filed: &Filed) -> Result<Standing> {
     let pull = filed.pull()?;
     let base_tip = repo.branch_tip(&pull.base)?;
@@ -14,7 +17,9 @@ pub(super) fn standing(repo: &Repo, filed: &Filed) -> Result<Standing> {
         let state = State::Merged(commit);
         return Ok(Standing { pull, head, base_tip, is_from_fork: false, state });
     }
-    let head = repo.branch_tip(&pull.head)?;
+    // A file that was written by hand may name none, and zeros are git's word for no commit.
+    let last = || Oid(filed.sheet.field(LAST_HEAD).map_or("0".repeat(40), Into::into));
+    let head = repo.branch_tip(&pull.head)?.or_else(|| (!filed.sheet.is_open()).then(last));
     let head =
         head.with_context(|| format!("the branch {} of #{} is gone", pull.head, pull.number))?;
     let state = match &base_tip {
@@ -61,7 +66,11 @@ pub(super) fn merge(repo: &Repo, filed: &mut Filed, merge: &Merge) -> Result<Mer
     };
     let tree = repo.tree_of(&head)?;
     ensure!(tree == *merge.tested.tree(), "the head of #{} is not what was tested", pull.number);
-    let message = format!("{} (#{})\n", pull.title, pull.number);
+    let message = match merge.wording() {
+        Some((subject, "")) => format!("{subject}\n"),
+        Some((subject, body)) => format!("{subject}\n\n{body}\n"),
+        None => format!("{} (#{})\n", pull.title, pull.number),
+    };
     let commit = match merge.method {
         Method::Merge => repo.authored_commit(&tree, &[&tip, &head], &message)?,
         Method::Squash => repo.authored_commit(&tree, &[&tip], &message)?,

@@ -1,7 +1,10 @@
 //! The Markdown file of one issue or pull request: optional front matter, a title, a body, and
 //! then comments and reviews under headings such as `## Comment by NAME`.
 
-use crate::{Verdict, marker};
+use std::ops::Range;
+
+use super::{fences, list};
+use crate::{Verdict, marker, names};
 
 const HEADINGS: [(&str, Option<Verdict>); 3] = [
     ("comment by ", None),
@@ -54,8 +57,9 @@ impl Sheet {
         let (front, rest) = split_front(&lines).unwrap_or((&[], &lines));
         let mut sheet =
             Self { front: front.iter().map(|&line| line.into()).collect(), ..Self::default() };
-        for line in rest {
-            if let Some(note) = Note::opened_by(line) {
+        let fenced = fences::fenced(rest, |line| Note::opened_by(line).is_some());
+        for (line, is_fenced) in rest.iter().zip(fenced) {
+            if let Some(note) = Note::opened_by(line).filter(|_| !is_fenced) {
                 sheet.notes.push(note);
             } else {
                 let text = sheet.notes.last_mut().map_or(&mut sheet.text, |note| &mut note.text);
@@ -76,8 +80,39 @@ impl Sheet {
 
     pub(super) fn field(&self, name: &str) -> Option<&str> {
         let value = self.front.iter().find_map(|line| value_in(line, name))?;
-        let unquoted = ['"', '\''].iter().find_map(|q| value.strip_prefix(*q)?.strip_suffix(*q));
-        Some(unquoted.unwrap_or(value)).filter(|value| !value.is_empty())
+        Some(list::unquoted(value)).filter(|value| !value.is_empty())
+    }
+
+    /// The field's own line, and those below it that hold its items.
+    fn lines_of(&self, name: &str) -> Option<Range<usize>> {
+        let start = self.front.iter().position(|line| value_in(line, name).is_some())?;
+        let below = self.front[start + 1..].iter();
+        Some(start..start + 1 + below.take_while(|line| line.trim_start().starts_with('-')).count())
+    }
+
+    pub(super) fn list(&self, name: &str) -> Vec<String> {
+        let lines = self.lines_of(name).and_then(|lines| self.front[lines].split_first());
+        let items =
+            lines.and_then(|(first, below)| Some(list::read(value_in(first, name)?, below)));
+        items.unwrap_or_default()
+    }
+
+    /// Adds to the list `name` those of `items` that it lacks.
+    pub(super) fn add<'a>(&mut self, name: &str, items: impl IntoIterator<Item = &'a str>) {
+        let mut all = self.list(name);
+        let missing = names::missing(items, &all);
+        if !missing.is_empty() {
+            all.extend(missing.into_iter().map(Into::into));
+            self.set(name, &list::write(&all));
+        }
+    }
+
+    pub(super) fn remove(&mut self, name: &str, item: &str) {
+        let (gone, kept): (Vec<_>, _) =
+            self.list(name).into_iter().partition(|it| names::is_same(it, item.trim()));
+        if !gone.is_empty() {
+            self.set(name, &list::write(&kept));
+        }
     }
 
     /// Whether the field `name` begins with one of `words`, whatever remark follows.
@@ -87,11 +122,8 @@ impl Sheet {
     }
 
     pub(super) fn set(&mut self, name: &str, value: &str) {
-        let line = format!("{name}: {value}");
-        match self.front.iter_mut().find(|line| value_in(line, name).is_some()) {
-            Some(old) => *old = line,
-            None => self.front.push(line),
-        }
+        let lines = self.lines_of(name).unwrap_or(self.front.len()..self.front.len());
+        self.front.splice(lines, [format!("{name}: {}", value.replace(['\n', '\r'], " "))]);
     }
 
     pub(super) fn is_open(&self) -> bool {

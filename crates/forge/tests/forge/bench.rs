@@ -11,11 +11,9 @@ use autoland_forge::*;
 use autoland_model::ids::Oid;
 use autoland_model::ledger::{Demands, judge};
 use autoland_testkit::fake_github::FakeGitHub;
+pub(crate) use autoland_testkit::gitea::{STRANGER, WRITER};
 use tempfile::TempDir;
 
-/// On a server, this user has write access and `STRANGER` has not.
-pub(crate) const WRITER: &str = "writer";
-pub(crate) const STRANGER: &str = "stranger";
 pub(crate) const BOT: &str = "review-bot";
 
 /// What other people do, by whatever means their forge gives them.
@@ -132,9 +130,19 @@ impl<P> Bench<P> {
     }
 
     pub(crate) fn merge_by(&self, method: Method, number: u64, head: &Oid) -> Merged {
+        self.merge_saying(None, method, number, head)
+    }
+
+    pub(crate) fn merge_saying(
+        &self,
+        message: Option<&str>,
+        method: Method,
+        number: u64,
+        head: &Oid,
+    ) -> Merged {
         let demands = Demands { only_documents: true, ..Demands::default() };
         let (tested, _) = judge(&self.tree(head), &[], &demands).unwrap();
-        self.forge.merge(number, &Merge { head, tested: &tested, method }).unwrap()
+        self.forge.merge(number, &Merge { head, tested: &tested, method, message }).unwrap()
     }
 
     pub(crate) fn merge(&self, number: u64, head: &Oid) -> Merged {
@@ -153,6 +161,10 @@ impl<P> Bench<P> {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
+}
+
+pub(crate) fn new_issue(title: &str, body: &str) -> NewIssue {
+    NewIssue { title: title.into(), body: body.into(), ..NewIssue::default() }
 }
 
 pub(crate) fn new_pull(head: &str) -> NewPull {

@@ -2,7 +2,7 @@
 
 use autoland_forge::*;
 
-use crate::bench::{BOT, Bench, People, STRANGER, Server, WRITER, new_pull};
+use crate::bench::{BOT, Bench, People, STRANGER, Server, WRITER, new_issue, new_pull};
 
 /// Makes a test of each promise, for the bench that `$bench` gives.
 macro_rules! promises {
@@ -61,7 +61,8 @@ pub(crate) fn issues_and_comments_are_read(bench: &Bench<impl People>) {
 }
 
 pub(crate) fn a_marked_issue_is_filed_once(bench: &Bench<impl People>) {
-    let file = |marker, title, body| bench.forge.file_issue(marker, title, body).unwrap();
+    let file =
+        |marker, title, body| bench.forge.file_issue(marker, &new_issue(title, body)).unwrap();
     let first = file("ci/1 -->", "CI fails", "Once");
     let again = file("ci/1 -->", "CI still fails", "Twice");
     assert_eq!(
@@ -80,7 +81,7 @@ pub(crate) fn writers_at_the_same_time_make_no_twins(bench: &Bench<impl People>)
     let forge = &bench.forge;
     std::thread::scope(|scope| {
         for marker in ["a", "a", "b", "b", "c", "c"] {
-            scope.spawn(move || forge.file_issue(marker, marker, "").unwrap());
+            scope.spawn(move || forge.file_issue(marker, &new_issue(marker, "")).unwrap());
         }
     });
     let mut titles = [1, 2, 3].map(|number| forge.issue(number).unwrap().title);
@@ -201,7 +202,7 @@ pub(crate) fn only_writers_and_bots_direct(bench: &Bench<impl Server>) {
 pub(crate) fn a_strangers_marker_and_veto_do_not_count(bench: &Bench<impl Server>) {
     let forged = "<!-- autoland: sums -->\n\nForged";
     let issue = bench.people.open_issue(STRANGER, "Sums", forged);
-    assert_ne!(bench.forge.file_issue("sums", "Sums", "Ours").unwrap().number, issue);
+    assert_ne!(bench.forge.file_issue("sums", &new_issue("Sums", "Ours")).unwrap().number, issue);
     bench.people.say(issue, STRANGER, forged);
     bench.forge.comment(issue, "sums", "Ours").unwrap();
     assert_eq!(said(bench, issue), ["Forged", "Ours"]);
@@ -244,7 +245,7 @@ pub(crate) fn protection_waits_for_checks_and_then_for_approval(bench: &Bench<im
 }
 
 pub(crate) fn long_lists_are_read_to_their_end(bench: &Bench<impl Server>) {
-    let ours = bench.forge.file_issue("first", "First", "").unwrap().number;
+    let ours = bench.forge.file_issue("first", &new_issue("First", "")).unwrap().number;
     let (number, head) = bench.proposed("sums");
     for count in 1..=101 {
         bench.people.open_issue(WRITER, "Later", "");
@@ -258,5 +259,5 @@ pub(crate) fn long_lists_are_read_to_their_end(bench: &Bench<impl Server>) {
             assert_eq!(bench.forge.reviews(number).unwrap().all.len(), count);
         }
     }
-    assert_eq!(bench.forge.file_issue("first", "First", "").unwrap().number, ours);
+    assert_eq!(bench.forge.file_issue("first", &new_issue("First", "")).unwrap().number, ours);
 }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use autoland_forge::*;
 use autoland_testkit::fake_github::{FakeGitHub, Fault, TOKEN};
 
-use crate::bench::{Stopwatch, WRITER, client_of, new_pull};
-use crate::github::bench;
+use crate::bench::{Stopwatch, WRITER, client_of, new_issue, new_pull};
+use crate::github::{bench, writes};
 
 /// A fake with issue 1, a client of it, and the client's clock.
 fn start() -> (FakeGitHub, Box<dyn Forge>, Arc<Stopwatch>) {
@@ -29,7 +29,7 @@ fn each_write_happens_once_whatever_becomes_of_its_reply() {
         let (fake, forge, head) = (&bench.people, &bench.forge, bench.push("sums", "sum.txt", "2"));
         for (method, text) in [("POST", "First"), ("PATCH", "Second")] {
             fake.fail_next(method, fault.clone());
-            assert_eq!(forge.file_issue("m", "Sums", text).unwrap().body, text);
+            assert_eq!(forge.file_issue("m", &new_issue("Sums", text)).unwrap().body, text);
             fake.fail_next(method, fault.clone());
             assert_eq!(forge.comment(1, "m", text).unwrap().body, text);
             fake.fail_next(method, fault.clone());
@@ -40,9 +40,7 @@ fn each_write_happens_once_whatever_becomes_of_its_reply() {
         assert_eq!(bench.merge(2, &head), Merged::As(bench.tip()));
         let issues = fake.issues();
         assert_eq!((issues.len(), issues[0].comments.len(), fake.pulls().len()), (1, 1, 1));
-        let writes =
-            fake.exchanges().into_iter().filter(|it| it.method != "GET" && it.status < 300);
-        assert_eq!(writes.count(), 7, "{fault:?}");
+        assert_eq!(writes(fake), 7, "{fault:?}");
     }
 }
 

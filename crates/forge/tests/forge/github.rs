@@ -7,7 +7,7 @@ use autoland_forge::*;
 use autoland_model::ids::Oid;
 use autoland_testkit::fake_github::{FakeGitHub, Fault, TOKEN};
 
-use crate::bench::{Bench, People, STRANGER, Server, WRITER, client_of};
+use crate::bench::{Bench, People, STRANGER, Server, WRITER, client_of, new_issue};
 use crate::contract::promises;
 
 impl People for FakeGitHub {
@@ -57,6 +57,15 @@ pub(crate) fn bench() -> Bench<FakeGitHub> {
     Bench::new(fake, tempfile::tempdir().unwrap(), Some(remote), forge)
 }
 
+/// How many requests have changed something.
+pub(crate) fn writes(fake: &FakeGitHub) -> usize {
+    let mut all = fake.exchanges();
+    all.retain(|it| !it.request["query"].as_str().is_some_and(|query| query.starts_with("query")));
+    all.iter()
+        .filter(|it| it.method != "GET" && it.status < 300 && it.reply["errors"].is_null())
+        .count()
+}
+
 promises!(every_forge, bench());
 promises!(every_server, bench());
 
@@ -101,7 +110,7 @@ fn an_app_finds_its_own_writes() {
     let bench = bench();
     bench.people.act_as_app("github-actions[bot]");
     bench.people.fail_next("POST", Fault::LostReply);
-    bench.forge.file_issue("nightly", "CI fails", "").unwrap();
+    bench.forge.file_issue("nightly", &new_issue("CI fails", "")).unwrap();
     assert_eq!(bench.people.issues().len(), 1);
 }
 

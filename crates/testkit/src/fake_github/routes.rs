@@ -1,10 +1,11 @@
-//! What each of the fake GitHub's endpoints does. `None` is a 404.
+//! The fake GitHub's endpoints, and what those that only read give. `None` is a 404.
 
 use serde_json::{Value, json};
 
 use super::server::{Reply, Request};
-use super::shapes;
 use super::world::{Topic, World};
+use super::writes::write;
+use super::{graphql, logs, shapes};
 
 pub(super) fn route(world: &mut World, request: &Request) -> Option<Reply> {
     let path = request.target.split('?').next()?;
@@ -14,6 +15,7 @@ pub(super) fn route(world: &mut World, request: &Request) -> Option<Reply> {
             Some(Reply::refusal(403, "Resource not accessible by integration"))
         }
         ("GET", ["user"]) => Some(Reply::new(200, shapes::profile(&world.login))),
+        ("POST", ["graphql"]) => Some(graphql::answer(world, &request.body)),
         ("GET", ["repos", "acme", "calc", rest @ ..]) => read(world, request, rest),
         (method, ["repos", "acme", "calc", rest @ ..]) => write(world, method, rest, &request.body),
         _ => None,
@@ -35,7 +37,10 @@ fn read(world: &mut World, request: &Request, path: &[&str]) -> Option<Reply> {
             ));
         }
         ["pulls"] => {
-            let pulls: Vec<_> = listed.filter(|topic| topic.is_pull()).collect();
+            let head = parameter(request, "head").map(unescape);
+            let is_from =
+                |it: &Topic| head.as_ref().is_none_or(|head| *head == format!("acme:{}", it.head));
+            let pulls: Vec<_> = listed.filter(|topic| topic.is_pull() && is_from(topic)).collect();
             return Some(paged(pulls.iter().map(|it| shapes::listed_pull(world, it)).collect()));
         }
         ["pulls", number] => whole_pull(world, number.parse().ok()?)?,
@@ -44,11 +49,32 @@ fn read(world: &mut World, request: &Request, path: &[&str]) -> Option<Reply> {
             let reviews = world.reviews.iter().enumerate().filter(|(_, it)| it.number == number);
             return Some(paged(reviews.map(shapes::review).collect()));
         }
+        ["pulls", number, "comments"] => {
+            let threads = world.threads.iter().filter(|it| it.number.to_string() == number);
+            let all =
+                threads.flat_map(|it| it.comments.iter().map(|one| shapes::line_comment(it, one)));
+            return Some(paged(all.collect()));
+        }
+        ["pulls", number, "requested_reviewers"] => {
+            shapes::requests(&topic(world, number)?.requested)
+        }
+        ["labels"] => return Some(paged(shapes::labels(&world.labels))),
+        ["milestones"] => {
+            let all =
+                (1..).zip(&world.milestones).map(|(number, it)| shapes::milestone(number, it));
+            return Some(paged(all.collect()));
+        }
+        ["actions", "jobs", job, "logs"] => return logs::redirect(world, job),
+        ["check-runs", id] => shapes::check(world, world.check_run(id)?),
+        ["check-runs", id, "annotations"] => {
+            let report = world.reports.get(&world.check_run(id)?.key());
+            return Some(paged(report.iter().map(|(_, note)| shapes::annotation(note)).collect()));
+        }
         ["commits", commit, kind @ ("check-runs" | "status")] => {
             let is_run = kind == "check-runs";
-            let checks = world.checks.iter().enumerate();
-            let checks = checks.filter(|(_, it)| it.commit == commit && it.is_run == is_run);
-            let all: Vec<_> = checks.map(shapes::check).collect();
+            let checks =
+                world.checks.iter().filter(|it| it.commit == commit && it.is_run == is_run);
+            let all: Vec<_> = checks.map(|check| shapes::check(world, check)).collect();
             let mut reply = paged(all.clone());
             reply.body = match is_run {
                 true => json!({"total_count": all.len(), "check_runs": reply.body}),
@@ -62,7 +88,8 @@ fn read(world: &mut World, request: &Request, path: &[&str]) -> Option<Reply> {
         }
         ["rules", "branches", name] => {
             let ruleset = world.protections.get(name).filter(|it| it.is_ruleset);
-            return Some(paged(ruleset.into_iter().map(shapes::rule).collect()));
+            let queue = world.queued_branches.contains(name).then(shapes::queue_rule);
+            return Some(paged(ruleset.into_iter().flat_map(shapes::rules).chain(queue).collect()));
         }
         ["collaborators", login, "permission"] => {
             let permission = world.users.get(login)?;
@@ -73,82 +100,14 @@ fn read(world: &mut World, request: &Request, path: &[&str]) -> Option<Reply> {
     Some(Reply::new(200, body))
 }
 
-fn write(world: &mut World, method: &str, path: &[&str], body: &Value) -> Option<Reply> {
-    let text = |name: &str| body[name].as_str().unwrap_or_default();
-    if text("body").chars().count() > 65_536 || text("title").chars().count() > 256 {
-        return Some(invalid("The text is too long"));
-    }
-    let login = world.login.clone();
-    Some(match (method, path) {
-        ("POST", ["issues"]) => {
-            Reply::new(201, shapes::issue(world.open(&login, text("title"), text("body"))))
-        }
-        ("POST", ["issues", number, "comments"]) => {
-            let comment = world.comment(number.parse().ok()?, &login, text("body"))?;
-            Reply::new(201, shapes::comment(&comment))
-        }
-        ("PATCH", ["issues", "comments", id]) => {
-            let mut all = world.topics.iter_mut().flat_map(|topic| &mut topic.comments);
-            let comment = all.find(|comment| comment.id.to_string() == *id)?;
-            comment.body = text("body").into();
-            Reply::new(200, shapes::comment(comment))
-        }
-        ("PATCH", [kind @ ("issues" | "pulls"), number]) => {
-            let it = topic(world, number)?;
-            let fields = [("title", &mut it.title), ("body", &mut it.body), ("base", &mut it.base)];
-            for (name, field) in fields.into_iter().filter(|(name, _)| body[name].is_string()) {
-                *field = text(name).into();
-            }
-            let (number, issue) = (it.number, shapes::issue(it));
-            Reply::new(200, if *kind == "pulls" { whole_pull(world, number)? } else { issue })
-        }
-        ("POST", ["pulls"]) => {
-            let (head, base) = (text("head"), text("base"));
-            let Some((head_tip, base_tip)) = world.tip(head).zip(world.tip(base)) else {
-                return Some(invalid("No such branch"));
-            };
-            if !world.has_commits(&head_tip, &base_tip) {
-                return Some(invalid(&format!("No commits between {base} and {head}")));
-            }
-            if world.topics.iter().any(|it| it.is_open && it.head == head && it.base == base) {
-                return Some(invalid(&format!("A pull request already exists for acme:{head}")));
-            }
-            let pull = world.open(&login, text("title"), text("body"));
-            (pull.head, pull.base, pull.is_draft) =
-                (head.into(), base.into(), body["draft"] == true);
-            let pull = pull.clone();
-            Reply::new(201, shapes::pull(world, &pull, "unknown"))
-        }
-        ("PUT", ["pulls", number, "merge"]) => {
-            let pull = topic(world, number).filter(|topic| topic.is_pull())?.clone();
-            if body["sha"].as_str().is_some_and(|pinned| pinned != world.head_of(&pull)) {
-                return Some(Reply::refusal(409, "Head branch was modified"));
-            }
-            match world.merge(&pull, body["merge_method"].as_str().unwrap_or("merge")) {
-                Ok(sha) => {
-                    Reply::new(200, json!({"sha": sha, "merged": true, "message": "Merged"}))
-                }
-                Err(reason) => Reply::refusal(405, &reason),
-            }
-        }
-        _ => return None,
-    })
-}
-
-fn topic<'a>(world: &'a mut World, number: &str) -> Option<&'a mut Topic> {
+pub(super) fn topic<'a>(world: &'a mut World, number: &str) -> Option<&'a mut Topic> {
     world.topic(number.parse().ok()?)
 }
 
-fn whole_pull(world: &mut World, number: u64) -> Option<Value> {
+pub(super) fn whole_pull(world: &mut World, number: u64) -> Option<Value> {
     let pull = world.topic(number).filter(|topic| topic.is_pull())?.clone();
     let state = world.mergeable_state(&pull);
     Some(shapes::pull(world, &pull, state))
-}
-
-fn invalid(reason: &str) -> Reply {
-    let mut reply = Reply::refusal(422, "Validation Failed");
-    reply.body["errors"] = json!([{"code": "custom", "message": reason}]);
-    reply
 }
 
 fn parameters(request: &Request) -> impl Iterator<Item = (&str, &str)> {

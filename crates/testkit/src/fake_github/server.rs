@@ -11,13 +11,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::world::World;
-use super::{Exchange, Fault, TOKEN, routes};
+use super::{Exchange, Fault, TOKEN, graphql, routes};
 
 pub(super) struct Request {
     pub(super) method: String,
     pub(super) target: String,
     pub(super) body: Value,
-    headers: BTreeMap<String, String>,
+    pub(super) headers: BTreeMap<String, String>,
 }
 
 pub(super) struct Reply {
@@ -36,25 +36,39 @@ impl Reply {
     }
 }
 
-pub(super) fn serve(listener: &TcpListener, world: &Mutex<World>) {
+/// What answers a request. `None` hangs up.
+pub(super) type Handler = fn(&Mutex<World>, Request) -> Option<Reply>;
+
+pub(super) fn serve(listener: &TcpListener, world: &Mutex<World>, handler: Handler) {
     for stream in listener.incoming().flatten() {
         if world.lock().unwrap().is_stopped {
             return;
         }
         // An error is a client that went away, as a killed engine does.
         let Ok(request) = read(&stream) else { continue };
-        let reply = answer(&mut world.lock().unwrap(), request);
-        if let Some(reply) = reply {
+        if let Some(reply) = handler(world, request) {
             write(&stream, &reply).ok();
         }
     }
+}
+
+pub(super) fn api(world: &Mutex<World>, request: Request) -> Option<Reply> {
+    let hook = world.lock().unwrap().hook.clone();
+    if let Some(hook) = hook {
+        hook(&request.method, &request.target);
+    }
+    answer(&mut world.lock().unwrap(), request)
 }
 
 fn answer(world: &mut World, request: Request) -> Option<Reply> {
     let place = world.faults.iter().position(|(method, _)| *method == request.method);
     let fault = place.map(|place| world.faults.remove(place).1);
     let mut reply = if let Some(Fault::Refusal(status, message, headers)) = &fault {
-        Reply { headers: headers.iter().cloned().collect(), ..Reply::refusal(*status, message) }
+        let reply = match status {
+            200 => graphql::refusal(message),
+            _ => Reply::refusal(*status, message),
+        };
+        Reply { headers: headers.iter().cloned().collect(), ..reply }
     } else if request.headers.get("authorization") != Some(&format!("Bearer {TOKEN}")) {
         Reply::refusal(401, "Bad credentials")
     } else if !request.headers.contains_key("user-agent") {
@@ -102,7 +116,11 @@ fn read(stream: &TcpStream) -> io::Result<Request> {
 }
 
 fn write(mut stream: &TcpStream, reply: &Reply) -> io::Result<()> {
-    let body = if reply.status == 304 { String::new() } else { reply.body.to_string() };
+    let body = match &reply.body {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        body => body.to_string(),
+    };
     let mut text = format!("HTTP/1.1 {} Fake\r\nconnection: close\r\n", reply.status);
     text.extend(reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
     text += &format!("content-type: application/json\r\ncontent-length: {}\r\n\r\n", body.len());

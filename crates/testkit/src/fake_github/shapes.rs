@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::world::{Check, Comment, Protection, Review, Topic, World};
+use super::world::{Check, Comment, Protection, Review, Thread, Topic, World};
 
 const WEB: &str = "https://github.example/acme/calc";
 
@@ -63,6 +63,35 @@ fn repository() -> Value {
     repository
 }
 
+pub(super) fn node_id(topic: &Topic) -> String {
+    format!("N_{}", topic.number)
+}
+
+pub(super) fn label(name: &str) -> Value {
+    let others = "#id $node_id $url ?description !default ?archived_at ?archived_by";
+    padded(json!({"name": name, "color": "ededed"}), "", others)
+}
+
+pub(super) fn labels(names: &[String]) -> Vec<Value> {
+    names.iter().map(|name| label(name)).collect()
+}
+
+pub(super) fn milestone(number: usize, title: &str) -> Value {
+    let others = "#id $node_id $url ?creator ?description ?due_on ?closed_at #open_issues \
+                  #closed_issues @created_at @updated_at";
+    padded(json!({"number": number, "title": title, "state": "open"}), "html labels", others)
+}
+
+pub(super) fn requests(names: &[String]) -> Value {
+    let users = names.iter().filter(|name| !name.contains('/')).map(|login| user(login));
+    let teams = names.iter().filter_map(|name| name.split_once('/')).map(|(_, slug)| {
+        let team =
+            json!({"name": slug, "slug": slug, "permission": "push", "type": "organization"});
+        padded(team, "html members repositories", "#id $node_id $url ?description ?parent")
+    });
+    json!({"users": users.collect::<Value>(), "teams": teams.collect::<Value>()})
+}
+
 fn topic(topic: &Topic) -> Value {
     let kind = if topic.is_pull() { "pull" } else { "issues" };
     let value = json!({
@@ -73,9 +102,13 @@ fn topic(topic: &Topic) -> Value {
         "user": user(&topic.author),
         "state": if topic.is_open { "open" } else { "closed" },
         "html_url": format!("{WEB}/{kind}/{}", topic.number),
+        "node_id": node_id(topic),
+        "labels": labels(&topic.labels),
+        "milestone": topic.milestone.as_ref().map(|title| milestone(0, title)),
+        "assignee": topic.assignees.first().map(|login| user(login)),
+        "assignees": topic.assignees.iter().map(|login| user(login)).collect::<Value>(),
     });
-    let others = "?assignee ?closed_at $node_id *labels ?milestone !locked $url @created_at \
-                  @updated_at";
+    let others = "?closed_at !locked $url @created_at @updated_at";
     padded(value, "comments", others)
 }
 
@@ -91,6 +124,25 @@ pub(super) fn issue(it: &Topic) -> Value {
 pub(super) fn comment(comment: &Comment) -> Value {
     let value = json!({"id": comment.id, "body": comment.body, "user": user(&comment.author)});
     padded(value, "html issue", "$node_id $url @created_at @updated_at")
+}
+
+pub(super) fn line_comment(thread: &Thread, comment: &Comment) -> Value {
+    let mut value = json!({
+        "id": comment.id,
+        "body": comment.body,
+        "user": user(&comment.author),
+        "path": thread.path,
+        "line": thread.line,
+        "position": 1,
+        "author_association": "NONE",
+        "_links": links("self html pull_request"),
+    });
+    if *comment != thread.comments[0] {
+        value["in_reply_to_id"] = thread.comments[0].id.into();
+    }
+    let others = "$node_id $url ?pull_request_review_id $diff_hunk $commit_id $original_commit_id \
+                  @created_at @updated_at";
+    padded(value, "html pull_request", others)
 }
 
 fn links(names: &str) -> Value {
@@ -139,26 +191,33 @@ pub(super) fn review((id, review): (usize, &Review)) -> Value {
     padded(value, "html pull_request", "$node_id")
 }
 
-pub(super) fn check((id, check): (usize, &Check)) -> Value {
-    let Check { commit, name, state, is_run } = check;
+pub(super) fn check(world: &World, check: &Check) -> Value {
+    let Check { id, commit, name, state, is_run } = check;
     let summary = format!("{name}: {state}");
     if !is_run {
         let status = json!({"id": id, "context": name, "state": state, "description": summary});
         return padded(status, "target", "$node_id ?avatar_url $url @created_at @updated_at");
     }
     let has_ended = !matches!(state.as_str(), "queued" | "in_progress");
-    let output = json!({"summary": summary});
+    let text = world.reports.get(&check.key()).map(|(text, _)| text);
+    let output =
+        json!({"summary": summary, "text": text, "annotations_count": text.iter().count()});
     let run = json!({
         "id": id,
         "name": name,
         "head_sha": commit,
         "status": if has_ended { "completed" } else { state },
         "conclusion": has_ended.then_some(state),
-        "output": padded(output, "annotations", "?title ?text #annotations_count"),
+        "output": padded(output, "annotations", "?title"),
     });
     let others = "$node_id $url ?started_at ?completed_at ?external_id ?check_suite ?app \
                   *pull_requests";
     padded(run, "html details", others)
+}
+
+pub(super) fn annotation(message: &str) -> Value {
+    let value = json!({"path": "sum.txt", "start_line": 1, "end_line": 1, "message": message});
+    padded(value, "", "$blob_href ?start_column ?end_column ?annotation_level ?title ?raw_details")
 }
 
 pub(super) fn combined_status(commit: &str, all: &[Value], page: Value) -> Value {
@@ -189,18 +248,35 @@ pub(super) fn branch(name: &str, tip: &str, protection: Option<&Protection>) -> 
         "commit": padded(commit, "html comments", "$url $node_id ?author ?committer *parents"),
         "_links": {"html": WEB, "self": WEB},
         "protected": protection.is_some(),
-        "protection": {"required_status_checks": {"contexts": contexts, "checks": checks}},
+        "protection": {
+            "enabled": protection.is_some(),
+            "required_status_checks": {"contexts": contexts, "checks": checks},
+        },
     });
     padded(value, "protection", "")
 }
 
-pub(super) fn rule(protection: &Protection) -> Value {
+pub(super) fn rules(protection: &Protection) -> [Value; 2] {
     let checks: Value = protection.checks.iter().map(|name| json!({"context": name})).collect();
-    json!({
+    let checks = json!({
         "type": "required_status_checks",
         "parameters": {
             "required_status_checks": checks,
             "strict_required_status_checks_policy": false,
         },
-    })
+    });
+    let reviews = json!({
+        "required_approving_review_count": u8::from(protection.wants_approval),
+        "required_review_thread_resolution": protection.wants_resolved,
+    });
+    let others =
+        "!dismiss_stale_reviews_on_push !require_code_owner_review !require_last_push_approval";
+    [checks, json!({"type": "pull_request", "parameters": padded(reviews, "", others)})]
+}
+
+pub(super) fn queue_rule() -> Value {
+    let others = "#check_response_timeout_minutes #max_entries_to_build #max_entries_to_merge \
+                  #min_entries_to_merge #min_entries_to_merge_wait_minutes";
+    let parameters = json!({"grouping_strategy": "ALLGREEN", "merge_method": "SQUASH"});
+    json!({"type": "merge_queue", "parameters": padded(parameters, "", others)})
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 
 use super::{Exchange, Fault, LOGIN};
 
@@ -15,6 +16,11 @@ pub struct Topic {
     pub body: String,
     pub is_open: bool,
     pub comments: Vec<Comment>,
+    pub labels: Vec<String>,
+    pub milestone: Option<String>,
+    pub assignees: Vec<String>,
+    /// Those who are asked for a review and have not given it. A team is `acme/NAME`.
+    pub requested: Vec<String>,
     /// A branch. It is empty for an issue, as is `base`.
     pub head: String,
     pub base: String,
@@ -36,6 +42,16 @@ pub struct Comment {
     pub body: String,
 }
 
+/// A comment on a line of a pull request, and the answers to it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Thread {
+    pub(super) number: u64,
+    pub path: String,
+    pub line: u64,
+    pub comments: Vec<Comment>,
+    pub is_resolved: bool,
+}
+
 pub(super) struct Review {
     pub(super) number: u64,
     pub(super) author: String,
@@ -45,30 +61,58 @@ pub(super) struct Review {
 }
 
 pub(super) struct Check {
+    pub(super) id: u64,
     pub(super) commit: String,
     pub(super) name: String,
     pub(super) state: String,
     pub(super) is_run: bool,
 }
 
+impl Check {
+    pub(super) fn key(&self) -> (String, String) {
+        (self.commit.clone(), self.name.clone())
+    }
+}
+
+#[derive(Default)]
 pub(super) struct Protection {
     pub(super) checks: Vec<String>,
+    pub(super) wants_approval: bool,
+    pub(super) wants_resolved: bool,
     pub(super) is_ruleset: bool,
 }
+
+type Hook = Arc<dyn Fn(&str, &str) + Send + Sync>;
 
 #[derive(Default)]
 pub(super) struct World {
     pub(super) repository: PathBuf,
     pub(super) url: String,
+    pub(super) logs_url: String,
     pub(super) login: String,
     pub(super) users: BTreeMap<String, String>,
     pub(super) topics: Vec<Topic>,
     pub(super) reviews: Vec<Review>,
     pub(super) checks: Vec<Check>,
     pub(super) protections: BTreeMap<String, Protection>,
+    pub(super) labels: Vec<String>,
+    pub(super) milestones: Vec<String>,
+    pub(super) threads: Vec<Thread>,
+    /// By commit and name, as are the reports.
+    pub(super) logs: BTreeMap<(String, String), String>,
+    pub(super) reports: BTreeMap<(String, String), (String, String)>,
+    pub(super) queued_branches: BTreeSet<String>,
+    pub(super) calls_queues_blocked: bool,
+    /// Pull requests, each with the head that it had. A push takes one out.
+    pub(super) queue: Vec<(u64, String)>,
+    pub(super) hook: Option<Hook>,
+    pub(super) has_leaked: bool,
     pub(super) faults: Vec<(String, Fault)>,
     pub(super) exchanges: Vec<Exchange>,
     pub(super) is_stopped: bool,
+    ids: u64,
+    /// Where each pull request's head was last seen while it was open.
+    heads: BTreeMap<u64, String>,
     /// The pairs of a tip and a head that someone has asked about.
     asked: BTreeSet<(String, String)>,
     /// The tree that each such pair merges to, unless it conflicts.
@@ -76,10 +120,11 @@ pub(super) struct World {
 }
 
 impl World {
-    pub(super) fn new(repository: PathBuf, url: String) -> Self {
+    pub(super) fn new(repository: PathBuf, url: String, logs_url: String) -> Self {
         std::fs::create_dir_all(&repository).unwrap();
         let users = [(LOGIN.into(), "write".into())].into();
-        let world = Self { repository, url, login: LOGIN.into(), users, ..Self::default() };
+        let world =
+            Self { repository, url, logs_url, login: LOGIN.into(), users, ..Self::default() };
         world.git(&["init", "--bare", "--initial-branch=main"]).expect("git makes a repository");
         world
     }
@@ -101,7 +146,65 @@ impl World {
 
     pub(super) fn head_of(&self, pull: &Topic) -> String {
         let merged = pull.merged.as_ref().map(|(head, _)| head.clone());
-        merged.or_else(|| self.tip(&pull.head)).unwrap_or_default()
+        let live = || pull.is_open.then(|| self.tip(&pull.head)).flatten();
+        merged.or_else(live).or_else(|| self.heads.get(&pull.number).cloned()).unwrap_or_default()
+    }
+
+    fn note_head(&mut self, pull: &Topic) {
+        if pull.is_pull() {
+            self.heads.insert(pull.number, self.head_of(pull));
+        }
+    }
+
+    pub(super) fn make_pull(&mut self, number: u64, head: &str, base: &str) -> &mut Topic {
+        self.heads.extend(self.tip(head).map(|tip| (number, tip)));
+        let pull = self.topic(number).expect("it exists");
+        (pull.head, pull.base) = (head.into(), base.into());
+        pull
+    }
+
+    pub(super) fn close(&mut self, number: u64) {
+        let topic = self.topic(number).expect("it exists").clone();
+        self.note_head(&topic);
+        self.topic(number).expect("it exists").is_open = false;
+    }
+
+    /// It closes the pull requests from the branch and into it.
+    pub(super) fn delete_branch(&mut self, branch: &str, tip: &str) -> Option<()> {
+        let is_kept = branch == "main" || self.protections.contains_key(branch);
+        self.tip(branch).filter(|now| now == tip && !is_kept)?;
+        let pulls = self.topics.iter().filter(|it| it.head == branch || it.base == branch);
+        for number in pulls.map(|pull| pull.number).collect::<Vec<_>>() {
+            self.close(number);
+        }
+        self.git(&["update-ref", "-d", &format!("refs/heads/{branch}"), tip]).map(drop)
+    }
+
+    pub(super) fn protection(&mut self, branch: &str) -> &mut Protection {
+        self.protections.entry(branch.into()).or_default()
+    }
+
+    pub(super) fn check_run(&self, id: &str) -> Option<&Check> {
+        self.checks.iter().find(|check| check.is_run && check.id.to_string() == id)
+    }
+
+    pub(super) fn label(&mut self, number: u64, label: &str) -> Option<()> {
+        let add = |all: &mut Vec<String>| {
+            if !all.iter().any(|known| known.eq_ignore_ascii_case(label)) {
+                all.push(label.into());
+            }
+        };
+        add(&mut self.labels);
+        self.topic(number).map(|topic| add(&mut topic.labels))
+    }
+
+    pub(super) fn new_id(&mut self) -> u64 {
+        self.ids += 1;
+        999 + self.ids
+    }
+
+    pub(super) fn new_comment(&mut self, author: &str, body: &str) -> Comment {
+        Comment { id: self.new_id(), author: author.into(), body: body.into() }
     }
 
     pub(super) fn has_commits(&self, head: &str, base: &str) -> bool {
@@ -120,8 +223,7 @@ impl World {
     }
 
     pub(super) fn comment(&mut self, number: u64, author: &str, body: &str) -> Option<Comment> {
-        let id = 1000 + self.topics.iter().map(|topic| topic.comments.len() as u64).sum::<u64>();
-        let comment = Comment { id, author: author.into(), body: body.into() };
+        let comment = self.new_comment(author, body);
         self.topic(number)?.comments.push(comment.clone());
         Some(comment)
     }
@@ -140,12 +242,14 @@ impl World {
 
     /// GitHub works this out in the background, so the first to ask after a push is not told.
     pub(super) fn mergeable_state(&mut self, pull: &Topic) -> &'static str {
+        self.note_head(pull);
         let sides = self.sides(pull);
+        let is_held = self.calls_queues_blocked && self.queued_branches.contains(&pull.base);
         if !pull.is_open || self.asked.insert(sides.clone()) {
             "unknown"
         } else if self.trial(&sides).is_none() {
             "dirty"
-        } else if self.objection(pull).is_some() {
+        } else if is_held || self.objection(pull).is_some() {
             "blocked"
         } else {
             "clean"
@@ -161,6 +265,10 @@ impl World {
         if let Some(name) = protection.checks.iter().find(|name| !has_passed(name)) {
             return Some(format!("The required check {name} has not passed"));
         }
+        let is_unresolved = |thread: &Thread| thread.number == pull.number && !thread.is_resolved;
+        if protection.wants_resolved && self.threads.iter().any(is_unresolved) {
+            return Some("All comments must be resolved".into());
+        }
         let can_write =
             |login| matches!(self.users.get(login).map(|it| &**it), Some("write" | "admin"));
         let verdicts = self.reviews.iter().filter(|review| {
@@ -168,17 +276,51 @@ impl World {
         });
         let last: BTreeMap<_, _> = verdicts.map(|it| (&it.author, it.state.as_str())).collect();
         let stands = |state| last.values().any(|last| *last == state);
-        (!stands("APPROVED") || stands("CHANGES_REQUESTED"))
+        (protection.wants_approval && (!stands("APPROVED") || stands("CHANGES_REQUESTED")))
             .then(|| "An approval is required".into())
     }
 
-    /// The new tip, or why there is none. A rebase is given one commit, as a squash is.
-    pub(super) fn merge(&mut self, pull: &Topic, method: &str) -> Result<String, String> {
-        let sides = self.sides(pull);
-        let tree = self.trial(&sides).filter(|_| pull.is_open && !pull.is_draft);
-        let tree = tree.ok_or("Pull Request is not mergeable")?;
+    pub(super) fn is_queued(&self, pull: &Topic) -> bool {
+        pull.is_open && self.queue.contains(&(pull.number, self.head_of(pull)))
+    }
+
+    pub(super) fn enqueue(&mut self, pull: &Topic, head: &str) -> Result<(), String> {
+        if self.head_of(pull) != head {
+            return Err("The head is not the expected one".into());
+        } else if self.is_queued(pull) {
+            return Err("Pull request is already in the queue".into());
+        }
+        self.merged_tree(pull)?;
         self.objection(pull).map_or(Ok(()), Err)?;
-        let ((tip, head), message) = (sides, format!("{} (#{})", pull.title, pull.number));
+        self.queue.push((pull.number, head.into()));
+        Ok(())
+    }
+
+    fn merged_tree(&mut self, pull: &Topic) -> Result<String, String> {
+        let tree = self.trial(&self.sides(pull)).filter(|_| pull.is_open && !pull.is_draft);
+        tree.ok_or("Pull Request is not mergeable".into())
+    }
+
+    /// The new tip, or why there is none. A rebase is given one commit, as a squash is.
+    pub(super) fn merge(
+        &mut self,
+        pull: &Topic,
+        method: &str,
+        message: Option<String>,
+    ) -> Result<String, String> {
+        self.merged_tree(pull)?;
+        self.objection(pull).map_or_else(|| self.land(pull, method, message), Err)
+    }
+
+    /// The same, whatever protects the base.
+    pub(super) fn land(
+        &mut self,
+        pull: &Topic,
+        method: &str,
+        message: Option<String>,
+    ) -> Result<String, String> {
+        let (tree, (tip, head)) = (self.merged_tree(pull)?, self.sides(pull));
+        let message = message.unwrap_or(format!("{} (#{})", pull.title, pull.number));
         let mut args = vec!["commit-tree", &tree, "-m", &message, "-p", &tip];
         if method == "merge" {
             args.extend(["-p", &head]);
