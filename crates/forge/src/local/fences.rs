@@ -39,8 +39,9 @@ impl<'a> Fence<'a> {
         let is_odd =
             |lines: &[&'a str]| lines.iter().filter_map(|it| self.matching(it)).count() % 2 == 1;
         let comment = lines[heading + 1..].split(|line| is_heading(line)).next()?;
+        let unmarked = lines.split(|line| marker::is_marker(line)).next()?;
         // Either every fence from here on has a partner, or that comment has one to spare.
-        (is_odd(lines) || is_odd(comment)).then_some(end)
+        (is_odd(unmarked) || is_odd(comment)).then_some(end)
     }
 }
 

@@ -20,6 +20,10 @@ pub(crate) const BOT: &str = "review-bot";
 pub(crate) trait People {
     fn open_issue(&self, author: &str, title: &str, body: &str) -> u64;
     fn close(&self, number: u64);
+    fn assign(&self, number: u64, login: &str);
+    /// Those who are asked for a review.
+    fn asked(&self, number: u64) -> Vec<String>;
+    fn milestone(&self, number: u64) -> String;
     fn say(&self, number: u64, author: &str, body: &str);
     fn review(&self, number: u64, author: &str, verdict: Verdict);
 }
@@ -29,6 +33,8 @@ pub(crate) trait Server: People {
     fn report(&self, commit: &Oid, name: &str, state: &str);
     /// Demands an approval and `check` for `main`.
     fn protect_main(&self, check: &str);
+    /// Comments on line 1 of `sum.txt`.
+    fn say_on_line(&self, number: u64, author: &str, body: &str);
     fn open_pull(&self, author: &str, head: &str, body: &str) -> u64;
 }
 
@@ -119,6 +125,12 @@ impl<P> Bench<P> {
         Oid(self.git(&["rev-parse", "FETCH_HEAD"]))
     }
 
+    pub(crate) fn has_branch(&self, branch: &str) -> bool {
+        !self
+            .git(&["ls-remote", "--heads", self.remote.as_deref().unwrap_or("."), branch])
+            .is_empty()
+    }
+
     pub(crate) fn tree(&self, commit: &Oid) -> Oid {
         Oid(self.git(&["rev-parse", &format!("{commit}^{{tree}}")]))
     }
@@ -161,6 +173,10 @@ impl<P> Bench<P> {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
+}
+
+pub(crate) fn names(all: &[&str]) -> Vec<String> {
+    all.iter().map(|&name| name.into()).collect()
 }
 
 pub(crate) fn new_issue(title: &str, body: &str) -> NewIssue {

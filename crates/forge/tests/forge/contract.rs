@@ -7,7 +7,7 @@ use crate::bench::{BOT, Bench, People, STRANGER, Server, WRITER, new_issue, new_
 /// Makes a test of each promise, for the bench that `$bench` gives.
 macro_rules! promises {
     (every_forge, $bench:expr $(, #[$attribute:meta])?) => {
-        crate::contract::promises!(@each $bench, [$(#[$attribute])?],
+        crate::contract::promises!(@each contract, $bench, [$(#[$attribute])?],
             issues_and_comments_are_read
             a_marked_issue_is_filed_once
             writers_at_the_same_time_make_no_twins
@@ -20,24 +20,33 @@ macro_rules! promises {
             a_moved_base_and_a_conflict_show
             a_request_for_changes_stands_until_it_is_withdrawn
         );
+        crate::contract::promises!(@each upkeep, $bench, [$(#[$attribute])?],
+            issues_are_labelled_listed_and_closed
+            remarks_are_read_and_answered_once
+            a_draft_goes_to_review_and_its_branch_goes_after_the_merge
+            a_closed_pull_request_outlives_its_branch
+        );
     };
     (every_server, $bench:expr $(, #[$attribute:meta])?) => {
-        crate::contract::promises!(@each $bench, [$(#[$attribute])?],
+        crate::contract::promises!(@each contract, $bench, [$(#[$attribute])?],
             only_writers_and_bots_direct
             a_strangers_marker_and_veto_do_not_count
             ci_is_the_latest_of_each_status
             protection_waits_for_checks_and_then_for_approval
             long_lists_are_read_to_their_end
         );
+        crate::contract::promises!(@each upkeep, $bench, [$(#[$attribute])?],
+            a_comment_on_a_line_has_a_place
+        );
     };
-    (@each $bench:expr, $attributes:tt, $($name:ident)*) => {
-        $(crate::contract::promises!(@one $bench, $attributes, $name);)*
+    (@each $module:ident, $bench:expr, $attributes:tt, $($name:ident)*) => {
+        $(crate::contract::promises!(@one $module, $bench, $attributes, $name);)*
     };
-    (@one $bench:expr, [$($attribute:tt)*], $name:ident) => {
+    (@one $module:ident, $bench:expr, [$($attribute:tt)*], $name:ident) => {
         #[test]
         $($attribute)*
         fn $name() {
-            crate::contract::$name(&$bench);
+            crate::$module::$name(&$bench);
         }
     };
 }
@@ -98,6 +107,9 @@ pub(crate) fn a_marked_comment_is_made_once(bench: &Bench<impl People>) {
     let again = bench.forge.comment(number, "progress", "Done").unwrap();
     assert_eq!((again.id, again.is_marked), (first.id, true));
     assert_eq!(said(bench, number), ["Done", "Thanks", "Which base?"]);
+    assert!(bench.forge.comments(number).unwrap().is_sorted_by(|one, next| one.id < next.id));
+    let own = ["progress", "other"].map(|marker| bench.forge.own_comment(number, marker).unwrap());
+    assert_eq!(own, [Some(again), None]);
 }
 
 pub(crate) fn a_quoted_marker_is_not_ours(bench: &Bench<impl People>) {
@@ -204,6 +216,7 @@ pub(crate) fn a_strangers_marker_and_veto_do_not_count(bench: &Bench<impl Server
     let issue = bench.people.open_issue(STRANGER, "Sums", forged);
     assert_ne!(bench.forge.file_issue("sums", &new_issue("Sums", "Ours")).unwrap().number, issue);
     bench.people.say(issue, STRANGER, forged);
+    assert_eq!(bench.forge.own_comment(issue, "sums").unwrap(), None);
     bench.forge.comment(issue, "sums", "Ours").unwrap();
     assert_eq!(said(bench, issue), ["Forged", "Ours"]);
     bench.push("theirs", "theirs.txt", "theirs");

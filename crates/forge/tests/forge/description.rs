@@ -6,7 +6,7 @@ use autoland_testkit::fake_github::{Exchange, FakeGitHub};
 use serde_json::{Value, json};
 
 use crate::bench::Bench;
-use crate::{contract, github};
+use crate::{contract, github, upkeep};
 
 struct Description(Value);
 
@@ -43,8 +43,9 @@ impl Description {
         if exchange.method != "GET" {
             self.fit(&exchange.request, schema_of(&operation["requestBody"]), true)?;
         }
-        // Any GET can be conditional, though few operations list 304.
-        if exchange.status != 304 {
+        // Any GET can be conditional, though few operations list 304. And for a job's log only the
+        // redirect is listed, though a check run need not be a job.
+        if exchange.status != 304 && !(exchange.status == 404 && path.ends_with("/logs")) {
             let reply = operation["responses"].get(exchange.status.to_string());
             self.fit(&exchange.reply, schema_of(reply.ok_or("no such status")?), true)?;
         }
@@ -103,7 +104,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 #[test]
 #[ignore = "run by `cargo xtask interop forge`"]
 fn every_request_and_reply_is_as_github_describes_it() {
-    let scenes: [fn(&Bench<FakeGitHub>); 11] = [
+    let scenes: [fn(&Bench<FakeGitHub>); 20] = [
         contract::issues_and_comments_are_read,
         contract::a_marked_issue_is_filed_once,
         contract::a_marked_comment_is_made_once,
@@ -114,20 +115,30 @@ fn every_request_and_reply_is_as_github_describes_it() {
         contract::a_strangers_marker_and_veto_do_not_count,
         contract::protection_waits_for_checks_and_then_for_approval,
         contract::long_lists_are_read_to_their_end,
+        upkeep::issues_are_labelled_listed_and_closed,
+        upkeep::remarks_are_read_and_answered_once,
+        upkeep::a_comment_on_a_line_has_a_place,
+        upkeep::a_draft_goes_to_review_and_its_branch_goes_after_the_merge,
+        upkeep::a_closed_pull_request_outlives_its_branch,
         github::pass_a_ruleset,
+        github::read_logs,
+        github::pass_a_queue,
+        github::wait_for_a_blocked_queue,
+        github::hold_a_long_review,
     ];
     let (description, mut operations) = (Description::load(), BTreeSet::new());
     for scene in scenes {
         let bench = github::bench();
         scene(&bench);
-        for exchange in bench.people.exchanges() {
+        // The description leaves GraphQL out.
+        for exchange in bench.people.exchanges().into_iter().filter(|it| it.target != "/graphql") {
             let Exchange { method, target, status, .. } = &exchange;
             let checked = description.check(&exchange);
             operations
                 .insert(checked.unwrap_or_else(|why| panic!("{method} {target} {status}: {why}")));
         }
     }
-    assert_eq!(operations.len(), 19, "the client makes 19 kinds of call: {operations:?}");
+    assert_eq!(operations.len(), 33, "the client makes 33 kinds of call: {operations:?}");
 }
 
 #[test]

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use autoland_forge::*;
+use autoland_model::ids::Oid;
 use autoland_testkit::fake_github::{FakeGitHub, Fault, TOKEN};
 
-use crate::bench::{Stopwatch, WRITER, client_of, new_issue, new_pull};
+use crate::bench::{Stopwatch, WRITER, client_of, names, new_issue, new_pull};
 use crate::github::{bench, writes};
 
 /// A fake with issue 1, a client of it, and the client's clock.
@@ -42,6 +43,79 @@ fn each_write_happens_once_whatever_becomes_of_its_reply() {
         assert_eq!((issues.len(), issues[0].comments.len(), fake.pulls().len()), (1, 1, 1));
         assert_eq!(writes(fake), 7, "{fault:?}");
     }
+}
+
+#[test]
+fn each_write_of_upkeep_happens_once_though_every_first_reply_is_lost() {
+    let bench = Arc::new(bench());
+    let (fake, forge, head) = (&bench.people, &bench.forge, bench.push("sums", "sum.txt", "2"));
+    let pull = forge.propose("m", &NewPull { is_draft: true, ..new_pull("sums") }).unwrap().number;
+    fake.add_line_comment(pull, WRITER, "sum.txt", 1, "Why?");
+    let (remark, before) = (forge.remarks(pull).unwrap().remove(0), writes(fake));
+    let weak = Arc::downgrade(&bench);
+    fake.on_request(move |method, target| {
+        if method != "GET" && target != "/graphql" {
+            weak.upgrade().unwrap().people.fail_next(method, Fault::LostReply);
+        }
+    });
+    let (labels, milestone) = (names(&["bug"]), Some("One".into()));
+    let issue = NewIssue { labels, milestone, ..new_issue("Sums", "") };
+    let issue = forge.file_issue("m", &issue).unwrap().number;
+    forge.unlabel(issue, "bug").unwrap();
+    forge.close_issue(issue).unwrap();
+    fake.fail_next("POST", Fault::LostReply);
+    for _ in 0..2 {
+        forge.mark_ready(pull).unwrap();
+        forge.label(pull, &names(&["bug"])).unwrap();
+        forge.request_reviews(pull, &names(&[WRITER])).unwrap();
+        forge.reply(pull, &remark, "answer", "So").unwrap();
+        forge.resolve(pull, &remark.id).unwrap();
+    }
+    (0..2).for_each(|_| forge.delete_branch("sums", &head).unwrap());
+    assert_eq!(writes(fake) - before, 11);
+}
+
+#[test]
+fn graphql_fails_and_limits_with_the_status_200() {
+    let (bench, clock) = (bench(), Arc::<Stopwatch>::default());
+    let (fake, (number, head)) = (&bench.people, bench.proposed("sums"));
+    let forge = client_of(fake, &fake.env(), clock.clone()).unwrap();
+    let reset = (Stopwatch::START + 20).to_string();
+    let spent = [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", &reset)];
+    fake.fail_next("POST", refusal(200, "API rate limit exceeded", &spent));
+    fake.fail_next("POST", refusal(200, "Something went wrong", &[]));
+    fake.fail_next("POST", refusal(200, "Not allowed", &[]));
+    let error = forge.resolved_remarks(number).unwrap_err().to_string();
+    assert_eq!(
+        (&*error, clock.waits()),
+        ("cannot read the threads of #1: Not allowed", vec![20, 1])
+    );
+    fake.fail_next("POST", refusal(200, "Field 'isMergeQueueEnabled' doesn't exist", &[]));
+    assert_eq!(bench.merge(number, &head), Merged::As(bench.tip()));
+}
+
+#[test]
+fn a_log_is_fetched_across_one_redirect_and_without_the_token() {
+    let ((fake, forge, _), other) = (start(), FakeGitHub::start());
+    fake.set_check_run("a", "job", "failure");
+    fake.set_log("a", "job", "Broken");
+    let check = forge.ci(&Oid("a".into())).unwrap().checks.remove(0);
+    let to = |scheme| format!("{}/user", other.api_url().replace("http", scheme));
+    let (web, strange) = (to("http"), to("ftp"));
+    for fault in [
+        refusal(410, "Expired", &[]),
+        refusal(403, "Forbidden", &[]),
+        refusal(302, "Found", &[("location", &strange)]),
+        refusal(302, "Found", &[("location", &web)]),
+    ] {
+        fake.fail_next("GET", fault);
+        assert_eq!(forge.ci_log(&check).unwrap(), "");
+    }
+    fake.fail_next("GET", refusal(302, "Found", &[("location", &web)]));
+    other.fail_next("GET", refusal(302, "Found", &[("location", &web)]));
+    assert_eq!(forge.ci_log(&check).unwrap(), "");
+    assert_eq!(other.exchanges().iter().map(|it| it.status).collect::<Vec<_>>(), [401, 302]);
+    assert_eq!(forge.ci_log(&check).unwrap(), "Broken");
 }
 
 #[test]

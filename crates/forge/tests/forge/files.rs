@@ -17,10 +17,21 @@ impl Editors {
         fs::write(self.0.join("issues").join(name), bytes).unwrap();
     }
 
-    fn edit(&self, number: u64, edit: impl Fn(String) -> String) {
+    fn path(&self, number: u64) -> PathBuf {
         let paths = ["issues", "pulls"].map(|shelf| self.0.join(format!("{shelf}/{number}.md")));
-        let path = paths.iter().find(|path| path.exists()).unwrap();
-        fs::write(path, edit(fs::read_to_string(path).unwrap())).unwrap();
+        paths.into_iter().find(|path| path.exists()).unwrap()
+    }
+
+    fn read(&self, number: u64) -> String {
+        fs::read_to_string(self.path(number)).unwrap()
+    }
+
+    fn edit(&self, number: u64, edit: impl Fn(String) -> String) {
+        fs::write(self.path(number), edit(self.read(number))).unwrap();
+    }
+
+    fn field(&self, number: u64, name: &str) -> String {
+        self.read(number).lines().find_map(|line| line.strip_prefix(name)).unwrap().into()
     }
 }
 
@@ -37,6 +48,22 @@ impl People for Editors {
         self.edit(number, |text| text.replace("state: open", "state: closed"));
     }
 
+    fn assign(&self, number: u64, login: &str) {
+        self.edit(number, |text| text.replacen("---\n", &format!("---\nassignee: {login}\n"), 1));
+    }
+
+    fn asked(&self, number: u64) -> Vec<String> {
+        self.field(number, "reviewers: [")
+            .trim_end_matches(']')
+            .split(", ")
+            .map(Into::into)
+            .collect()
+    }
+
+    fn milestone(&self, number: u64) -> String {
+        self.field(number, "milestone: ")
+    }
+
     fn say(&self, number: u64, author: &str, body: &str) {
         self.edit(number, |text| format!("{text}\n## Comment by {author}\n\n{body}\n"));
     }
@@ -47,7 +74,7 @@ impl People for Editors {
             Verdict::ChangesRequested => "Changes requested",
             _ => "Comment",
         };
-        self.edit(number, |text| format!("{text}\n## {heading} by {author}\n"));
+        self.edit(number, |text| format!("{text}\n## {heading} by {author}\nA review\n"));
     }
 }
 
@@ -133,4 +160,52 @@ fn a_merge_spares_the_checkout_and_outlives_a_kill() {
     bench.people.edit(number, |text| text.replace("state: merged", "state: open"));
     assert_eq!(bench.merge(number, &head), Merged::As(head.clone()));
     assert_eq!(bench.tip(), head);
+}
+
+#[test]
+fn a_list_is_read_in_each_of_its_forms() {
+    let bench = bench();
+    for (front, is_assigned) in [
+        ("labels: bug, to do\nassignee:", false),
+        ("Labels: ['bug', \"to do\"]\nassignees: []", false),
+        ("labels:\n  - bug\n  - \"to do\"\nowner: writer", true),
+        ("labels:\n- bug\n- to do\nassignees:\n- writer", true),
+    ] {
+        bench.people.save("1.md", format!("---\n{front}\n---\nSums"));
+        bench.forge.label(1, &["Bug".into()]).unwrap();
+        assert!(bench.people.read(1).ends_with("---\nSums"), "it was saved again");
+        bench.forge.unlabel(1, "bug").unwrap();
+        bench.forge.label(1, &["a, b".into()]).unwrap();
+        let issue = bench.forge.issue(1).unwrap();
+        assert_eq!(issue.labels, ["to do", "a, b"], "{front}");
+        assert_eq!(issue.is_assigned, is_assigned, "{front}");
+    }
+}
+
+#[test]
+fn a_heading_in_a_fence_begins_no_comment_and_an_open_fence_hides_none() {
+    let bench = bench();
+    // Each word is a line, and a letter is the heading of a comment by that letter.
+    for (lines, authors) in [
+        ("``` q ``` a", "a"),
+        ("~~~md q ``` ~~~ a", "a"),
+        ("```` ``` q ``` ```` ``` q ``` a", "a"),
+        ("``` q ``` ``` q ``` a", "a"),
+        ("``` a b", "ab"),
+        ("``` a ``` code ``` b", "ab"),
+        ("``` a ```rust code ``` b", "ab"),
+        ("``` q ``` a ``` b", "ab"),
+    ] {
+        let line =
+            |word: &str| format!("{}{word}\n", if word.len() == 1 { "## Comment by " } else { "" });
+        bench
+            .people
+            .save("1.md", format!("Sums\n{}", lines.split(' ').map(line).collect::<String>()));
+        for _ in 0..2 {
+            bench.forge.comment(1, "m", "```\ncut short").unwrap();
+        }
+        let found: String =
+            bench.forge.comments(1).unwrap().into_iter().map(|it| it.author).collect();
+        assert_eq!(found, format!("{authors}autoland"), "{lines}");
+    }
 }

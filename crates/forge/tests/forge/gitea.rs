@@ -32,6 +32,21 @@ impl People for Gitea {
         self.on_repo(OWNER, "PATCH", &format!("issues/{number}"), json!({"state": "closed"}));
     }
 
+    fn assign(&self, number: u64, login: &str) {
+        self.on_repo(OWNER, "PATCH", &format!("issues/{number}"), json!({"assignees": [login]}));
+    }
+
+    fn asked(&self, number: u64) -> Vec<String> {
+        let pull = self.on_repo(OWNER, "GET", &format!("pulls/{number}"), json!({}));
+        let all = pull["requested_reviewers"].as_array().unwrap();
+        all.iter().map(|user| user["login"].as_str().unwrap().into()).collect()
+    }
+
+    fn milestone(&self, number: u64) -> String {
+        let issue = self.on_repo(OWNER, "GET", &format!("issues/{number}"), json!({}));
+        issue["milestone"]["title"].as_str().unwrap().into()
+    }
+
     fn say(&self, number: u64, author: &str, body: &str) {
         self.on_repo(author, "POST", &format!("issues/{number}/comments"), json!({"body": body}));
     }
@@ -61,6 +76,12 @@ impl Server for Gitea {
             "status_check_contexts": [check],
         });
         self.on_repo(OWNER, "POST", "branch_protections", rule);
+    }
+
+    fn say_on_line(&self, number: u64, author: &str, body: &str) {
+        let comment = json!({"path": "sum.txt", "new_position": 1, "body": body});
+        let review = json!({"event": "COMMENT", "comments": [comment]});
+        self.on_repo(author, "POST", &format!("pulls/{number}/reviews"), review);
     }
 
     fn open_pull(&self, author: &str, head: &str, body: &str) -> u64 {
@@ -97,4 +118,44 @@ fn in_an_organisation_only_an_administrator_is_told_who_writes() {
     assert_eq!(answers, [true, true, false]);
     assert!(!robot.may_direct(STRANGER).unwrap());
     assert!(robot.may_direct(WRITER).unwrap_err().to_string().contains("administrators"));
+}
+
+/// Takes the next job as a runner of Actions would, logs `line`, and fails.
+fn fail_a_job(gitea: &Gitea, line: &str) {
+    let call = |name: &str, runner: &Value, body: Value| -> Value {
+        let url = gitea.url(OWNER, &format!("api/actions/runner.v1.RunnerService/{name}"));
+        let mut request =
+            ureq::post(url).config().proxy(None).build().content_type("application/json");
+        for name in ["uuid", "token"] {
+            request =
+                request.header(format!("x-runner-{name}"), runner[name].as_str().unwrap_or(""));
+        }
+        let mut reply = request.send(body.to_string()).unwrap();
+        serde_json::from_reader(reply.body_mut().as_reader()).unwrap()
+    };
+    let token = gitea.on_repo(OWNER, "POST", "actions/runners/registration-token", json!({}));
+    let entry = json!({"name": "test", "token": token["token"], "labels": ["test"]});
+    let runner = &call("Register", &Value::Null, entry)["runner"];
+    let task = &call("FetchTask", runner, json!({}))["task"]["id"];
+    let rows = json!([{"time": "2026-01-01T00:00:00Z", "content": line}]);
+    call("UpdateLog", runner, json!({"taskId": task, "rows": rows, "noMore": true}));
+    call("UpdateTask", runner, json!({"state": {"id": task, "result": "RESULT_FAILURE"}}));
+}
+
+#[test]
+#[ignore = "run by `cargo xtask interop forge`"]
+fn a_job_of_actions_has_a_log_and_another_status_has_none() {
+    let bench = bench();
+    std::fs::create_dir_all(bench.checkout.path().join(".gitea/workflows")).unwrap();
+    let workflow = "on: push\njobs:\n  sums:\n    runs-on: test\n    steps:\n      - run: make\n";
+    let head = bench.push("sums", ".gitea/workflows/ci.yml", workflow);
+    let checks = || bench.forge.ci(&head).unwrap().checks;
+    autoland_testkit::wait_until("the job", || !checks().is_empty());
+    assert_eq!(bench.forge.ci_log(&checks()[0]).unwrap(), "");
+    fail_a_job(&bench.people, "1 + 1 is not 3");
+    bench.people.report(&head, "scan", "failure");
+    for forge in [&bench.forge, &client(&bench.people, OWNER, "acme/calc")] {
+        let logs: Vec<_> = checks().iter().map(|check| forge.ci_log(check).unwrap()).collect();
+        assert_eq!(logs, ["1 + 1 is not 3\n", ""]);
+    }
 }

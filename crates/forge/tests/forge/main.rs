@@ -7,3 +7,4 @@ mod faults;
 mod files;
 mod gitea;
 mod github;
+mod upkeep;

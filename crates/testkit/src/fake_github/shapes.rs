@@ -114,6 +114,8 @@ fn topic(topic: &Topic) -> Value {
 
 pub(super) fn issue(it: &Topic) -> Value {
     let mut issue = padded(topic(it), "events labels repository", "");
+    // An issue has a shorter form of each label.
+    issue["labels"] = it.labels.iter().map(|name| json!({"id": 0, "name": name})).collect();
     issue["comments"] = it.comments.len().into();
     if it.is_pull() {
         issue["pull_request"] = padded(json!({}), "diff html patch", "$url");
