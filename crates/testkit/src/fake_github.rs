@@ -2,6 +2,7 @@
 
 mod graphql;
 mod logs;
+mod merging;
 mod routes;
 mod server;
 mod shapes;
