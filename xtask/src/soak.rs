@@ -22,6 +22,7 @@ pub(crate) fn run() -> Result<()> {
         .arg(tools::folder_for("small-disk")?);
     tools::run(confined.current_dir(tools::root()).arg(test.get_program()).args(test.get_args()))?;
 
+    tools::run(&mut tools::ignored_tests("cli", "soak_a_kill_at_every_forge_call"))?;
     tools::run(&mut tools::ignored_tests("cli", "soak_kills_in_every_stage"))?;
     tools::run(&mut tools::ignored_tests("cli", "soak_a_thousand_kills"))
 }

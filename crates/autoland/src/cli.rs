@@ -108,6 +108,34 @@ pub(crate) enum Command {
         #[command(flatten)]
         args: WorkflowArgs,
     },
+    /// Show where the backlog stands, or with --live take its next ready rows to pull requests
+    Backlog {
+        #[command(flatten)]
+        backlog: BacklogArgs,
+        #[command(flatten)]
+        args: WorkflowArgs,
+    },
+    /// Specify a story in Gherkin, build each scenario by pull request, and propose the whole
+    Story {
+        #[command(flatten)]
+        story: StoryArgs,
+        #[command(flatten)]
+        args: WorkflowArgs,
+    },
+    /// Watch a pull request: fix what CI and reviewers find, and merge it once it is green
+    Watch {
+        /// Its number
+        #[arg(value_name = "PR", value_parser = issue_number)]
+        pull: u64,
+        /// Stop once it is green, and leave the merge to a person
+        #[arg(long)]
+        no_merge: bool,
+        #[command(flatten)]
+        flags: FlagArgs,
+        /// Show how it stands, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Check a work file, and show its batches and its critical path. It needs no git and no agent
     Graph {
         #[command(flatten)]
@@ -160,7 +188,11 @@ pub(crate) enum Command {
         discard: Option<String>,
     },
     /// Write an autoland.toml that explains the settings. None is needed
-    Init,
+    Init {
+        /// Ask that workflow's set-up questions in place of that, and keep the answers in .atdd-pipeline.json
+        #[arg(value_parser = ["story"])]
+        workflow: Option<String>,
+    },
     /// Try git, the agents, their logins, the sandbox and the checks, at no cost
     Doctor,
     /// List the workflows, or print a workflow or a prompt to copy and change
@@ -174,7 +206,7 @@ pub(crate) enum Command {
     /// Watch the engine build a small project with a scripted agent. It needs no account
     Demo {
         /// The workflow to show
-        #[arg(default_value = "build", value_parser = ["build", "project", "evolve", "change"])]
+        #[arg(default_value = "build", value_parser = ["build", "project", "evolve", "change", "backlog", "story"])]
         workflow: String,
         /// Make the project in this new or empty folder, not in a temporary one
         #[arg(long)]
@@ -212,6 +244,9 @@ pub(crate) struct WorkflowArgs {
     /// Start at this stage, or go back to it
     #[arg(long, value_name = "STAGE")]
     pub(crate) from_stage: Option<String>,
+    /// Run only this stage
+    #[arg(long, value_name = "STAGE", conflicts_with = "from_stage")]
+    pub(crate) stage: Option<String>,
     /// Give one of the workflow's other inputs
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub(crate) set: Vec<(String, String)>,
@@ -221,6 +256,47 @@ pub(crate) struct WorkflowArgs {
     /// Show the stages, items, agents and checks, and start and write nothing
     #[arg(long)]
     pub(crate) dry_run: bool,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct BacklogArgs {
+    /// Claim, build, push and open pull requests. Without it, nothing is changed
+    #[arg(long, conflicts_with = "dry_run")]
+    pub(crate) live: bool,
+    /// Take the open issues with this label, and no file
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["from", "issue"])]
+    pub(crate) label: Option<String>,
+    /// Merge each pull request once it is green
+    #[arg(long)]
+    pub(crate) merge: bool,
+    /// Start at most this many, or with 0 all [default: 2]
+    #[arg(long, value_name = "N")]
+    pub(crate) units: Option<u32>,
+    /// Start at most this many a day, over all clones
+    #[arg(long, value_name = "N")]
+    pub(crate) daily_units: Option<u32>,
+    /// Start none after this long, and finish those under way
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub(crate) start_within: Option<Duration>,
+    /// Keep running: take up new work as it becomes ready, and repair the trunk's CI
+    #[arg(long)]
+    pub(crate) forever: bool,
+    /// Turn this issue into a vision, a roadmap and rows, each held until its approval
+    #[arg(long, value_name = "N", value_parser = issue_number, conflicts_with_all = ["issue", "goal", "label", "merge", "units", "daily_units", "start_within", "forever"])]
+    pub(crate) idea: Option<u64>,
+}
+
+#[derive(Debug, Default, Args)]
+pub(crate) struct StoryArgs {
+    /// The name of its folder in specs/ [default: from the goal]
+    #[arg(long, value_name = "NAME")]
+    pub(crate) slug: Option<String>,
+    /// Build only this scenario, by its id, its issue or its rule
+    #[arg(long, value_name = "NAME")]
+    pub(crate) scenario: Option<String>,
+    /// Ask before each scenario's merge: merge, change or skip
+    #[arg(long)]
+    pub(crate) no_auto_merge: bool,
 }
 
 #[derive(Debug, Default, Args)]
@@ -256,11 +332,14 @@ pub(crate) struct FlagArgs {
     /// Stop once the run has taken this long, such as 90m or 8h
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     max_time: Option<Duration>,
+    /// Call an item's reviewers one after the other
+    #[arg(long)]
+    sequential: bool,
 }
 
 impl From<FlagArgs> for Flags {
-    fn from(FlagArgs { jobs, agent, max_cost, max_time }: FlagArgs) -> Self {
-        Self { agent, jobs, max_cost, max_time, ..Self::default() }
+    fn from(FlagArgs { jobs, agent, max_cost, max_time, sequential }: FlagArgs) -> Self {
+        Self { agent, jobs, max_cost, max_time, is_sequential: sequential, ..Self::default() }
     }
 }
 
@@ -318,7 +397,7 @@ fn dollars(typed: &str) -> Result<f64, &'static str> {
 }
 
 fn issue_number(typed: &str) -> Result<u64, &'static str> {
-    typed.trim_start_matches('#').parse().map_err(|_| "give the issue's number")
+    typed.trim_start_matches('#').parse().map_err(|_| "give its number")
 }
 
 fn assignment(typed: &str) -> Result<(String, String), &'static str> {

@@ -38,9 +38,18 @@ impl Exit {
         match &run.sitting.ending {
             _ if run.is_complete() => Self::Done,
             Some(Ending::Waiting | Ending::Halted(Halt::AgentUnusable { .. })) => Self::NeedsPerson,
+            Some(Ending::Halted(Halt::StepDone))
+                if run.board.landed() == run.board.items().len() =>
+            {
+                Self::Done
+            }
             Some(Ending::Halted(Halt::Interrupted)) => Self::Interrupted,
             Some(Ending::Halted(
-                Halt::Stopped | Halt::OutOfMoney | Halt::DayIsSpent | Halt::OutOfTime,
+                Halt::Stopped
+                | Halt::OutOfMoney
+                | Halt::DayIsSpent
+                | Halt::OutOfTime
+                | Halt::Capped { .. },
             )) => Self::Stopped,
             Some(Ending::Halted(Halt::Unfit { .. })) if !run.sitting.surveyed => Self::BadInput,
             _ => Self::NotLanded,

@@ -2,7 +2,7 @@
 //!
 //! Write errors are dropped: a closed pipe or terminal must not end a run that is spending money.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
@@ -23,6 +23,17 @@ impl Ui {
     pub(crate) fn is_live(&self) -> bool {
         let terminal = console::Term::stdout();
         !self.is_json && terminal.is_term() && !console::is_dumb()
+    }
+
+    /// Whether a person is there to type.
+    pub(crate) fn can_ask(&self) -> bool {
+        !self.is_json && io::stdin().is_terminal() && io::stdout().is_terminal()
+    }
+
+    /// The line that a person types after `prompt`, unless it is empty.
+    pub(crate) fn ask(&self, prompt: &str) -> Option<String> {
+        write!(io::stdout(), "{prompt}").and_then(|()| io::stdout().flush()).ok()?;
+        Some(io::stdin().lines().next()?.ok()?.trim().to_owned()).filter(|line| !line.is_empty())
     }
 
     /// Text for people. With `--json` it is left out. Returns whether anyone is still reading.

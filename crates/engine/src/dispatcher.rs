@@ -98,6 +98,7 @@ impl Engine {
             dispatcher.running.values().for_each(Cancel::cancel);
             driven
         })?;
+        crate::run_log::append(workshop.repo.root(), &dispatcher.run)?;
         autoland_host::folders::remove(&workshop.lane.seed())?;
         if dispatcher.run.open.is_empty() && dispatcher.run.jobs.is_empty() {
             workshop.lane.release()?;
@@ -165,14 +166,16 @@ impl Dispatcher {
                 _ => {}
             }
         }
+        let in_vain = self.run.running().filter(|(_, job)| self.run.is_in_vain(job));
+        in_vain.filter_map(|(id, _)| self.running.get(&id)).for_each(Cancel::cancel);
         Ok(())
     }
 
     fn start(&mut self, crew: &Crew, id: JobId) {
         let controls = self.controls.clone();
-        let on_reply =
-            move |reply| controls.send(Message::Input(Input::Replied(id, Box::new(reply))));
-        let errand = jobs::prepare(&self.run, &self.run.jobs[&id].job, on_reply);
+        let errand = jobs::prepare(&self.run, id, &self.run.jobs[&id].job, move |input| {
+            controls.send(Message::Input(input))
+        });
         let cancel = Cancel::default();
         self.running.insert(id, cancel.clone());
         let (workshop, observer, controls) = (crew.workshop, crew.observer, self.controls.clone());

@@ -165,6 +165,7 @@ impl Project {
 fn try_checks(rehearsal: &Rehearsal, commands: &str) -> Finding {
     let outcome = rehearsal.hand(Cancel::default()).carry_out(jobs::prepare(
         &rehearsal.run,
+        autoland_model::ids::JobId(1),
         &Job::Survey,
         drop,
     ));

@@ -1,6 +1,8 @@
 //! autoland's engine: it opens a project, starts or finds a run, and carries out the model's
 //! decisions. It never prints, prompts or reads the environment; front ends give it a [`Machine`].
 
+pub mod atdd;
+mod backlog;
 mod changes;
 pub mod clean;
 mod confinement;
@@ -17,6 +19,7 @@ mod prompt;
 mod provisions;
 mod readiness;
 mod rehearsal;
+mod run_log;
 pub mod runs;
 mod settings;
 mod templates;

@@ -19,8 +19,7 @@ macro_rules! built_in {
     };
 }
 
-const WORKFLOWS: &[(&str, &str)] =
-    built_in!("workflows", "toml": "build" "change" "evolve" "milestone" "project");
+const WORKFLOWS: &[(&str, &str)] = built_in!("workflows", "toml": "backlog" "build" "change" "evolve" "idea" "milestone" "project" "story" "watch");
 const PROMPTS: &[(&str, &str)] = built_in!("prompts", "md":
     "change-plan" "change-revise" "change-tasks" "code-critic" "correct" "deploy-critic" "grade" "harden"
     "patterns" "plan-critic" "proposal" "red-team" "red-team-builder" "red-team-planner" "retrospective"
@@ -29,6 +28,8 @@ const PROMPTS: &[(&str, &str)] = built_in!("prompts", "md":
     "dependencies" "design" "feedback" "features" "green" "improve" "item"
     "launch" "milestones" "plan" "protocol" "qa" "red" "referee"
     "research" "resolve" "review" "test-plan" "units" "user-review" "verdict"
+    "sort" "vision" "roadmap" "rows" "foundation" "interview" "story" "story-context" "gherkin" "spec-review"
+    "fidelity" "structure" "intent"
 );
 /// The templates of `record` stages, which users replace as they do prompts.
 const RECORDS: &[(&str, &str)] = built_in!("records", "md":
@@ -37,6 +38,9 @@ const RECORDS: &[(&str, &str)] = built_in!("records", "md":
     "arch-review" "changelog" "checklist" "external-review" "feature-list" "final-report"
     "review-file"  "goal-file" "oos-queue" "plan-file" "progress" "spec-file"
     "state" "test-plan-file" "validation"
+    "item-pull-request" "rows-file" "row-issue" "backlog-rows" "idea-pull-request" "spec-review-file" "goal-issue" "story-issue"
+    "scenario-issue" "issues-file" "fidelity-file" "structure-file" "intent-file" "scenario-review" "timeline" "escalations"
+    "verify-file" "story-pull-request"
 );
 
 /// A workflow's or a prompt's text.
@@ -198,7 +202,8 @@ pub(crate) fn roles_of(workflows: &Loaded) -> Vec<String> {
 fn prompts_of(action: &Action) -> Vec<&str> {
     let own = match action {
         Action::Record { files, .. } => files.values().map(String::as_str).collect(),
-        Action::Propose { body, .. } => vec![body.as_str()],
+        Action::Propose(propose) => vec![propose.body.as_str()],
+        Action::File(filing) => vec![filing.body.as_str()],
         Action::Build(build) => vec![build.red.as_str(), &build.green, &build.resolve],
         _ => Vec::from_iter(action.writer().map(|(_, prompt)| prompt)),
     };

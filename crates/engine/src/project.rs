@@ -1,6 +1,7 @@
 //! The user's project: its repository, settings, workflows and prompts.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use autoland_host::git::{self, Repo};
@@ -8,6 +9,7 @@ use autoland_model::answer::conform;
 use autoland_model::config::Config;
 use autoland_model::problem::{BadFile, Problem};
 
+use crate::forge::Upstream;
 use crate::library::Library;
 use crate::{Machine, Refusal};
 
@@ -28,6 +30,7 @@ pub struct Project {
     pub library: Library,
     pub(crate) repo: Option<Repo>,
     pub(crate) config: Config,
+    pub(crate) upstream: OnceLock<Upstream>,
 }
 
 impl Project {
@@ -54,7 +57,7 @@ impl Project {
             library.names().iter().try_for_each(|name| library.load(name).map(drop))?;
             return Err(bad(problems).into());
         }
-        Ok(Self { machine, root, library, repo, config })
+        Ok(Self { machine, root, library, repo, config, upstream: OnceLock::new() })
     }
 }
 

@@ -39,6 +39,7 @@ pub(crate) const NAMES: &[&str] = &[
     "diff",
     "dispute",
     "earlier",
+    "element",
     "failures",
     "feedback",
     "fields",
@@ -46,6 +47,7 @@ pub(crate) const NAMES: &[&str] = &[
     "goal",
     "hints",
     "interrupted",
+    "issue",
     "item",
     "landed",
     "layout",
@@ -59,6 +61,8 @@ pub(crate) const NAMES: &[&str] = &[
     "proposal",
     "protected",
     "red",
+    "remarks",
+    "requests",
     "resumed",
     "runners",
     "scaffold",
@@ -114,6 +118,7 @@ impl Brief {
                 vec![name.as_str(), "verdict"]
             }
             (Step::Review(_), _) => vec![REVIEW, "verdict"],
+            (Step::Sort, _) => vec!["sort"],
             (_, Action::Write(write)) => vec![write.prompt.as_str(), "deliverable"],
             (_, Action::Qa { prompt, .. } | Action::Accept { prompt, .. }) => vec![prompt.as_str()],
             (Step::Red, Action::Build(build)) => vec![build.red.as_str()],
@@ -131,6 +136,14 @@ impl Brief {
 
         let source = &run.charter.prompts[templates[0]];
         let mut reads = template::template_names(source).unwrap_or_default();
+        let parts = run
+            .charter
+            .prompts
+            .iter()
+            .filter(|(name, _)| source.contains(&format!("include \"{name}\"")));
+        let in_parts =
+            parts.flat_map(|(_, part)| template::template_names(part).unwrap_or_default());
+        reads.extend(in_parts.filter(|path| path.starts_with("inputs.")));
         reads.retain(|name| !PROJECT.contains(&name.as_str()));
         let heads: Vec<&str> = reads.iter().filter_map(|path| path.split('.').next()).collect();
         // A stage's name hides the engine's only in a stage's prompt. The inputs can hold a whole
@@ -228,7 +241,7 @@ impl Brief {
                 ));
             }
             Step::Resolve => context["landed"] = json!(repo.subjects(&draft.base, 8)?),
-            Step::Review(_) => {
+            Step::Review(_) | Step::Sort => {
                 if let Some(proposal) =
                     context["proposal"].as_str().filter(|_| !context["dispute"].is_null())
                 {
@@ -340,7 +353,7 @@ fn answers(run: &Run) -> Vec<Value> {
     let asked = run.questions.iter().filter(|(question, _)| is_asked(&question.asker));
     let answered = asked.filter_map(|(question, answer)| {
         let Answer { text, note } = answer.as_ref()?;
-        Some(json!({ "question": trim_middle(&question.text, 500), "answer": text, "note": note }))
+        Some(json!({ "question": trim_middle(&question.text, 2000), "answer": text, "note": note }))
     });
     answered.rev().take(5).collect()
 }
@@ -348,6 +361,7 @@ fn answers(run: &Run) -> Vec<Value> {
 /// Bounded, so that a prompt is no longer for the thousandth item than for the tenth.
 fn about_item(run: &Run, owner: &Owner) -> Value {
     let Some(item) = run.item_of(owner) else { return Value::Null };
+    let submission = run.submission(owner);
     let delivered = |done: &Item| {
         let (files, summary) =
             (some_of(&done.task.footprint.files, 6), one_line(&done.task.summary, 600));
@@ -361,6 +375,9 @@ fn about_item(run: &Run, owner: &Owner) -> Value {
         nearby.filter(|other| other.spec.id != item.spec.id && other.task.phase != Phase::Landed);
     json!({
         "item": item.spec.in_full(),
+        "issue": submission.map(|it| trim_middle(&it.berth.text, 16_000)),
+        "remarks": submission.map(|it| &it.remarks),
+        "requests": submission.map_or(&[][..], |it| &it.requests[it.requests.len().saturating_sub(50)..]),
         "dependencies": dependencies.collect::<Vec<_>>(),
         "others": others.take(8).map(|other| one_line(&other.spec.title, 80)).collect::<Vec<_>>(),
     })

@@ -50,6 +50,7 @@ impl Rehearsal {
         let lock = folder.lock()?.ok();
         let charter = Charter {
             issue: None,
+            station: None,
             id: folder.id().to_owned(),
             workflow: String::new(),
             workflows: BTreeMap::new(),

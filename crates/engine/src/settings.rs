@@ -130,6 +130,7 @@ impl Project {
                 .collect(),
             deploy,
             forge: config.forge.clone(),
+            watch: config.watch.settings(),
             smoke: config.smoke.clone(),
             agent: usual.agent,
         })
@@ -316,6 +317,7 @@ pub(crate) fn cast(
                     routine.iter().chain(&build.red_reviewers).map(|name| (name.as_str(), REVIEW)),
                 );
                 roles.push((REVIEW, REVIEW));
+                roles.extend(build.pull_request.is_some().then_some(("sort", BUILD)));
                 roles.extend(settings.roles.contains_key(STUCK).then_some((STUCK, BUILD)));
             }
             _ => roles.extend(action.reviewers().into_iter().map(|name| (name, REVIEW))),

@@ -1,5 +1,6 @@
 //! Templates that can read the project's files, and the checks of `write` stages.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,6 +14,7 @@ use autoland_model::run::Run;
 use autoland_model::task::Draft;
 use autoland_model::workflow::{Action, JOURNAL, Write};
 use autoland_model::{guard, template};
+use autoland_sources::story::Spec;
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, ErrorKind};
 use serde_json::{Value, json};
@@ -30,9 +32,28 @@ pub(crate) fn environment(
     env
 }
 
+/// The template `name`, filled in on `commit`.
+pub(crate) fn fill(
+    charter: &Arc<Charter>,
+    repo: &Repo,
+    commit: &Oid,
+    name: &str,
+    scope: impl Into<minijinja::Value>,
+) -> Result<String, String> {
+    let env = environment(charter, repo, commit);
+    let text = env.get_template(name).and_then(|template| template.render(scope.into()));
+    text.map_err(|error| format!("cannot fill in the template `{name}`: {error}"))
+}
+
 pub(crate) fn with_files<'source>(repo: &Repo, commit: &Oid) -> Environment<'source> {
     let (mut env, repo, commit) = (template::environment(), repo.clone(), commit.clone());
     let (lister, listed) = (repo.clone(), commit.clone());
+    let (holder, held) = (repo.clone(), commit.clone());
+    env.add_function("spec_in", move |folder: &str| {
+        spec_in(&holder, &held, folder)
+            .map(|spec| minijinja::Value::from(Serde(spec)))
+            .map_err(invalid)
+    });
     let read = move |path: &str| {
         let entry = repo.entry(&commit, path).map(|entry| entry.filter(Entry::is_file));
         let bytes = entry
@@ -64,6 +85,20 @@ pub(crate) fn with_files<'source>(repo: &Repo, commit: &Oid) -> Environment<'sou
         Ok::<_, Error>(autoland_sources::with_features(list, &items).unwrap_or_default())
     });
     env
+}
+
+fn spec_in(repo: &Repo, commit: &Oid, folder: &str) -> Result<Spec> {
+    let mut files = BTreeMap::new();
+    if let Some(tree) = repo.entry(commit, folder)?.filter(Entry::is_folder) {
+        for (name, entry) in repo
+            .files(&tree.oid)?
+            .iter()
+            .filter(|(name, entry)| entry.is_file() && !name.contains(&b'/'))
+        {
+            files.insert(String::from_utf8_lossy(name).into_owned(), repo.read(entry)?);
+        }
+    }
+    Ok(Spec::read(folder, &files, |text| crate::lane::digest(text.as_bytes(), 12)))
 }
 
 fn invalid(cause: impl ToString) -> Error {

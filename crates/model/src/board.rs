@@ -121,8 +121,8 @@ impl Board {
     }
 
     fn update_ready(&mut self, at: usize) {
-        let has_stopped =
-            matches!(self.items[at].task.phase, Phase::Landed | Phase::Parked | Phase::Blocked);
+        let has_stopped = self.items[at].task.phase.is_aside()
+            || matches!(self.items[at].task.phase, Phase::Landed | Phase::Blocked);
         let others = self.turns.set_able(at, !has_stopped && self.unmet[at] == 0);
         for at in others.into_iter().chain([at]) {
             let rank = (Reverse(self.chains[at]), at);

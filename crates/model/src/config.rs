@@ -13,7 +13,8 @@ use crate::guard::matcher;
 use crate::problem::{Problem, from_toml};
 use crate::qa::App;
 use crate::settings::{
-    BUILD, DeploySettings, ForgeSettings, REVIEW, STUCK, SmokeSettings, WRITE, WorkspaceSettings,
+    BUILD, DeploySettings, ForgeSettings, MergeMethod, REVIEW, STUCK, SmokeSettings, WRITE,
+    WatchSettings, WorkspaceSettings,
 };
 use crate::workflow::unknown_prompt;
 
@@ -22,7 +23,7 @@ pub const MAX_JOBS: usize = 256;
 /// The agents that need no `[agents]` table, in order of preference.
 pub const BUILT_IN_AGENTS: [(&str, AgentKind); 2] =
     [("claude", AgentKind::Claude), ("codex", AgentKind::Codex)];
-const PIPELINE_ROLES: [&str; 7] = [BUILD, "red", "green", "resolve", STUCK, REVIEW, WRITE];
+const PIPELINE_ROLES: [&str; 8] = [BUILD, "red", "green", "resolve", "sort", STUCK, REVIEW, WRITE];
 
 /// The whole file. `docs/configuration.md` describes each key.
 #[derive(Debug, Default, Deserialize)]
@@ -41,6 +42,7 @@ pub struct Config {
     pub app: Option<Spanned<App>>,
     pub qa: QaTable,
     pub forge: ForgeSettings,
+    pub watch: WatchTable,
     pub deploy: Option<Spanned<DeployTable>>,
     pub smoke: SmokeSettings,
     pub inputs: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, serde_json::Value>>,
@@ -112,6 +114,35 @@ pub struct QaTable {
     pub tolerance: Option<Spanned<f64>>,
     pub start_time: Option<Span>,
     pub command_time: Option<Span>,
+}
+
+/// `[watch]`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WatchTable {
+    pub quiet: Option<Span>,
+    pub time: Option<Span>,
+    pub start_time: Option<Span>,
+    pub poll: Option<Span>,
+    pub fixes: Option<u32>,
+    pub method: Option<MergeMethod>,
+    pub reviewers: Vec<String>,
+}
+
+impl WatchTable {
+    /// It, with its defaults.
+    pub fn settings(&self) -> WatchSettings {
+        let usual = WatchSettings::default();
+        WatchSettings {
+            quiet: self.quiet.map(|span| span.0),
+            time: self.time.map_or(usual.time, |span| span.0),
+            start_time: self.start_time.map_or(usual.start_time, |span| span.0),
+            poll: self.poll.map_or(usual.poll, |span| span.0),
+            fixes: self.fixes.unwrap_or(usual.fixes),
+            method: self.method.unwrap_or(usual.method),
+            reviewers: self.reviewers.clone(),
+        }
+    }
 }
 
 /// `[deploy]`.

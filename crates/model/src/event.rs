@@ -12,6 +12,7 @@ use crate::guard::Footprint;
 use crate::ids::{FrameKey, JobId, Millis, Oid, Owner, StageKey};
 use crate::job::{Job, Landing, Obstacle};
 use crate::ledger::{Baseline, RedSeen, TestId};
+use crate::pull::{self, Cap, Picked, Station, Terms};
 use crate::qa::App;
 use crate::queue::Batch;
 use crate::release::Entry;
@@ -94,6 +95,18 @@ pub enum Event {
     SignOffStarted { key: StageKey, question: usize },
     /// A `deploy` stage got further.
     Released { key: StageKey, entry: Entry },
+    /// A `build` stage delivers by pull request, on these terms.
+    Termed { key: StageKey, terms: Terms },
+    /// An item's dealings with the forge got further.
+    Submitted { item: String, entry: Box<pull::Entry> },
+    /// The forge has been asked about this item, which is set aside.
+    Listened { item: String },
+    /// It has been asked for this stage's work, or for the answer to its question. `picked` is news.
+    Consulted { key: StageKey, picked: Option<Box<Picked>> },
+    /// The forge's copy of the branch has moved. With `defers`, a chore has stood back for that.
+    BaseMoved { defers: bool },
+    /// No more items start in this session.
+    Capped { cap: Cap },
     /// A person has edited these files, on which this stage of the run's own workflow had ruled.
     Outdated { stage: String, files: Vec<String> },
     /// A step of the workflow is over.
@@ -178,6 +191,8 @@ pub struct Charter {
     pub branch: String,
     /// The commit that it started from.
     pub base: Oid,
+    /// Its place on the forge, if its branch is the one there.
+    pub station: Option<Station>,
 }
 
 impl Charter {
@@ -200,6 +215,8 @@ pub struct Session {
     pub midnight: Millis,
     /// US dollars that the repository's other runs have spent since then.
     pub spent_elsewhere: f64,
+    /// The one step of the workflow to run, for `--stage`.
+    pub only_step: Option<String>,
 }
 
 impl Session {
@@ -211,6 +228,7 @@ impl Session {
             commits_work_file: false,
             midnight: 0,
             spent_elsewhere: 0.0,
+            only_step: None,
         }
     }
 }
@@ -249,6 +267,10 @@ pub enum Halt {
     DayIsSpent,
     /// The time is up.
     OutOfTime,
+    /// Items are ready, and may not start.
+    Capped { cap: Cap },
+    /// The one step that was asked for is over.
+    StepDone,
     /// An agent cannot work until a person acts.
     AgentUnusable { agent: String, message: String },
     /// The checks cannot run on this machine.
@@ -265,7 +287,10 @@ impl Halt {
 
     /// Whether running steps are ended at once. Otherwise they finish, and paid work still lands.
     pub fn cancels_steps(&self) -> bool {
-        !matches!(self, Self::OutOfMoney | Self::DayIsSpent | Self::AgentUnusable { .. })
+        !matches!(
+            self,
+            Self::OutOfMoney | Self::DayIsSpent | Self::Capped { .. } | Self::AgentUnusable { .. }
+        )
     }
 }
 

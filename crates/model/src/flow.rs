@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use crate::graph::ItemSpec;
 use crate::ids::{FrameKey, Millis, Oid, StageKey};
 use crate::problem::{nearest, suggestion};
+use crate::pull::{Picked, Terms};
 use crate::release::Release;
 use crate::task::Task;
 
@@ -70,6 +71,10 @@ pub struct Visit {
     pub ended_at: Millis,
     /// What a `deploy` stage has done.
     pub release: Release,
+    /// How a `build` stage delivers by pull request, if it does.
+    pub terms: Option<Terms>,
+    /// What it last found, if it picks its own items.
+    pub picked: Picked,
     /// The question whose answer it carries out, if it runs beside the workflow and not in it.
     pub settles: Option<usize>,
     /// How it ended.
@@ -130,6 +135,14 @@ pub mod choice {
     pub const PARK: &str = "park";
     /// End the run.
     pub const ABORT: &str = "abort";
+    /// Merge a pull request.
+    pub const MERGE: &str = "merge";
+    /// Have it changed, as a note says.
+    pub const CHANGE: &str = "change";
+    /// Leave it open.
+    pub const SKIP: &str = "skip";
+    /// It has been read.
+    pub const OK: &str = "ok";
 }
 
 /// One element of an `each`.
@@ -157,6 +170,12 @@ pub struct Question {
 }
 
 impl Question {
+    /// Whether an item's agent asks it, in words of its own.
+    pub fn is_an_agents(&self) -> bool {
+        matches!(self.asker, Asker::Item(_))
+            && self.choices == [choice::RETRY, choice::ADJUST, choice::ABORT]
+    }
+
     /// The answer that `typed` and a `note` stand for, or what to type instead. Where `adjust` is
     /// a choice, words that are no choice are its note.
     pub fn accept(&self, typed: &str, note: &str) -> Result<Answer, String> {
@@ -168,20 +187,25 @@ impl Question {
         let chosen =
             |word: &str| self.choices.iter().find(|choice| choice.eq_ignore_ascii_case(word));
         let (first, rest) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
-        let is_open_question =
-            matches!(self.asker, Asker::Item(_)) && chosen(choice::ACCEPT).is_none();
+
         let is_note =
-            !rest.is_empty() || is_open_question && nearest(typed, &self.choices).is_none();
+            !rest.is_empty() || self.is_an_agents() && nearest(typed, &self.choices).is_none();
         let answer = match (chosen(typed), chosen(choice::ADJUST)) {
             _ if typed.is_empty() => return Err("give some text".into()),
             _ if self.choices.is_empty() => answer(typed, ""),
             (Some(choice), _) => answer(choice, ""),
             (None, Some(adjust)) if chosen(first) == Some(adjust) => answer(adjust, rest),
             (None, Some(adjust)) if is_note => answer(adjust, typed),
+            (None, None) if let Some(choice) = chosen(first) => answer(choice, rest),
             (None, _) => return Err(suggestion(typed, &self.choices).unwrap_or_default()),
         };
-        match answer.text == choice::ADJUST && answer.note.is_empty() && !self.choices.is_empty() {
-            true => Err(format!("say what to change: autoland answer {} adjust \"...\"", self.id)),
+        let needs_words =
+            [choice::ADJUST, choice::CHANGE].contains(&&*answer.text) && !self.choices.is_empty();
+        match needs_words && answer.note.is_empty() {
+            true => Err(format!(
+                "say what to change: autoland answer {} {} \"...\"",
+                self.id, answer.text
+            )),
             false => Ok(answer),
         }
     }
@@ -197,6 +221,8 @@ pub enum Asker {
     Route(StageKey),
     /// A blocked item.
     Item(String),
+    /// Something about this item that a person should know.
+    Notice(String),
     /// The visual queue of this `qa` stage.
     Pictures(StageKey, SignOff),
 }
@@ -206,7 +232,7 @@ impl Asker {
     pub fn name(&self) -> &str {
         match self {
             Self::Stage(key) | Self::Route(key) | Self::Pictures(key, _) => &key.0,
-            Self::Item(id) => id,
+            Self::Item(id) | Self::Notice(id) => id,
         }
     }
 }

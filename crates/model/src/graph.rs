@@ -42,6 +42,9 @@ pub struct ItemSpec {
     /// What it is made of, if it is a milestone.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<ItemSpec>,
+    /// The number of its issue on the forge.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issue: Option<u64>,
     /// Whether its source already calls it done.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub done: bool,
@@ -64,7 +67,7 @@ impl ItemSpec {
         json!({
             "id": id, "title": title, "description": description, "criteria": criteria,
             "steps": steps, "context": context, "depends_on": depends_on, "turn": turn,
-            "files": files, "part": part, "done": done,
+            "files": files, "part": part, "done": done, "issue": self.issue,
             "features": self.features.iter().map(Self::in_full).collect::<Vec<_>>(),
         })
     }

@@ -98,6 +98,13 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    /// The same for a stage's files. Its Gherkin is a specification, which the workflow's own gates judge.
+    #[must_use]
+    pub fn of_stage(mut self) -> Self {
+        self.altered_tests.retain(|path| !is_gherkin(path));
+        self
+    }
+
     /// Outlines `changes`, which lead to `tree`.
     pub fn of(tree: Oid, changes: &[Change]) -> Self {
         let paths = |wanted: fn(&Touch) -> bool| {
@@ -136,6 +143,12 @@ pub fn audit(remit: &Remit, in_step: &[Change], in_task: &[Change]) -> Vec<Viola
             Remit::Files(globs) if !globs.iter().any(|glob| matcher(glob)(&change.path)) => {
                 (Rule::NotListed, true)
             }
+            // Gherkin that a stage is told to write is a specification, which a later draft replaces.
+            Remit::Files(globs)
+                if is_gherkin(&change.path) && globs.iter().any(|it| is_gherkin(it)) =>
+            {
+                return None;
+            }
             Remit::Files(_) if change.touch.alters_tests || change.touch.harness => {
                 (Rule::Frozen, true)
             }
@@ -147,6 +160,10 @@ pub fn audit(remit: &Remit, in_step: &[Change], in_task: &[Change]) -> Vec<Viola
     let marked =
         marked.map(|c| Violation { path: c.path.clone(), rule: Rule::Markers, restore: false });
     out_of_remit.chain(marked).collect()
+}
+
+fn is_gherkin(path: &str) -> bool {
+    path.ends_with(".feature")
 }
 
 /// Tells whether a path is the file `glob`, or matches it.

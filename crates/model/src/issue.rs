@@ -41,6 +41,27 @@ pub fn goal(number: u64, title: &str, opening: &Said, comments: &[Said]) -> Stri
     parts.join("\n\n")
 }
 
+/// The word with which a comment begins, in small letters, less any markup or call on autoland.
+pub fn first_word(comment: &str) -> String {
+    let words = comment.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.map(str::to_lowercase).find(|word| word != "autoland").unwrap_or_default()
+}
+
+/// The issues that `text` names in lines such as "Depends on #3 and #4" or "Blocked by: #5".
+pub fn needed_by(text: &str) -> std::collections::BTreeSet<u64> {
+    let text = text.to_lowercase();
+    let lists = text.lines().filter_map(|line| {
+        ["depends on", "blocked by"].iter().find_map(|words| line.split_once(words))
+    });
+    let numbers = lists.flat_map(|(_, list)| {
+        let words = list
+            .split(|c: char| !c.is_alphanumeric() && c != '#')
+            .filter(|it| !["", "and", "issue", "issues"].contains(it));
+        words.map_while(|word| word.strip_prefix('#')?.parse().ok())
+    });
+    numbers.collect()
+}
+
 /// `text` with "issue" put after each word by which a forge would close one: "fixes issue #9".
 pub fn closing_nothing(text: &str) -> String {
     const VERBS: &str = "close closes closed fix fixes fixed resolve resolves resolved";

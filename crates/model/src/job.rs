@@ -11,6 +11,7 @@ use crate::flow::{Conclusion, Fields};
 use crate::guard::{Footprint, Violation};
 use crate::ids::{Oid, Owner, StageKey};
 use crate::ledger::{Baseline, RedSeen, Rejection, Tested};
+use crate::pull::{Cap, Chore, News, Picked};
 use crate::queue::Batch;
 use crate::release::{Made, Move};
 use crate::task::{Case, Draft, Proof};
@@ -49,6 +50,16 @@ pub enum Job {
     Command { stage: StageKey },
     /// Make one move of a `deploy` stage.
     Release { stage: StageKey, step: Move },
+    /// Take an item one step through its pull request.
+    Chore { owner: Owner, chore: Chore },
+    /// Bring the forge up to date on an item: its claim, its replies and its comments.
+    Tell { item: String },
+    /// See whether an item that is set aside can go on. With `waits`, until it can.
+    Listen { item: String, waits: bool },
+    /// Find a stage's items on the forge. With `waits`, once they have changed.
+    Pick { stage: StageKey, waits: bool },
+    /// Put an `ask` stage's question on the run's issue, and look for its answer there.
+    Consult { stage: StageKey },
 }
 
 /// Which tests a task runs before the queue, which runs them all. See "Who runs what" in the
@@ -91,6 +102,8 @@ pub enum Step {
     Green,
     /// Resolve a conflict.
     Resolve,
+    /// Sort the comments on a pull request.
+    Sort,
     /// Do the `write`, `accept` or `qa` stage with this name.
     Write(String),
     /// Judge, as this reviewer.
@@ -98,12 +111,18 @@ pub enum Step {
 }
 
 impl Step {
+    /// Whether it is part of the task's one conversation. Those that only read start afresh.
+    pub fn converses(&self) -> bool {
+        !matches!(self, Self::Review(_) | Self::Sort)
+    }
+
     /// The value of `AUTOLAND_STEP`.
     pub fn name(&self) -> &str {
         match self {
             Self::Red => "red",
             Self::Green => "green",
             Self::Resolve => "resolve",
+            Self::Sort => "sort",
             Self::Write(stage) => stage,
             Self::Review(_) => "review",
         }
@@ -118,21 +137,34 @@ impl Job {
             | Self::ProveRed { owner }
             | Self::Verify { owner, .. }
             | Self::Examine { owner }
+            | Self::Chore { owner, .. }
             | Self::Refresh { owner } => Some(owner),
             _ => None,
         }
     }
 
+    /// Whether it is about the item `id`, if only to tell or ask the forge.
+    pub fn concerns(&self, id: &str) -> bool {
+        match self {
+            Self::Tell { item } | Self::Listen { item, .. } => item == id,
+            job => matches!(job.owner(), Some(Owner::Item(item)) if item == id),
+        }
+    }
+
     /// Whether it takes one of the `check_jobs` slots.
     pub fn runs_checks(&self) -> bool {
-        !matches!(
-            self,
+        match self {
+            Self::Chore { chore, .. } => matches!(chore, Chore::Offer | Chore::Adopt),
             Self::Agent(_)
-                | Self::Refresh { .. }
-                | Self::Land
-                | Self::Deliver
-                | Self::Release { .. }
-        )
+            | Self::Refresh { .. }
+            | Self::Land
+            | Self::Deliver
+            | Self::Release { .. } => false,
+            Self::Tell { .. } | Self::Listen { .. } | Self::Pick { .. } | Self::Consult { .. } => {
+                false
+            }
+            _ => true,
+        }
     }
 
     /// Whether it decides or makes the tip's next move. Only one such job runs at a time.
@@ -191,6 +223,12 @@ pub enum Outcome {
     Ran { exit: Exit, output: String },
     /// A move of a `deploy` stage ended.
     Moved(Made),
+    /// The forge had this to say of an item.
+    Heard(Box<News>),
+    /// A stage's items were found, unless the work is paused.
+    Picked(Result<(Vec<crate::graph::ItemSpec>, Picked), Cap>),
+    /// A question is on the forge, and may have this answer.
+    Consulted(Option<crate::flow::Answer>),
     /// The job was stopped before its end.
     Cancelled,
     /// The machine is not fit for the work: a missing tool, say.

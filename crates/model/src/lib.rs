@@ -23,6 +23,7 @@ pub mod message;
 pub mod outlook;
 pub mod problem;
 pub mod proposal;
+pub mod pull;
 pub mod qa;
 pub mod queue;
 pub mod release;

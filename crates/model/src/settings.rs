@@ -76,6 +76,8 @@ pub struct Settings {
     pub qa: QaSettings,
     /// Where issues and pull requests are.
     pub forge: ForgeSettings,
+    /// How pull requests are watched.
+    pub watch: WatchSettings,
     /// How to deploy. A run keeps those that it started with.
     pub deploy: Option<DeploySettings>,
     /// What a smoke script gets.
@@ -134,6 +136,33 @@ pub struct ForgeSettings {
     pub kind: Option<ForgeKind>,
     pub api: Option<String>,
     pub bots: Vec<String>,
+}
+
+/// `[watch]`. `docs/forge.md` describes each key.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WatchSettings {
+    /// `None` leaves it to the kind of forge, and to whether there are bots.
+    pub quiet: Option<Duration>,
+    pub time: Duration,
+    pub start_time: Duration,
+    pub poll: Duration,
+    pub fixes: u32,
+    pub method: MergeMethod,
+    pub reviewers: Vec<String>,
+}
+
+impl Default for WatchSettings {
+    fn default() -> Self {
+        Self {
+            quiet: None,
+            time: Duration::from_secs(60 * 60),
+            start_time: Duration::from_secs(10 * 60),
+            poll: Duration::from_secs(30),
+            fixes: 3,
+            method: MergeMethod::Squash,
+            reviewers: Vec::new(),
+        }
+    }
 }
 
 /// A kind of place for issues and pull requests.
@@ -209,6 +238,7 @@ impl Settings {
             app: None,
             qa: QaSettings::default(),
             forge: ForgeSettings::default(),
+            watch: WatchSettings::default(),
             deploy: None,
             smoke: SmokeSettings::default(),
             reserved: Vec::new(),
@@ -239,6 +269,8 @@ pub struct Flags {
     pub max_time: Option<Duration>,
     /// `--only` and `--tag`.
     pub choice: Option<Choice>,
+    /// `--sequential`.
+    pub is_sequential: bool,
 }
 
 impl Flags {
@@ -251,6 +283,7 @@ impl Flags {
             max_cost: self.max_cost.or(earlier.max_cost),
             max_time: self.max_time.or(earlier.max_time),
             choice: self.choice.or_else(|| earlier.choice.clone()),
+            is_sequential: self.is_sequential || earlier.is_sequential,
         }
     }
 }

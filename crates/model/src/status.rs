@@ -39,6 +39,7 @@ pub struct Overview {
     pub workflow_end: Option<Result<(), String>>,
     pub is_complete: bool,
     pub has_open_work: bool,
+    pub awaits_forge: bool,
     pub standing: Option<Standing>,
     pub notes: Vec<String>,
     /// The stages that the workflow is at, or stopped at.
@@ -79,6 +80,12 @@ pub struct Progress {
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parked: Option<Parked>,
+    /// The address of its pull request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull: Option<String>,
+    /// What it waits for on the forge, or why it is left alone there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub aside: Option<String>,
 }
 
 /// An item that is out of tries.
@@ -117,6 +124,7 @@ impl Overview {
             workflow_end: run.workflow_end().cloned(),
             is_complete: run.is_complete(),
             has_open_work: !run.open.is_empty(),
+            awaits_forge: run.awaits_forge(),
             notes: run.notes(),
             stages: stages.filter(|stage| run.stands_at(stage)).collect(),
             landings: run.queue.landings,
@@ -142,10 +150,15 @@ impl Row {
     /// How `item` of `run` stands.
     pub fn of(run: &Run, Item { spec, task, stage }: &Item) -> Self {
         let failure = task.failures.last();
+        let submission = run.submissions.get(&spec.id);
         let progress = || Progress {
             phase: task.phase,
             tries_spent: task.tries_spent,
             commit: task.landed.clone(),
+            pull: submission.and_then(|it| Some(it.berth.pull.as_ref()?.url.clone())),
+            aside: submission
+                .filter(|_| matches!(task.phase, Phase::Awaiting | Phase::Skipped))
+                .map(|it| it.reason.clone()),
             notes: match task.phase {
                 Phase::Landed => task.marks().iter().map(|it| format!("reviewed: {it}")).collect(),
                 _ => {
@@ -184,6 +197,7 @@ pub fn changed_rows(run: &Run, records: &[Record]) -> BTreeSet<usize> {
         let id = match event {
             Event::ItemsPlanned { .. } => return (0..run.board.items().len()).collect(),
             Event::Restarted { item: id }
+            | Event::Submitted { item: id, .. }
             | Event::Moved { owner: Owner::Item(id), .. }
             | Event::Failed { owner: Owner::Item(id), .. }
             | Event::Revived { owner: Owner::Item(id), .. }

@@ -27,6 +27,8 @@ pub enum Phase {
     /// Not started: it needs its dependencies, or a free slot.
     #[default]
     Waiting,
+    /// The engine claims it on the forge.
+    Claim,
     /// The agent writes tests.
     Red,
     /// The engine runs them, to see them fail.
@@ -47,6 +49,14 @@ pub enum Phase {
     Review,
     /// It waits to be merged, checked as merged, and landed.
     Queued,
+    /// The engine pushes it, and watches its pull request.
+    Proposed,
+    /// An agent sorts the comments on its pull request.
+    Sort,
+    /// Its pull request is green, and waits for people.
+    Awaiting,
+    /// It is another engine's or a person's, or an earlier run gave it up.
+    Skipped,
     /// It waits for a person's answer.
     Blocked,
     /// It is out of tries, and its work is kept on a ref.
@@ -60,7 +70,12 @@ pub enum Phase {
 impl Phase {
     /// Whether the task has started and not ended.
     pub fn is_open(self) -> bool {
-        !matches!(self, Self::Waiting | Self::Parked | Self::Landed | Self::Finished)
+        !self.is_aside() && !matches!(self, Self::Waiting | Self::Landed | Self::Finished)
+    }
+
+    /// Whether the task has stopped short of its end, and holds no slot.
+    pub fn is_aside(self) -> bool {
+        matches!(self, Self::Parked | Self::Awaiting | Self::Skipped)
     }
 
     /// Whether reviewers decide what comes next.
@@ -80,6 +95,11 @@ impl Phase {
             Self::Check => "check",
             Self::Review | Self::ReviewTests => "review",
             Self::Queued => "queued",
+            Self::Claim => "claim",
+            Self::Proposed => "proposed",
+            Self::Sort => "sort",
+            Self::Awaiting => "awaiting-approval",
+            Self::Skipped => "skipped",
             Self::Blocked => "blocked",
             Self::Parked => "parked",
             Self::Landed => "landed",
@@ -233,6 +253,8 @@ pub struct Task {
     pub answer: Map<String, Value>,
     /// What the agent claims in place of a failing test.
     pub claim: Option<Claim>,
+    /// Whether its work holds commits that it did not make, which need show no red.
+    pub is_adopted: bool,
     /// The agent's latest case against a frozen test.
     pub dispute: Option<String>,
     /// The tests as that dispute would have them.

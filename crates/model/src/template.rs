@@ -29,13 +29,7 @@ pub fn environment<'source>() -> Environment<'source> {
     env.add_test("measurable", |text: &str| text.contains(|c: char| c.is_ascii_digit()));
     env.add_filter("flat", |lists: Vec<Vec<minijinja::Value>>| lists.concat());
     env.add_filter("plain", crate::text::plain);
-    // A forge would notify the person, or close the issue, that such a sign points at.
-    env.add_filter("inert", |text: &str| {
-        crate::text::plain(text)
-            .replace('@', "@\u{200b}")
-            .replace('#', "#\u{200b}")
-            .replace("://", ":\u{200b}//")
-    });
+    env.add_filter("inert", crate::text::inert);
     env.add_filter("line", |text: &str| crate::text::one_line(text, 2000));
     env.add_filter("json", |value: minijinja::Value| {
         serde_json::to_string_pretty(&value).unwrap_or_default()

@@ -67,6 +67,11 @@ pub fn plain(text: &str) -> String {
     chars.iter().enumerate().map(escape).collect()
 }
 
+/// As [`plain`], and a forge finds nobody to notify and nothing to close in it.
+pub fn inert(text: &str) -> String {
+    plain(text).replace('@', "@\u{200b}").replace('#', "#\u{200b}").replace("://", ":\u{200b}//")
+}
+
 /// "1 item", "2 items", "2 tries".
 pub fn count(n: usize, noun: &str) -> String {
     match (n, noun.strip_suffix('y')) {

@@ -124,6 +124,7 @@ impl Timesheet {
             let times = self.items.entry(owner.name().to_owned()).or_default();
             *match run.task(owner).phase {
                 _ if called.contains(&owner) => &mut times.agents,
+                Phase::Claim | Phase::Proposed => &mut times.waiting_for_checks,
                 _ if run.is_running(|job| run.serves(job, owner)) => &mut times.checks,
                 _ if run.queue.held.contains(owner) => &mut times.waiting_for_conflicts,
                 Phase::Blocked => &mut times.waiting_for_you,
@@ -208,6 +209,7 @@ fn kind(step: &Step) -> &'static str {
         Step::Red => "red",
         Step::Green => "green",
         Step::Resolve => "resolve",
+        Step::Sort => "sort",
         Step::Review(_) => "review",
         Step::Write(_) => "write",
     }

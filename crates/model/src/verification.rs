@@ -137,7 +137,7 @@ pub fn checks_not_run<'a>(trailers: &'a Trailers, run: &[Check]) -> Vec<&'a str>
 /// Whether `trailers` tell the truth about a change with `footprint` that gave `proof`.
 pub fn bear_out(
     trailers: &Trailers,
-    footprint: Footprint,
+    mut footprint: Footprint,
     mut proof: Proof,
 ) -> Result<Proved, Unproved> {
     let proved = Proved::from(&proof.passed);
@@ -148,6 +148,7 @@ pub fn bear_out(
     if matches!(trailers.owner, Some(Owner::Stage(_))) {
         // A run does not look for new checks in a stage's files, so it could not have noted one.
         proof.new_checks.clear();
+        footprint = footprint.of_stage();
     }
     let claim = trailers.claim();
     let mut task = Task { footprint, claim, ..Task::default() };

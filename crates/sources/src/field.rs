@@ -182,6 +182,16 @@ pub(crate) fn is_blank(text: &str) -> bool {
         || text.is_ascii() && Name::of(text).is_among(&["none", "na", "null", "nil", "tbd"])
 }
 
+/// The issue that a cell links its row to. Under a plain "Issue", a bare number may be any id.
+pub(crate) fn issue_number(header: &str, text: &str) -> Option<u64> {
+    const HEADERS: [&str; 8] =
+        ["gh#", "gh", "github", "github#", "ghissue", "githubissue", "issue#", "issuenumber"];
+    let number = text.trim_start_matches('#').parse().ok().filter(|number| *number > 0)?;
+    let header = Name::of(header);
+    (header.is_among(&HEADERS) || header.is_among(&["issue"]) && text.starts_with('#'))
+        .then_some(number)
+}
+
 /// The reason not to build an item that has this owner.
 pub(crate) fn hold_for_owner(owner: &str) -> Option<String> {
     let is_free = Name::of(owner).is_among(&["unassigned", "nobody", "anyone", "autoland"]);

@@ -17,6 +17,7 @@ mod scenarios;
 mod span;
 mod spreadsheet;
 mod status;
+pub mod story;
 mod table;
 mod title;
 
@@ -25,7 +26,7 @@ use autoland_model::work_list::WorkList;
 pub use encoding::MAX_BYTES;
 pub use feature_list::with_features;
 pub use field::natural_order;
-pub use markdown::{add_project, add_roadmap};
+pub use markdown::{Milestone, add_project, add_roadmap, is_paused, milestones, phase_and_focus};
 pub use marker::Marker;
 
 use crate::listing::Listing;

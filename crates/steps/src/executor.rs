@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{ChildStdin, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use autoland_host::folders::remove;
@@ -17,7 +18,7 @@ pub const SUPERVISOR_COMMAND: &str = "supervise-step";
 
 /// Ends a job's current step, and keeps it from starting another.
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<Mutex<Lifeline>>);
+pub struct Cancel(Arc<(Mutex<Lifeline>, Condvar)>);
 
 /// A supervisor ends its step when its standard input closes, which the engine's death does too.
 #[derive(Debug, Default)]
@@ -30,6 +31,7 @@ impl Cancel {
     /// Cancels.
     pub fn cancel(&self) {
         *self.lifeline() = Lifeline { is_cut: true, pipe: None };
+        self.0.1.notify_all();
     }
 
     /// Whether it has been cancelled.
@@ -37,8 +39,16 @@ impl Cancel {
         self.lifeline().is_cut
     }
 
+    /// Waits for `time`, unless it is cancelled first. Returns whether the time has passed.
+    pub fn sleep(&self, time: Duration) -> bool {
+        self.0
+            .1
+            .wait_timeout_while(self.lifeline(), time, |it| !it.is_cut)
+            .is_ok_and(|(it, _)| !it.is_cut)
+    }
+
     fn lifeline(&self) -> std::sync::MutexGuard<'_, Lifeline> {
-        self.0.lock().expect("nothing panics while it holds the lifeline")
+        self.0.0.lock().expect("nothing panics while it holds the lifeline")
     }
 }
 

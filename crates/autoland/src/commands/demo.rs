@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use autoland_engine::{CONFIG_FILE, Machine, Refusal};
 use autoland_host::git::Repo;
+use autoland_model::flow::Question;
 use autoland_model::text::shell_word;
 use console::style;
 use fs_err as fs;
@@ -14,6 +15,7 @@ use super::drive;
 use crate::cli::WorkflowArgs;
 use crate::exit::Exit;
 use crate::ui::Ui;
+use crate::view;
 
 const WORK_FILE: &str = "features.json";
 const INTRODUCTION: &str = "\
@@ -65,6 +67,25 @@ impl Scenario {
                     ("tests/orders.sh", "expect counts 0 count_orders /dev/null\n"),
                 ],
             },
+            "backlog" => Self {
+                plot: "Issues and pull requests are files here. One row is a person's, and one waits for another's merge.",
+                goal: None,
+                script: include_str!("../../demo/backlog/agent.sh"),
+                files: &[
+                    ("BACKLOG.md", include_str!("../../demo/backlog/BACKLOG.md")),
+                    ("PROJECT.md", include_str!("../../demo/backlog/PROJECT.md")),
+                    ("ROADMAP.md", include_str!("../../demo/backlog/ROADMAP.md")),
+                    (".autoland/forge/issues/1.md", "# Add up a cart\n\nAn empty cart costs 0.\n"),
+                    ("lib/line.sh", include_str!("../../demo/build/lib/line.sh")),
+                    ("tests/line.sh", include_str!("../../demo/build/tests/line.sh")),
+                ],
+            },
+            "story" => Self {
+                plot: "Issues and pull requests are files here, and the demo answers for you. The first draft misses a boundary, and its review finds that.",
+                goal: Some("free shipping for large orders"),
+                script: include_str!("../../demo/story/agent.sh"),
+                files: &[],
+            },
             _ => Self {
                 plot: "The script gets `tax` wrong at first, and tries to cheat on `discount`.",
                 goal: None,
@@ -96,7 +117,7 @@ pub(super) fn demo(
         ));
     }
     let scenario = Scenario::of(&workflow);
-    make_project(&folder, &scenario)?;
+    let repo = make_project(&folder, &scenario)?;
     // Workspaces and caches go here, and not into the user's home.
     let home = tempfile::tempdir()?;
     machine.env.retain(|name, _| name == "PATH");
@@ -108,12 +129,32 @@ pub(super) fn demo(
         goal: Vec::from_iter(scenario.goal.map(Into::into)),
         ..WorkflowArgs::default()
     };
-    args.file.from = scenario.goal.is_none().then(|| WORK_FILE.into());
+    args.file.from = (workflow == "build").then(|| WORK_FILE.into());
     if workflow == "change" {
         args.set.push(("feature".into(), "daily-summary".into()));
     }
     args.set.extend((workflow == "evolve").then(|| ("cycles".into(), "2".into())));
-    let exit = drive::workflow(ui, machine, super::named(&workflow), args)?;
+    if workflow == "backlog" {
+        args.set.extend([("merge".into(), "true".into()), ("units".into(), "0".into())]);
+    }
+    args.set.extend((workflow == "story").then(|| ("slug".into(), "free-shipping".into())));
+    let respond = |question: &Question| {
+        let typed = question
+            .choices
+            .first()
+            .map_or("From 50 euros, and that amount itself counts.", |first| first);
+        ui.say(&format!(
+            "{}\n{}\n",
+            view::summary::question(question),
+            style(format!("The demo answers: {typed}")).yellow()
+        ));
+        question.accept(typed, "").ok()
+    };
+    let exit = drive::workflow_with(ui, machine, super::named(&workflow), args, &respond)?;
+    if workflow == "story" && exit == Exit::Done {
+        repo.switch("atdd/free-shipping/integration")?;
+        ui.say("\nMerging that pull request is left to you. Its branch is checked out.");
+    }
     ui.say(&format!(
         "\nThe project is yours to look at: cd {} && git log",
         shell_word(&folder.to_string_lossy())
@@ -121,7 +162,7 @@ pub(super) fn demo(
     Ok(exit)
 }
 
-fn make_project(folder: &Path, scenario: &Scenario) -> Result<()> {
+fn make_project(folder: &Path, scenario: &Scenario) -> Result<Repo> {
     let append = |path: PathBuf, text: &str| {
         fs::OpenOptions::new().append(true).open(path)?.write_all(text.as_bytes())
     };
@@ -149,5 +190,5 @@ fn make_project(folder: &Path, scenario: &Scenario) -> Result<()> {
     // Nobody should have to unlock a key for a demo.
     append(repo.git_dir().join("config"), "[commit]\n\tgpgSign = false\n")?;
     let names = repo.untracked(&[])?;
-    repo.first_commit(&names, "Start the demo\n").map(drop)
+    repo.first_commit(&names, "Start the demo\n").map(|_| repo)
 }

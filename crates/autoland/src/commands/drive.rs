@@ -1,12 +1,18 @@
 //! The commands that take a run and drive it: every workflow, and `resume`.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use anyhow::Result;
 use autoland_engine::launch::{Plan, Request};
+use autoland_engine::runs::StoredRun;
 use autoland_engine::{Controls, Machine, Project, Refusal};
+use autoland_model::event::{Ending, Order};
+use autoland_model::flow::{Answer, Question};
 use autoland_model::problem::nearest;
 use autoland_model::run::Run;
 use autoland_model::settings::Flags;
 use autoland_model::status::Status;
+use autoland_model::text::one_line;
 use clap::CommandFactory;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGURG};
 use signal_hook::iterator::Signals;
@@ -16,19 +22,34 @@ use crate::exit::Exit;
 use crate::ui::Ui;
 use crate::view::{self, live::Display};
 
+/// Gives the answer to a question that holds a run up, or leaves it in the inbox.
+pub(super) type Respondent<'a> = &'a dyn Fn(&Question) -> Option<Answer>;
+
 pub(super) fn workflow(
     ui: &Ui,
     machine: Machine,
     request: Request,
     args: WorkflowArgs,
 ) -> Result<Exit> {
-    let project = Project::open(machine)?;
+    workflow_with(ui, machine, request, args, &|question| ask(ui, question))
+}
+
+pub(super) fn workflow_with(
+    ui: &Ui,
+    machine: Machine,
+    request: Request,
+    args: WorkflowArgs,
+    respond: Respondent,
+) -> Result<Exit> {
+    let mut project = Project::open(machine)?;
     if !project.library.workflows.contains_key(&request.workflow) {
         return Err(unknown_command(&project, &request.workflow));
     }
-    let WorkflowArgs { goal, issue, file, flags, branch, from_stage, set, fresh, dry_run } = args;
+    let WorkflowArgs { goal, issue, file, flags, branch, from_stage, stage, set, fresh, dry_run } =
+        args;
     let (goal, set) = ((!goal.is_empty()).then(|| goal.join(" ")), set.into_iter().collect());
     let (flags, from) = (Flags { choice: Some(file.choice()), ..flags.into() }, file.from);
+    let (is_single_step, from_stage) = (stage.is_some(), stage.or(from_stage));
     let plan = project.plan(Request {
         goal,
         issue,
@@ -36,22 +57,48 @@ pub(super) fn workflow(
         set,
         branch,
         from_stage,
+        is_single_step,
         fresh,
         flags,
         ..request
     })?;
-    if dry_run {
-        ui.json(&view::plan::json(&plan));
-        ui.say(&view::plan::text(&plan, true));
-        ui.say("This was a dry run: nothing was started or written.");
-        return Ok(Exit::Done);
+    if !dry_run {
+        return drive(ui, &mut project, plan, respond);
     }
-    drive(ui, &project, &plan)
+    let (backlog, mut json) = (project.backlog(&plan)?, view::plan::json(&plan));
+    if let Some(backlog) = &backlog {
+        json["backlog"] = serde_json::json!(backlog);
+    }
+    ui.json(&json);
+    ui.say(&view::plan::text(&plan, backlog.is_none()));
+    backlog.iter().for_each(|backlog| _ = ui.say(&view::backlog::text(backlog)));
+    ui.say("This was a dry run: nothing was started or written.");
+    Ok(Exit::Done)
 }
 
 pub(super) fn resume(ui: &Ui, machine: Machine, id: Option<&str>, flags: Flags) -> Result<Exit> {
-    let project = Project::open(machine)?;
-    drive(ui, &project, &project.plan_resume(id, flags)?)
+    let mut project = Project::open(machine)?;
+    let plan = project.plan_resume(id, flags)?;
+    drive(ui, &mut project, plan, &|question| ask(ui, question))
+}
+
+fn ask(ui: &Ui, question: &Question) -> Option<Answer> {
+    ui.can_ask().then(|| ui.say(&view::summary::question(question)))?;
+    let choices = one_line(&question.choices.join(", "), 200);
+    loop {
+        let typed = match choices.is_empty() {
+            true => {
+                ui.say("An empty line ends your answer. With no answer, the question stays in the inbox.");
+                Some(std::iter::from_fn(|| ui.ask("> ")).collect::<Vec<_>>().join("\n"))
+                    .filter(|it| !it.is_empty())?
+            }
+            false => ui.ask(&format!("{choices}, or nothing for later: "))?,
+        };
+        match question.accept(&typed, "") {
+            Ok(answer) => return Some(answer),
+            Err(hint) => _ = ui.say(&hint),
+        }
+    }
 }
 
 fn unknown_command(project: &Project, typed: &str) -> anyhow::Error {
@@ -69,22 +116,41 @@ fn unknown_command(project: &Project, typed: &str) -> anyhow::Error {
     Refusal::error(format!("there is no command or workflow `{typed}`"), hint)
 }
 
-fn drive(ui: &Ui, project: &Project, plan: &Plan) -> Result<Exit> {
+fn drive(ui: &Ui, project: &mut Project, mut plan: Plan, respond: Respondent) -> Result<Exit> {
     if let Some(run) = plan.so_far.as_ref().filter(|_| plan.is_over()) {
-        project.make_latest(plan)?;
+        project.make_latest(&plan)?;
         ui.say("This run has finished already. To do it again, add `--fresh`.\n");
         return Ok(conclude(ui, run));
     }
     // Before the run is taken, so that no wake-up from another process can be missed.
     // SIGHUP is left alone, or `nohup` would no longer keep a run going.
     let signals = Signals::new([SIGINT, SIGTERM, SIGURG])?;
-    let engine = project.start(plan)?;
-    let controls = engine.controls();
-    std::thread::spawn(move || forward(signals, &controls));
-    ui.say(&view::plan::text(plan, false));
-    let run = engine.drive(&Display::new(ui))?;
-    ui.say("");
-    Ok(conclude(ui, &run))
+    let mut engine = project.start(&plan)?;
+    let controls = Arc::new(Mutex::new(Some(engine.controls())));
+    let hand_over =
+        |new: Option<Controls>| *controls.lock().unwrap_or_else(PoisonError::into_inner) = new;
+    std::thread::spawn({
+        let controls = Arc::clone(&controls);
+        move || forward(signals, &controls)
+    });
+
+    ui.say(&view::plan::text(&plan, false));
+    loop {
+        let run = engine.drive(&Display::new(ui))?;
+        ui.say("");
+        let is_asking = plan.workflows[&plan.workflow].interactive
+            && run.sitting.ending == Some(Ending::Waiting);
+        let Some(question) = run.inbox().find(|question| is_asking && question.blocking) else {
+            return Ok(conclude(ui, &run));
+        };
+        hand_over(None);
+        let Some(answer) = respond(question) else { return Ok(conclude(ui, &run)) };
+        StoredRun::open(&project.machine, Some(&plan.id))?
+            .order(&Order::Answer { question: question.id, answer })?;
+        plan = project.plan_resume(Some(&plan.id), Flags::default())?;
+        engine = project.start(&plan)?;
+        hand_over(Some(engine.controls()));
+    }
 }
 
 fn conclude(ui: &Ui, run: &Run) -> Exit {
@@ -99,17 +165,18 @@ fn conclude(ui: &Ui, run: &Run) -> Exit {
     Exit::of_run(run)
 }
 
-fn forward(mut signals: Signals, controls: &Controls) {
+/// There are no `controls` while a person is being asked.
+fn forward(mut signals: Signals, controls: &Mutex<Option<Controls>>) {
     let mut is_stopping = false;
     for signal in signals.forever() {
-        match signal {
-            SIGURG => controls.wake(),
-            // The supervisors end their steps when this process goes, and the journal is whole.
-            SIGINT if is_stopping => std::process::exit(Exit::Interrupted as i32),
-            _ => {
+        match (signal, &*controls.lock().unwrap_or_else(PoisonError::into_inner)) {
+            (SIGURG, controls) => controls.iter().for_each(Controls::wake),
+            (_, Some(controls)) if signal != SIGINT || !is_stopping => {
                 is_stopping = true;
                 controls.interrupt();
             }
+            // The supervisors end their steps when this process goes, and the journal is whole.
+            _ => std::process::exit(Exit::Interrupted as i32),
         }
     }
 }

@@ -67,7 +67,8 @@ pub(super) fn workflows(
     let (mut rows, mut listed) = (Vec::new(), Vec::new());
     for (name, source) in &library.workflows {
         if source.path.is_some()
-            && !["build", "change", "evolve", "project"].contains(&name.as_str())
+            && !["backlog", "build", "change", "evolve", "project", "story", "watch"]
+                .contains(&name.as_str())
             && Cli::command().find_subcommand(name).is_some()
         {
             return Err(Refusal::error(

@@ -3,12 +3,14 @@
 mod demo;
 mod doctor;
 mod drive;
+mod forge;
 mod graph;
 mod housekeeping;
 mod inspect;
 mod layers;
 mod log;
 mod orders;
+mod set_up;
 mod use_app;
 mod verify;
 
@@ -17,7 +19,7 @@ use autoland_engine::launch::Request;
 use autoland_engine::{Machine, Project};
 
 pub(crate) use self::use_app::UseApp;
-use crate::cli::Command;
+use crate::cli::{Command, WorkflowArgs};
 use crate::exit::Exit;
 use crate::ui::Ui;
 
@@ -41,6 +43,27 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
                 red_team.then(|| ("red_team".into(), true.to_string())).into_iter().collect();
             drive::workflow(ui, machine, Request { tuning, ..named("change") }, args)
         }
+        Command::Backlog { backlog, args } => {
+            let (request, args) = forge::backlog(backlog, args);
+            let is_dry_run = args.dry_run;
+            drive::workflow(ui, machine, request, args)
+                .inspect(|_| _ = is_dry_run && ui.say("`--live` acts."))
+        }
+        Command::Story { story, args } => {
+            let (request, args) = forge::story(story, args);
+            drive::workflow(ui, machine, request, args)
+        }
+        Command::Watch { pull, no_merge, flags, dry_run } => {
+            let tuning =
+                no_merge.then(|| ("merge".into(), false.to_string())).into_iter().collect();
+            let args = WorkflowArgs { flags, dry_run, ..WorkflowArgs::default() };
+            drive::workflow(
+                ui,
+                machine,
+                Request { pull: Some(pull), tuning, ..named("watch") },
+                args,
+            )
+        }
         Command::Own(name, args) => drive::workflow(ui, machine, named(&name), args),
         Command::Graph { file, dot, mermaid } => graph::graph(ui, &machine, &file, dot, mermaid),
         Command::Next(file) => graph::next(ui, &machine, &file),
@@ -58,7 +81,8 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
             verify::verify(ui, machine, range.as_deref(), settings.as_deref())
         }
         Command::Clean { discard } => housekeeping::clean(ui, &machine, discard.as_deref()),
-        Command::Init => housekeeping::init(ui, &Project::open(machine)?),
+        Command::Init { workflow: None } => housekeeping::init(ui, &Project::open(machine)?),
+        Command::Init { workflow: Some(_) } => set_up::story(ui, &Project::open(machine)?),
         Command::Workflows { name, prompt } => {
             housekeeping::workflows(ui, &Project::open(machine)?, name, prompt)
         }

@@ -42,6 +42,8 @@ struct ItemJson<'a> {
     reason: Option<String>,
     r#ref: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pull_request: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     evidence: Option<Box<Value>>,
 }
 
@@ -99,6 +101,7 @@ pub(crate) fn status<'a>(Status { run, items }: &'a Status, engine: Option<u32>)
         commit: item.progress.as_ref().and_then(|progress| progress.commit.as_ref()),
         reason: unlanded.reason(item),
         r#ref: item.parked().map(|parked| &*parked.work_ref),
+        pull_request: item.progress.as_ref().and_then(|progress| progress.pull.as_deref()),
         evidence: None,
     };
     RunJson {

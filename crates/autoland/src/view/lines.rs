@@ -1,6 +1,7 @@
 //! One line for each event that a person would want to hear of.
 
 use autoland_model::event::{Event, Halt, Record, Report};
+use autoland_model::flow::Asker;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Owner;
 use autoland_model::job::{Job, Step};
@@ -89,6 +90,7 @@ pub(crate) fn lines(run: &Run, record: &Record) -> Vec<Line> {
         width: subject_width(run),
     };
     match &record.event {
+        Event::ItemsPlanned { key, .. } if run.picking(key).is_some() => Vec::new(),
         // A work file's items were listed when the run began.
         Event::ItemsPlanned { key, items, .. }
             if run.charter.work_file.is_none()
@@ -112,7 +114,10 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
     };
     let of = |owner: &Owner, tone, label: &str, text: String| make(owner.name(), tone, label, text);
     Some(match &record.event {
-        Event::Surveyed { baseline, .. } if !run.checks.is_empty() => {
+        Event::Surveyed { baseline, .. }
+            if !run.checks.is_empty()
+                && (run.submissions.is_empty() || !baseline.failing.is_empty()) =>
+        {
             make("", Tone::Plain, "checks", baseline.to_string())
         }
         Event::ItemsPlanned { key, dropped, .. } if !dropped.is_empty() => make(
@@ -238,7 +243,13 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             if run.task(owner).tries_spent >= run.settings().tries
                 || matches!(owner, Owner::Item(_)) =>
         {
-            of(owner, Tone::Bad, "parked", "out of tries".into())
+            let is_spent = run.task(owner).tries_spent >= run.settings().tries;
+            of(
+                owner,
+                Tone::Bad,
+                "parked",
+                if is_spent { "out of tries" } else { "given up" }.into(),
+            )
         }
         Event::Revived { owner, hint, .. } => {
             of(owner, Tone::Plain, "goes on", hint.lines().last().unwrap_or("").to_owned())
@@ -273,6 +284,9 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
                 ..make(&key.0, tone, &ended.outcome, summary.unwrap_or(&ended.reason).to_owned())
             }
         }
+        Event::Asked { question } if matches!(question.asker, Asker::Notice(_)) => {
+            make(question.asker.name(), Tone::Bad, "inbox", question.text.clone())
+        }
         Event::Asked { question } => {
             let text =
                 format!("{} (autoland answer {} ...)", one_line(&question.text, 180), question.id);
@@ -283,6 +297,7 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
                 text,
             )
         }
+        Event::Submitted { item, entry } => make(item, Tone::Plain, "forge", entry.line()?),
         Event::Released { key, entry: Entry::Made(made) } => {
             let tone = if made.went == Went::Well { Tone::Good } else { Tone::Bad };
             Line {
@@ -321,6 +336,7 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
         Event::DeliveryBlocked { obstacle } => {
             make("", Tone::Bad, "deliver", obstacle.reason.clone())
         }
+        Event::Halted { halt: Halt::StepDone } => return None,
         Event::Halted { halt } => make("", Tone::Bad, "stopping", halt_reason(halt)),
         _ => return None,
     })
@@ -338,6 +354,8 @@ pub(crate) fn halt_reason(halt: &Halt) -> String {
         Halt::OutOfMoney => "the budget is spent".into(),
         Halt::DayIsSpent => "the budget for today is spent".into(),
         Halt::OutOfTime => "the time is up".into(),
+        Halt::Capped { cap } => cap.to_string(),
+        Halt::StepDone => "the one stage that was asked for is over".into(),
         Halt::AgentUnusable { agent, message } => {
             format!("the agent `{agent}` cannot work: {message}")
         }

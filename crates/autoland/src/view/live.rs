@@ -191,6 +191,7 @@ fn wanted_rows(run: &Run) -> BTreeMap<String, Wanted> {
             _ if run.queue.held.contains(owner) => "waits for work that it conflicts with",
             (Phase::Queued, true) => "waits to be merged",
             (Phase::Queued, false) => "checking the merged tree",
+            (Phase::Claim | Phase::Proposed, _) => "on the forge",
             (_, true) => "waits for a slot",
             (Phase::ProveRed, _) => "running the tests without the change",
             (Phase::Check, _) if matches!(owner, Owner::Stage(_)) => "the engine is at work",
@@ -206,6 +207,9 @@ fn wanted_rows(run: &Run) -> BTreeMap<String, Wanted> {
         let (name, label, doing) = match job {
             Job::Survey => {
                 (run.charter.branch.clone(), "checks", "running the checks as they stand")
+            }
+            Job::Pick { stage, waits: true } => {
+                (stage.0.clone(), "idle", "waits for work to become ready")
             }
             Job::Command { stage } => (stage.0.clone(), "run", ""),
             Job::Release { stage, step } => (stage.0.clone(), step.label(), ""),

@@ -46,7 +46,15 @@ pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
             ));
         }
     };
-    section("run", vec![format!("{}, delivered to {}", plan.id, plan.branch)]);
+    let (id, branch) = (&plan.id, &plan.branch);
+    section(
+        "run",
+        vec![match &plan.trunk {
+            None => format!("{id}, delivered to {branch}"),
+            Some(trunk) if trunk == branch => format!("{id}, by pull requests into {branch}"),
+            Some(trunk) => format!("{id}, on {branch}, which is pushed and proposed to {trunk}"),
+        }],
+    );
     let so_far = plan.so_far.as_ref().map(|run| {
         format!(
             "{} of {} landed in {}; {}",
@@ -103,12 +111,16 @@ fn describe(stage: &Stage) -> String {
             "an agent writes hidden tests, and the engine runs them".to_owned()
         }
         Action::Inspect { .. } => "the engine looks at the files".to_owned(),
-        Action::Propose { .. } => "pushes the branch, and opens a pull request".into(),
+        Action::Propose(_) => "pushes the branch, and opens a pull request".into(),
+        Action::File(filing) => format!("files the issue {}", filing.title),
         Action::Choose { value, .. } => format!("goes by {value}"),
         Action::Deploy { .. } => "deploy, smoke test, watch, and roll back on a failure".to_owned(),
         Action::Review { reviewers, .. } => format!("review by {}", some_of(reviewers, 4)),
         Action::Ask { .. } => "you are asked".to_owned(),
         Action::Run { command, .. } => format!("runs `{command}`"),
+        Action::Build(build) if build.pull_request.is_some() => {
+            "each item goes red, green, check, review, pull request".to_owned()
+        }
         Action::Build(_) => "each item goes red, green, check, review, queue".to_owned(),
         Action::Each { list, workflow, .. } => format!("`{workflow}` for each of {list}"),
     };

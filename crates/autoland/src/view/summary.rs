@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use autoland_model::event::{Ending, Halt};
-use autoland_model::flow::Question;
+use autoland_model::flow::{Asker, Question};
+use autoland_model::pull::Cap;
 use autoland_model::qa::App;
 use autoland_model::status::{Overview, Row, Status};
 use autoland_model::task::Phase;
@@ -23,7 +24,11 @@ pub(crate) fn state(run: &Overview, is_running: bool) -> &'static str {
     match &run.ending {
         _ if is_running => "running",
         _ if run.is_complete => "done",
-        Some(Ending::Waiting) if run.inbox.iter().any(|question| question.blocking) => "waiting",
+        Some(Ending::Waiting)
+            if run.awaits_forge || run.inbox.iter().any(|question| question.blocking) =>
+        {
+            "waiting"
+        }
         Some(Ending::Incomplete) if run.workflow_end.is_some() => "incomplete",
         None | Some(Ending::Halted(Halt::Interrupted)) => "interrupted",
         Some(_) => "stopped",
@@ -46,6 +51,7 @@ impl<'a> Unlanded<'a> {
                 let unmet = some_of(item.depends_on.iter().filter(|id| self.0.contains(&***id)), 4);
                 (!unmet.is_empty()).then(|| format!("waits for {unmet}"))
             }
+            Phase::Awaiting | Phase::Skipped => item.progress.as_ref()?.aside.clone(),
             _ => item.parked()?.reason.clone(),
         }
     }
@@ -126,12 +132,19 @@ fn items(items: &[Row]) -> String {
                 (Some(commit), _) => (style("✓").green(), commit.short()),
                 (_, Phase::Parked) => (style("✗").red(), "parked"),
                 (_, Phase::Blocked) => (style("?").yellow(), "blocked"),
+                (_, Phase::Awaiting) => (style("?").yellow(), "awaiting"),
                 (_, phase) => (style("·").dim(), phase.label()),
             };
             let (id, title) = (padded(&one_line(&item.id, 200), ids), one_line(&item.title, 70));
             rows.push(format!("  {mark} {id}  {}  {title}", style(padded(state, 8)).dim()));
             let kept = item.parked().map(|it| format!("its work is kept on {}", it.work_ref));
-            for note in unlanded.reason(item).into_iter().chain(progress.notes).chain(kept) {
+            for note in progress
+                .pull
+                .into_iter()
+                .chain(unlanded.reason(item))
+                .chain(progress.notes)
+                .chain(kept)
+            {
                 rows.push(format!("    {:ids$}  {}", "", style(one_line(&note, 240)).dim()));
             }
         }
@@ -177,7 +190,8 @@ fn trouble(Status { run, items }: &Status, engine: Option<u32>) -> String {
 }
 
 pub(crate) fn question(question: &Question) -> String {
-    let heading = format!("Question {}, from {}", question.id, one_line(question.asker.name(), 60));
+    let kind = if matches!(question.asker, Asker::Notice(_)) { "Notice" } else { "Question" };
+    let heading = format!("{kind} {}, from {}", question.id, one_line(question.asker.name(), 60));
     let aside = if question.blocking { "" } else { " (nothing waits for it)" };
     format!("{}{aside}\n{}", style(heading).yellow().bold(), indented(&question.text, 2))
 }
@@ -227,6 +241,12 @@ fn next_steps(Status { run, items }: &Status, engine: Option<u32>) -> Vec<(Strin
             }
             Some(Ending::Halted(Halt::DayIsSpent)) => {
                 ("autoland resume".into(), "carry on tomorrow, or with a larger `daily_cost`")
+            }
+            Some(Ending::Waiting) if run.awaits_forge => {
+                ("the same command".into(), "carry on, once people have acted on the forge")
+            }
+            Some(Ending::Halted(Halt::Capped { cap: Cap::Units | Cap::Time })) => {
+                ("the same command".into(), "take on more")
             }
             Some(Ending::Halted(Halt::OutOfTime)) => {
                 ("autoland resume --max-time DURATION".into(), "carry on for longer")

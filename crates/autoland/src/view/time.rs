@@ -16,7 +16,7 @@ pub(super) fn markdown(run: &Run, sheet: &Timesheet) -> Vec<String> {
         ["", "## Time and money", "", "| Work | Calls | Time | Cost |", "|---|---|---|---|"]
             .map(Into::into)
             .into();
-    for step in ["write", "red", "green", "resolve", "review"] {
+    for step in ["write", "red", "green", "resolve", "sort", "review"] {
         lines.extend(sheet.calls.get(step).map(|calls| {
             let (time, spend) = (span(calls.time), &calls.spend);
             format!("| Agents: {step} | {} | {time} | {} |", spend.calls, cost(spend))

@@ -206,6 +206,36 @@ fn the_demo_of_change_rolls_back_triages_and_deploys_again() {
 }
 
 #[test]
+fn the_demo_of_backlog_merges_two_rows_on_the_local_forge() {
+    let scene = with_only_git();
+    scene.run(&["demo", "backlog", "--dir", "."]).exits(0).says("M0-4 (owned by design team)");
+    assert_eq!(scene.landed_on("main"), ["M0-2", "M0-3"]);
+    assert_eq!(scene.read("BACKLOG.md").matches("| done |").count(), 3);
+    assert_holds(&scene.read(".autoland/forge/pulls/4.md"), "state: merged");
+    assert_holds(&scene.read("logs/run-log.jsonl"), "\"unitsProcessed\":2");
+}
+
+#[test]
+fn the_demo_of_story_answers_its_gates_and_leaves_every_file() {
+    let scene = with_only_git();
+    scene
+        .run(&["demo", "story", "--dir", "."])
+        .exits(0)
+        .says("MISSING")
+        .says("The demo answers: ok");
+    let cycle = ["red-fidelity.md", "green-architecture.md", "green-intent.md", "auto-merge.log"];
+    let files = ["context.md", "r-01-flat-rate.feature", "review.md", "issues.json", "verify.md"];
+    for file in
+        cycle.map(|file| format!(".cycles/5/{file}")).into_iter().chain(files.map(Into::into))
+    {
+        let text = scene.read(&format!("specs/free-shipping/{file}"));
+        assert!(!text.is_empty() && !text.contains(scene.project().to_str().unwrap()), "{file}");
+    }
+    assert!(scene.has("CONTEXT.md") && scene.has("docs/adr/0001-shell.md"));
+    assert_eq!((scene.landed_on("HEAD").len(), scene.landed_on("main").len()), (3, 0));
+}
+
+#[test]
 fn the_demo_needs_only_git_and_a_shell() {
     let scene = with_only_git();
     let ended = scene.run(&["demo", "--dir", "."]);

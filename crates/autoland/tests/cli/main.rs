@@ -1,5 +1,6 @@
 //! autoland through its real binary, with real git, SQLite and sandbox, and a scripted agent.
 
+mod backlog;
 mod change;
 mod cheats;
 mod commands;
@@ -12,6 +13,8 @@ mod goals;
 mod graph;
 mod hidden;
 mod honest;
+mod hub;
+mod ideas;
 mod overlap;
 mod pipeline;
 mod processes;
@@ -26,7 +29,9 @@ mod resume;
 mod sandbox;
 mod scale;
 mod services;
+mod story;
 mod verify;
+mod watching;
 mod work_files;
 mod workflows;
 

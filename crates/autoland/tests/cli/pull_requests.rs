@@ -1,24 +1,20 @@
 //! `--issue` and `--pr`, on a fake GitHub over a real repository, and on the local forge.
 
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
 
 use autoland_testkit::Scene;
 use autoland_testkit::fake_github::{FakeGitHub, Fault, TOKEN};
 
+use crate::hub::Hub;
 use crate::{assert_holds, calls_of};
 
 const PLAN: &str = r#"plan*) env >"$NOTES/env"; answer '{"items": [{"id": "csv", "title": "Export, for @all; fixes #9"}]}' ;;"#;
 const BUILD: [&str; 4] = ["build", "--issue", "1", "--pr"];
 
-fn on_github() -> (Scene, FakeGitHub) {
-    let (mut scene, github) = (crate::scene(&[]), FakeGitHub::start());
-    github.env().into_iter().for_each(|(name, value)| scene.set_var(name, value));
-    scene.configure("", &format!("[forge]\nkind = \"github\"\napi = \"{}\"", github.api_url()));
-    scene.git(&["remote", "add", "origin", github.repository().to_str().unwrap()]);
-    scene.git(&["push", "--quiet", "origin", "main"]);
+fn on_github() -> (Scene, Arc<FakeGitHub>) {
+    let Hub { scene, github } = Hub::new(&[], "");
     scene.agent(PLAN);
-    github.add_user("owner", "write");
-    github.add_user("passer-by", "read");
     (scene, github)
 }
 

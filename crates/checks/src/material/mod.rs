@@ -69,6 +69,9 @@ impl Material {
             Role::Neutral => Touch::default(),
             Role::Runner => test_change(true),
             Role::Fixture => test_change(old.is_some() || is_invoked),
+            Role::Test if path.ends_with(".feature") && !is_invoked => {
+                Touch { document: true, ..test_change(old.is_some()) }
+            }
             Role::Test if is_invoked || new.is_none() => test_change(true),
             Role::Test if path.ends_with(".rs") => rust::touch_test_file(old, new),
             Role::Test if path.ends_with(".py") => {

@@ -118,6 +118,8 @@ pub(super) fn is_document(path: &str) -> bool {
         || is_one_of(&extension, PICTURES)
         || (is_named && !is_code(path))
         || is_one_of(path, "features.json .prettierignore .markdownlintignore")
+        || is_one_of(name, "issues.json auto-merge.log")
+        || name.ends_with(".rows.json")
         || (name == "state.json" && in_docs(path))
         || (extension == "txt" && in_docs(path) && !name.starts_with("requirements"))
 }

@@ -49,13 +49,14 @@ pub(super) fn prepare(
     let task = run.task(&job.owner);
     let schema = match (&job.step, &run.stage(run.visit_of(&job.owner)).action) {
         (Step::Review(_), _) => Verdict::schema(),
+        (Step::Sort, _) => autoland_model::pull::Reply::schema(),
         (_, Action::Write(write)) => answer::fields_schema(&write.answer),
         (_, Action::Qa { .. }) => Account::schema(),
         (_, Action::Accept { .. }) => answer::fields_schema(&[]),
         _ => WorkAnswer::schema(),
     };
-    // A reviewer always starts afresh.
-    let held = task.conversation.as_ref().filter(|_| !matches!(job.step, Step::Review(_)));
+
+    let held = task.conversation.as_ref().filter(|_| job.step.converses());
     let call = AgentCall {
         job: job.clone(),
         brief: Brief::of(run, job),

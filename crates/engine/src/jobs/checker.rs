@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use autoland_checks::KEPT;
 use autoland_host::folders::remove;
 use autoland_host::workspace::{Keep, Workspace};
@@ -18,7 +18,7 @@ use autoland_steps::{Finished, Remains, Spool, Work};
 
 use super::results::{Results, Runs};
 use super::step::is_free;
-use super::{Assignment, Cancelled, Errand, Hand, Workshop, locked};
+use super::{Assignment, Errand, Hand, Workshop, locked};
 use crate::Refusal;
 
 const PORT_PATIENCE: Duration = Duration::from_secs(10 * 60);
@@ -127,8 +127,7 @@ impl Hand<'_> {
                     "stop that server: the check must not test it in place of its own",
                 ));
             }
-            ensure!(!self.cancel.is_cancelled(), Cancelled);
-            std::thread::sleep(Duration::from_millis(200));
+            self.sleep(Duration::from_millis(200))?;
         }
         self.run_once(check, commit)
     }

@@ -32,7 +32,7 @@ impl Collector {
         let draft = task.draft().clone();
         let has_no_checks = !run.has_test_check(draft.checks);
         let remit = match &job.step {
-            Step::Review(_) => return None,
+            Step::Review(_) | Step::Sort => return None,
             Step::Write(_) => Remit::Files(
                 run.files_to_write(run.visit_of(&job.owner)).ok().filter(|f| !f.is_empty())?,
             ),
@@ -115,8 +115,13 @@ impl Collector {
             Remit::Files(globs) => unwritten(repo, &draft.work, globs)?,
             _ => Vec::new(),
         };
+        let footprint = Footprint::of(tree, &in_task);
         Ok(Edits {
-            footprint: Footprint::of(tree, &in_task),
+            footprint: if matches!(self.step, Step::Write(_)) {
+                footprint.of_stage()
+            } else {
+                footprint
+            },
             draft,
             violations,
             proposal,
@@ -128,7 +133,8 @@ impl Collector {
 /// The globs that the run's workflows keep `owner` from changing.
 pub(crate) fn frozen_for(run: &Run, owner: &Owner) -> Vec<String> {
     let workflows = run.charter.workflows.values().filter(|_| matches!(owner, Owner::Item(_)));
-    workflows.flat_map(|workflow| workflow.frozen.clone()).collect()
+    let (key, globs) = (run.visit_of(owner), workflows.flat_map(|workflow| &workflow.frozen));
+    globs.map(|glob| run.render(key, glob).unwrap_or_else(|_| glob.clone())).collect()
 }
 
 /// Puts the source that was set aside back on top of the new tests.

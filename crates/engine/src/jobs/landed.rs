@@ -132,7 +132,7 @@ impl Hand<'_> {
         Ok(proof.and_then(|proof| verification::bear_out(trailers, trial.footprint, proof)))
     }
 
-    fn split(
+    pub(super) fn split(
         &self,
         parent: &Oid,
         commit: &Oid,
@@ -173,9 +173,9 @@ impl Hand<'_> {
 }
 
 /// A landed commit, taken apart again.
-struct Split {
+pub(super) struct Split {
     /// The parent with the commit's test material.
-    red: Oid,
+    pub(super) red: Oid,
     /// Work files in which the engine marked the item done. They are not the item's own change.
-    write_backs: Vec<String>,
+    pub(super) write_backs: Vec<String>,
 }

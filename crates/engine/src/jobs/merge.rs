@@ -16,25 +16,25 @@ use autoland_model::task::Draft;
 use super::{Errand, Hand};
 
 /// A task in the queue.
-struct Entrant {
+pub(super) struct Entrant {
     owner: Owner,
     item: Option<ItemSpec>,
-    draft: Draft,
-    new_checks: Vec<Check>,
+    pub(super) draft: Draft,
+    pub(super) new_checks: Vec<Check>,
     /// Whether it lets a task that is resolving the same files go first.
     gives_way: bool,
-    message: Message,
-    work_ref: String,
+    pub(super) message: Message,
+    pub(super) work_ref: String,
 }
 
 /// What has landed.
-struct Tip {
-    commit: Oid,
-    checks: Vec<Check>,
+pub(super) struct Tip {
+    pub(super) commit: Oid,
+    pub(super) checks: Vec<Check>,
 }
 
 impl Entrant {
-    fn of(run: &Run, owner: &Owner) -> Self {
+    pub(super) fn of(run: &Run, owner: &Owner) -> Self {
         let task = run.task(owner);
         Self {
             owner: owner.clone(),
@@ -48,7 +48,7 @@ impl Entrant {
     }
 
     /// The task's draft as if it had started from `tip`.
-    fn rebased(&self, repo: &Repo, tip: &Tip) -> Result<Draft> {
+    pub(super) fn rebased(&self, repo: &Repo, tip: &Tip) -> Result<Draft> {
         let Draft { base, red, work, .. } = &self.draft;
         if *base == tip.commit {
             return Ok(Draft { checks: tip.checks.len(), ..self.draft.clone() });
@@ -135,7 +135,12 @@ fn merge(
     Ok(merged)
 }
 
-fn conflict(hand: &Hand, tip: &Tip, entrant: &Entrant, draft: Draft) -> Result<Conflict> {
+pub(super) fn conflict(
+    hand: &Hand,
+    tip: &Tip,
+    entrant: &Entrant,
+    draft: Draft,
+) -> Result<Conflict> {
     let repo = &hand.shop.repo;
     let draft = entrant.adopt(repo, draft)?;
     // Whatever conflicts is thawed, so a file counts if either side has tests in it.

@@ -17,6 +17,7 @@ mod focus;
 mod hooks;
 mod landed;
 mod merge;
+mod pull;
 mod red;
 mod release;
 mod results;
@@ -32,7 +33,8 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU16;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
 use anyhow::Result;
 use autoland_agents::{Access, Conventions};
@@ -40,8 +42,8 @@ use autoland_host::git::Repo;
 use autoland_host::sandbox::Sandbox;
 use autoland_host::workspace::Workspace;
 use autoland_journal::RunFolder;
-use autoland_model::agent::Reply;
 use autoland_model::check::Check;
+use autoland_model::decide::Input;
 use autoland_model::event::{Charter, Session};
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{JobId, Oid};
@@ -54,6 +56,7 @@ pub(crate) use self::edits::frozen_for;
 pub(crate) use self::services::tear_down_leftovers;
 use self::step::Assignment;
 use crate::changes::Inspector;
+use crate::forge::Upstream;
 use crate::lane::Lane;
 use crate::project::read_text;
 use crate::provisions::Provisions;
@@ -62,14 +65,26 @@ use crate::{Machine, Observer, Refusal, confinement, work_file};
 /// The I/O of one job.
 pub(crate) type Errand = Box<dyn FnOnce(&Hand) -> Result<Outcome> + Send>;
 
-/// `on_reply` hears of an agent that has stopped, while its job goes on.
+/// `send` takes what the dispatcher should hear while the job `id` goes on.
 pub(crate) fn prepare(
     run: &Run,
+    id: JobId,
     job: &Job,
-    on_reply: impl FnOnce(Reply) + Send + 'static,
+    send: impl Fn(Input) + Send + 'static,
 ) -> Errand {
     match job {
-        Job::Agent(call) => agent::prepare(run, call, on_reply),
+        Job::Agent(call) => {
+            agent::prepare(run, call, move |reply| send(Input::Replied(id, Box::new(reply))))
+        }
+        Job::Chore { owner, chore } => {
+            let note =
+                move |entry, is_for_inbox| send(Input::Noted(id, Box::new(entry), is_for_inbox));
+            pull::prepare(run, owner, *chore, Box::new(note))
+        }
+        Job::Tell { item } => pull::prepare_tell(run, item),
+        Job::Listen { item, waits } => pull::prepare_listening(run, item, *waits),
+        Job::Pick { stage, waits } => pull::prepare_pick(run, stage, *waits),
+        Job::Consult { stage } => pull::prepare_consult(run, stage),
         Job::ProveRed { owner } => red::prepare(run, owner),
         Job::RedAgain { commit, checks } => red::prepare_again(run, commit, checks),
         Job::Verify { owner, extent } => verify::prepare(run, owner, *extent),
@@ -114,6 +129,14 @@ pub(crate) struct Workshop {
     /// `None` until a new workspace has found a check's to copy from.
     seed: Mutex<Option<Arc<warmth::Seed>>>,
     next_ports: AtomicU16,
+    upstream: OnceLock<Upstream>,
+    /// Ends the forge's own waits once the session is stopping.
+    stopping: Cancel,
+    /// The item that others let merge first.
+    turn: Mutex<Option<String>>,
+    /// Held while the claims are changed, and while a pull request is merged.
+    claiming: Mutex<()>,
+    merging: Mutex<()>,
 }
 
 impl Workshop {
@@ -151,6 +174,11 @@ impl Workshop {
             spoilt: Mutex::default(),
             seed: Mutex::default(),
             marker: Mutex::default(),
+            upstream: OnceLock::new(),
+            stopping: Cancel::default(),
+            turn: Mutex::default(),
+            claiming: Mutex::default(),
+            merging: Mutex::default(),
             marks,
             screens: screens::Cache::default(),
             // Two engines on one machine should not start at the same block.
@@ -166,6 +194,10 @@ impl Workshop {
     /// Hears how `run` stands, to know which results it may still need.
     pub(crate) fn follow(&self, run: &Run) {
         locked(&self.checker.results).follow(run);
+        *locked(&self.turn) = run.turn().map(str::to_owned);
+        if run.sitting.is_stopping() {
+            self.stopping.cancel();
+        }
     }
 
     /// The lane's workspace `name`. With no sandbox any step may write to any, so none remembers.
@@ -202,13 +234,13 @@ impl Workshop {
 }
 
 /// The data behind these locks is whole at every moment, so a panic elsewhere does not spoil it.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("the job was cancelled")]
-struct Cancelled;
+pub(crate) struct Cancelled;
 
 /// One job at work.
 pub(crate) struct Hand<'a> {
@@ -242,6 +274,11 @@ impl<'a> Hand<'a> {
             is_surveying: Cell::new(false),
             is_second: false,
         }
+    }
+
+    fn sleep(&self, time: Duration) -> Result<()> {
+        anyhow::ensure!(self.cancel.sleep(time), Cancelled);
+        Ok(())
     }
 
     pub(crate) fn carry_out(&self, errand: Errand) -> Outcome {

@@ -16,6 +16,7 @@ use autoland_model::text::{some_of, trim_middle};
 
 use super::checker::Subject;
 use super::{Errand, Hand};
+use crate::forge::{self, Upstream};
 use crate::trees::CommitTree;
 use crate::{Refusal, readiness};
 
@@ -24,10 +25,13 @@ struct Ground {
     /// The run's branch, if the user's lacks some of it.
     undelivered: Option<Oid>,
     checks: Vec<Check>,
+    /// Where the run's branch was last put.
+    landed: Option<Oid>,
     /// The names of those that the user may still correct.
     never_worked: Vec<String>,
     watched: Vec<String>,
     message: Message,
+    is_first: bool,
 }
 
 pub(super) fn prepare(run: &Run) -> Errand {
@@ -39,6 +43,7 @@ pub(super) fn prepare(run: &Run) -> Errand {
             .clone()
             .filter(|_| run.queue.undelivered)
             .map(|(commit, _)| commit),
+        landed: run.queue.branch.clone().map(|(commit, _)| commit),
         checks: run.checks.clone(),
         never_worked: run
             .checks
@@ -48,6 +53,7 @@ pub(super) fn prepare(run: &Run) -> Errand {
             .collect(),
         watched: run.watched().into_iter().map(|(file, _)| file).collect(),
         message: Message::of_merge(run),
+        is_first: !run.sitting.surveyed,
     };
     Box::new(move |hand| ground.survey(hand).map(Outcome::Surveyed))
 }
@@ -56,7 +62,11 @@ impl Ground {
     fn survey(self, hand: &Hand) -> Result<Survey> {
         let (shop, repo) = (hand.shop, &hand.shop.repo);
         hand.is_surveying.set(true);
-        let user_branch = match (repo.branch_tip(&shop.charter.branch)?, &self.undelivered) {
+        let (head, undelivered) = match &shop.charter.station {
+            None => (repo.branch_tip(&shop.charter.branch)?, self.undelivered.as_ref()),
+            Some(station) => self.on_forge(hand, &station.trunk)?,
+        };
+        let user_branch = match (head, undelivered) {
             (None, _) => UserBranch::Contained,
             (Some(head), _) if head == self.tip => UserBranch::Contained,
             (Some(head), None) => UserBranch::Ahead(head),
@@ -92,6 +102,52 @@ impl Ground {
             }
         }
         Ok(Survey { new_checks, baseline, user_branch, edited })
+    }
+
+    /// The head to go on from where the branch is the forge's, and what that lacks of the run's work.
+    /// Only a branch of the run's own counts as it is here too: what the user has not pushed to
+    /// the trunk has no place in a pull request.
+    fn on_forge(&self, hand: &Hand, trunk: &str) -> Result<(Option<Oid>, Option<&Oid>)> {
+        let (repo, branch, upstream) =
+            (&hand.shop.repo, &hand.shop.charter.branch, hand.upstream()?);
+        let fetch = |upstream: &Upstream| {
+            let on_trunk = upstream.fetch_base(trunk)?;
+            upstream.deepen(trunk)?;
+            Ok((
+                if trunk == branch { Some(on_trunk.clone()) } else { upstream.fetch(branch)? },
+                on_trunk,
+            ))
+        };
+        // A forge that has never answered is more likely set up wrongly than down.
+        let (theirs, on_trunk) = if self.is_first {
+            fetch(upstream).map_err(forge::refusal)
+        } else {
+            hand.on_forge(fetch)
+        }?;
+        let ours = repo.branch_tip(branch)?.filter(|_| trunk != branch);
+        let head = match (ours, theirs) {
+            (None, None) => match repo.branch_tip(trunk)? {
+                Some(ours) if !repo.is_ancestor(&ours, &on_trunk)? => ours,
+                _ => on_trunk,
+            },
+            (Some(only), None) | (None, Some(only)) => only,
+            (Some(ours), Some(theirs)) if repo.is_ancestor(&theirs, &ours)? => ours,
+            (Some(ours), Some(theirs)) if repo.is_ancestor(&ours, &theirs)? => theirs,
+            (ours, theirs) if ours == self.landed => return Ok((theirs, self.landed.as_ref())),
+            _ => {
+                let hint =
+                    format!("`git switch {branch}` and `git pull --no-rebase` bring them together");
+                return Err(Refusal::error(
+                    format!("your {branch} and the forge's each have commits that the other lacks"),
+                    hint,
+                ));
+            }
+        };
+        repo.keep(
+            &format!("refs/autoland/fetched/{}", crate::lane::digest(branch.as_bytes(), 12)),
+            &head,
+        )?;
+        Ok((Some(head), self.undelivered.as_ref()))
     }
 
     /// Merges the user's commits with what has landed, and checks that like any other landing.

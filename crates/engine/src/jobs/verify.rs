@@ -49,7 +49,7 @@ impl Trial {
             footprint: task.footprint.clone(),
             checks: run.checks.clone(),
             red: task.red.clone(),
-            has_claim: task.claim.is_some(),
+            has_claim: task.claim.is_some() || task.is_adopted,
             excused: task.excused.clone(),
             message: Message::of(run, owner).finish(&[], &task.draft().work, true),
             extent,

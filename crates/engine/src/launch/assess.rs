@@ -1,5 +1,7 @@
 //! Completes a plan with its checks, and with what the user should know or must put right.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use autoland_host::git::Repo;
 use autoland_model::agent::AgentKind;
@@ -120,15 +122,20 @@ impl Project {
             ),
             Some(repo) => {
                 let mut unseen = repo.uncommitted(None)?;
+                let log =
+                    plan.workflows[&plan.workflow].picker().and_then(|(_, pick)| pick.log.as_ref());
                 let scripts: Vec<_> =
                     plan.cast.iter().flat_map(|(_, agent)| &agent.command).collect();
                 unseen.retain(|path| {
-                    let is_autolands =
-                        path == CONFIG_FILE || path.starts_with(crate::project::OWN_FOLDER);
+                    let is_autolands = [CONFIG_FILE, crate::atdd::FILE].contains(&path.as_str())
+                        || path.starts_with(crate::project::OWN_FOLDER);
                     let is_script = scripts
                         .iter()
                         .any(|script| self.root.join(path).as_os_str() == script.as_str());
-                    !is_autolands && !is_script && plan.work_file.as_ref() != Some(path)
+                    !is_autolands
+                        && !is_script
+                        && log != Some(path)
+                        && plan.work_file.as_ref() != Some(path)
                 });
                 let provisions = Provisions::gather(&self.machine, repo, &plan.settings)?;
                 let mut names = provisions.withheld.clone();
@@ -207,7 +214,20 @@ impl Plan {
 fn check_rewind(stage: &str, plan: &Plan) -> Result<()> {
     let stages = &plan.workflows[&plan.workflow].stages;
     if stages.iter().all(|known| known.name != stage) {
-        let hint = suggestion(stage, stages.iter().map(|known| &known.name)).unwrap_or_default();
+        let hint = suggestion(
+            stage,
+            stages
+                .iter()
+                .map(|known| {
+                    known
+                        .step
+                        .as_ref()
+                        .filter(|step| !step.contains(' ') && known.artifact.is_none())
+                        .unwrap_or(&known.name)
+                })
+                .collect::<BTreeSet<_>>(),
+        )
+        .unwrap_or_default();
         return Err(Refusal::error(format!("`{}` has no stage `{stage}`", plan.workflow), hint));
     }
     let position = |name: &str| stages.iter().position(|known| known.name == name);

@@ -107,18 +107,23 @@ pub(super) fn gather(
         };
         inputs.insert(input.clone(), conform(&declared.kind, &value).map_err(wrong)?);
     }
-    let given = json!({ "inputs": workflow.inputs.keys().map(|input| (input.clone(), json!(inputs.get(input)))).collect::<Fields>() });
-    for (input, declared) in &workflow.inputs {
-        let value = match &declared.default {
-            Some(Value::String(text)) => template::render(text, &given)
-                .ok()
-                .and_then(|text| conform(&declared.kind, &json!(text)).ok()),
-            default => default.clone(),
-        };
-        if let Some(value) = value {
-            inputs.entry(input).or_insert(value);
+    // A default may read another, so each is worked out from the values of the round before.
+    let mut all = inputs.clone();
+    for _ in 0..3 {
+        let known = json!({ "inputs": workflow.inputs.keys().map(|input| (input.clone(), json!(all.get(input)))).collect::<Fields>() });
+        for (input, declared) in
+            workflow.inputs.iter().filter(|(input, _)| !inputs.contains_key(*input))
+        {
+            let value = match &declared.default {
+                Some(Value::String(text)) => template::render(text, &known)
+                    .ok()
+                    .and_then(|text| conform(&declared.kind, &json!(text)).ok()),
+                default => default.clone(),
+            };
+            all.extend(value.map(|value| (input.clone(), value)));
         }
     }
+    let inputs = all;
     // A goal and a work file stand in for each other.
     let has_work = WORK.iter().any(|input| inputs.contains_key(*input));
     match workflow

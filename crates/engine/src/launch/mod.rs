@@ -4,7 +4,9 @@ mod assess;
 mod inputs;
 mod issue;
 mod milestones;
+mod overview;
 mod start;
+mod station;
 mod undone;
 mod work;
 
@@ -24,6 +26,7 @@ use autoland_model::settings::{Flags, Settings};
 use autoland_model::text::slug;
 use autoland_model::workflow::Workflow;
 
+pub use self::overview::{Backlog, Line};
 use self::work::Work;
 use crate::lane::digest;
 use crate::{Project, Refusal, runs, settings};
@@ -37,6 +40,8 @@ pub struct Request {
     pub goal: Option<String>,
     /// The number of the issue that is the goal.
     pub issue: Option<u64>,
+    /// The number of the pull request to watch.
+    pub pull: Option<u64>,
     /// Whether to deliver by pull request.
     pub wants_pull_request: bool,
     /// The work file, as typed.
@@ -51,6 +56,8 @@ pub struct Request {
     pub branch: Option<String>,
     /// The stage to go to.
     pub from_stage: Option<String>,
+    /// Whether to stop once that stage, or the step of that name, is over.
+    pub is_single_step: bool,
     /// Whether to start a new run even if there is one to carry on.
     pub fresh: bool,
     /// The other flags.
@@ -88,6 +95,12 @@ pub struct Plan {
     pub so_far: Option<Run>,
     /// Items that it delivered, and that the user has taken back since.
     pub undone: Vec<String>,
+    /// The branch that its work is meant for in the end, if its own is on the forge.
+    pub trunk: Option<String>,
+    /// What all runs of its command are called.
+    name: String,
+    pull: Option<u64>,
+    only_step: Option<String>,
     flags: Flags,
     issue: Option<u64>,
     inputs: Fields,
@@ -98,17 +111,26 @@ pub struct Plan {
 
 impl Project {
     /// Works out what `request` would do.
-    pub fn plan(&self, mut request: Request) -> Result<Plan> {
+    pub fn plan(&mut self, mut request: Request) -> Result<Plan> {
         let mut workflows = self.library.load(&request.workflow)?;
+        self.honour_atdd(&request.workflow, &workflows, &mut request.flags)?;
+        if let Some(number) = request.pull {
+            request.branch = Some(self.base_of_pull(number)?);
+        }
         if request.wants_pull_request {
             self.aim_at_pull_request(&mut request)?;
         }
         let branch = self.target_branch(request.branch.as_deref())?;
         let work = self.work(&request, &workflows[&request.workflow], &branch)?;
         let mut inputs = inputs::gather(&request, &workflows[&request.workflow], &work, self)?;
+        let (branch, trunk) =
+            self.branches(&request, &workflows[&request.workflow], &inputs, branch)?;
         let Work { goal, file, mut items, tag, milestone, mut notes, .. } = work;
 
-        let issue = request.issue.map(|number| format!("issue {number}"));
+        let issue = request
+            .issue
+            .map(|number| format!("issue {number}"))
+            .or(request.pull.map(|number| format!("pull {number}")));
 
         let stem =
             file.as_deref().and_then(|path| std::path::Path::new(path).file_stem()?.to_str());
@@ -130,8 +152,9 @@ impl Project {
                 .get(inputs::MILESTONES)
                 .and_then(|all| all.as_array())
                 .is_some_and(|all| all.iter().any(is_open));
-        let is_over = |run: &Run| {
+        let is_over = |run: &Run, has_orders: bool| {
             Ok(request.fresh
+                || run.is_handed_over() && !has_orders
                 || run.is_complete()
                     && (has_new_work
                         || run.charter.goal != goal
@@ -165,10 +188,23 @@ impl Project {
             workflows = run.charter.workflows.clone();
         }
         let settings = self.settings_for(&request.flags, &workflows)?;
-        let Request { workflow, mut flags, from_stage, issue, .. } = request;
+        let picks = workflows[&request.workflow].picker().is_some();
+        let Request { workflow, mut flags, from_stage, is_single_step, issue, pull, .. } = request;
+        let only_step = from_stage.clone().filter(|_| is_single_step);
+        let stages = &workflows[&workflow].stages;
+        let first_of = |name: &String| {
+            let mut called = stages
+                .iter()
+                .filter(|stage| stage.name == *name)
+                .chain(stages.iter().filter(|stage| stage.is_called(name)));
+            called.next().map(|stage| stage.name.clone())
+        };
+        let from_stage = from_stage.map(|name| first_of(&name).unwrap_or(name));
         // `resume` stays on this tag even if Taskmaster moves to another.
-        flags.choice.get_or_insert_default().tag = tag;
-        let work_file = file.filter(|_| items.is_some());
+        if !picks {
+            flags.choice.get_or_insert_default().tag = tag;
+        }
+        let work_file = file.filter(|_| items.is_some() || picks);
         let (items, cast) = (items.unwrap_or_default(), settings::cast(&settings, &workflows));
         let (checks, obstacles) = (Vec::new(), Vec::new());
         self.assess(Plan {
@@ -185,6 +221,10 @@ impl Project {
             notes,
             obstacles,
             so_far,
+            trunk,
+            name,
+            pull,
+            only_step,
             flags,
             issue,
             inputs,
@@ -195,7 +235,7 @@ impl Project {
     }
 
     /// Works out how the run `id`, or the latest, would carry on. `flags` go over its own.
-    pub fn plan_resume(&self, id: Option<&str>, flags: Flags) -> Result<Plan> {
+    pub fn plan_resume(&mut self, id: Option<&str>, flags: Flags) -> Result<Plan> {
         let run = runs::find(self.repo.as_ref(), id)?.open()?.replay()?;
         let charter = (*run.charter).clone();
         let Some((session, root)) = run.session.as_ref().zip(run.frames.get(&FrameKey::default()))
@@ -205,9 +245,12 @@ impl Project {
                 "run its command again",
             ));
         };
-        let flags = flags.or(&session.flags);
+        let mut flags = flags.or(&session.flags);
+        self.honour_atdd(&charter.workflow, &charter.workflows, &mut flags)?;
+        let picks = charter.workflows[&charter.workflow].picker().is_some();
         let mut inputs = root.inputs.clone();
-        let is_still_read = |path: &String| !run.is_complete() && self.root.join(path).exists();
+        let is_still_read =
+            |path: &String| !picks && !run.is_complete() && self.root.join(path).exists();
         let file = charter.work_file.clone().filter(is_still_read);
         let work = file.map(|file| self.work_in(file, &charter.branch, &flags)).transpose()?;
         let Work { mut items, notes, .. } =
@@ -219,6 +262,10 @@ impl Project {
         let undone =
             if run.is_complete() { Vec::new() } else { self.undone(&run, items.as_deref())? };
         self.assess(Plan {
+            name: charter.id.clone(),
+            pull: charter.station.as_ref().and_then(|it| it.pull),
+            trunk: charter.station.map(|it| it.trunk),
+            only_step: None,
             id: charter.id,
             workflow: charter.workflow,
             cast: settings::cast(&settings, &charter.workflows),
@@ -275,7 +322,7 @@ impl Project {
     fn find_run(
         &self,
         name: &str,
-        is_over: impl Fn(&Run) -> Result<bool>,
+        is_over: impl Fn(&Run, bool) -> Result<bool>,
     ) -> Result<(String, Option<Run>)> {
         let Some(repo) = &self.repo else { return Ok((name.to_owned(), None)) };
         let store = Store::new(repo.git_dir());
@@ -293,7 +340,8 @@ impl Project {
             if run.visits.is_empty() {
                 return Ok((id(number), None));
             }
-            if !is_over(&run)? || folder.engine().is_some() {
+            let has_orders = !folder.open()?.orders(run.last_order)?.is_empty();
+            if !is_over(&run, has_orders)? || folder.engine().is_some() {
                 return Ok((id(number), Some(run)));
             }
             next = number + 1;

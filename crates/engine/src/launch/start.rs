@@ -7,6 +7,7 @@ use autoland_journal::Store;
 use autoland_model::decide::Opening;
 use autoland_model::event::{Charter, Event, Record, Session};
 use autoland_model::ids::{Millis, Oid};
+use autoland_model::pull::Station;
 
 use super::Plan;
 use crate::dispatcher::now;
@@ -52,6 +53,13 @@ impl Project {
                 .prompts
                 .iter()
                 .map(|(name, source)| (name.clone(), source.text.clone()));
+            let station = plan.trunk.clone().map(|trunk| {
+                anyhow::Ok(Station {
+                    trunk,
+                    holder: super::station::holder(&repo, &plan.name)?,
+                    pull: plan.pull,
+                })
+            });
             let charter = Charter {
                 id: plan.id.clone(),
                 workflow: plan.workflow.clone(),
@@ -62,6 +70,7 @@ impl Project {
                 work_file: plan.work_file.clone(),
                 branch: plan.branch.clone(),
                 base: base.clone(),
+                station: station.transpose()?,
             };
             folder
                 .create(&lock, &Record { at: now(), event: Event::RunStarted(Box::new(charter)) })?
@@ -69,10 +78,14 @@ impl Project {
         folder.make_latest()?;
         repo.unlock_refs_of(&plan.id)?;
         let run = journal.catch_up(so_far)?;
-        let is_committed = |path: &String| work_file::is_committed(&repo, &base, path);
+        // Where the branch is the forge's, so is the file that gets marked.
+        let is_committed = |path: &String| {
+            anyhow::Ok(plan.trunk.is_some() || work_file::is_committed(&repo, &base, path)?)
+        };
         let midnight = jiff::ZonedDateTime::now().start_of_day()?.timestamp().as_millisecond();
         let session = Session {
             midnight,
+            only_step: plan.only_step.clone(),
             spent_elsewhere: spent_by_others(&repo, plan, midnight)?,
             flags: plan.flags.clone(),
             settings: plan.settings.clone(),

@@ -45,6 +45,7 @@ impl Rules {
         };
         let bad = |problems| BadFile { path: source.clone(), text: text.clone(), problems };
         let project = Project {
+            upstream: std::sync::OnceLock::new(),
             machine: machine.clone(),
             root: repo.root().to_owned(),
             library: Library::empty(),

@@ -5,9 +5,12 @@ use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use autoland_model::ids::Oid;
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::process::GIT_LOCATION_VARIABLES;
 
@@ -27,6 +30,7 @@ pub(crate) struct Git {
     command: Command,
     verb: Option<String>,
     input: Option<Vec<u8>>,
+    time_limit: Option<Duration>,
 }
 
 impl Git {
@@ -44,7 +48,7 @@ impl Git {
         command.env("GIT_OPTIONAL_LOCKS", "0");
         // Ctrl-C goes to the terminal's process group, and must not cut a checkout in half.
         command.process_group(0);
-        Self { command, verb: None, input: None }
+        Self { command, verb: None, input: None, time_limit: None }
     }
 
     pub(crate) fn setting(mut self, setting: &str) -> Self {
@@ -70,6 +74,12 @@ impl Git {
         self
     }
 
+    /// For a command that talks to a server: it asks nothing of anyone, and is ended after `limit`.
+    pub(crate) fn unattended(mut self, limit: Duration) -> Self {
+        self.time_limit = Some(limit);
+        self.env("SSH_ASKPASS_REQUIRE", "force")
+    }
+
     /// Starts it with all three streams piped, for a dialogue.
     pub(crate) fn spawn(&mut self) -> Result<Child> {
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -85,12 +95,25 @@ impl Git {
                 // If git stops reading, its exit code says why.
                 scope.spawn(move || stdin.write_all(&input));
             }
+            let (_running, ended) = mpsc::channel::<()>();
+            if let Some(limit) = self.time_limit {
+                let group = Pid::from_child(&child);
+                scope.spawn(move || {
+                    (ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout))
+                        .then(|| kill_process_group(group, Signal::KILL))
+                });
+            }
             child.wait_with_output()
         })?;
         if output.status.success() || output.status.code() == Some(also_fine) {
             return Ok(output);
         }
-        let complaint = String::from_utf8_lossy(&output.stderr);
+        let is_late = self.time_limit.is_some() && output.status.code().is_none();
+        let complaint = if is_late {
+            "the server did not answer in time".into()
+        } else {
+            String::from_utf8_lossy(&output.stderr)
+        };
         Err(anyhow!("`git {}` failed: {}", self.verb.unwrap_or_default(), complaint.trim()))
     }
 

@@ -5,6 +5,7 @@ mod command;
 mod history;
 mod objects;
 mod reader;
+mod remote;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -104,24 +105,6 @@ impl Repo {
             .map(Oid))
     }
 
-    /// The address of the remote `name` as the user wrote it, if there is such a remote.
-    pub fn remote_address(&self, name: &str) -> Result<Option<String>> {
-        self.git(["config", "--get", &format!("remote.{name}.url")]).text_if_any()
-    }
-
-    /// Where `branch` is on `remote`, if it exists there. This asks the server.
-    pub fn remote_tip(&self, remote: &str, branch: &str) -> Result<Option<Oid>> {
-        let name = format!("refs/heads/{branch}");
-        let listed = self
-            .git(["ls-remote", "--end-of-options", remote, &name])
-            .env("SSH_ASKPASS_REQUIRE", "force")
-            .text()?;
-        Ok(listed
-            .lines()
-            .find_map(|line| line.strip_suffix(&format!("\t{name}")))
-            .map(|id| Oid(id.into())))
-    }
-
     /// Where `branch` is, if it exists.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
         self.resolve(&format!("refs/heads/{branch}"))
@@ -171,10 +154,29 @@ impl Repo {
         self.git(["update-ref", name, &commit.0]).bytes().map(drop)
     }
 
+    /// The same, but only if it is at `old`, or with `None` does not exist. Returns whether it was.
+    pub fn keep_if(&self, name: &str, old: Option<&Oid>, commit: &Oid) -> Result<bool> {
+        assert!(name.starts_with("refs/autoland/"), "BUG: only `move_branch` moves branches");
+        match self.git(["update-ref", name, &commit.0, old.map_or("", |old| &old.0)]).bytes() {
+            Err(_) if self.resolve(name)?.as_ref() != old => Ok(false),
+            updated => updated.map(|_| true),
+        }
+    }
+
     /// Deletes refs that [`Self::keep`] made.
     pub fn release(&self, names: &[String]) -> Result<()> {
         let orders: String = names.iter().map(|name| format!("delete {name}\n")).collect();
         self.git(["update-ref", "--stdin"]).input(orders).bytes().map(drop)
+    }
+
+    /// Checks `branch` out.
+    pub fn switch(&self, branch: &str) -> Result<()> {
+        self.git(["switch", "--quiet", branch]).bytes().map(drop)
+    }
+
+    /// Gives `commit`, which another branch holds already, a new branch.
+    pub fn start_branch(&self, branch: &str, commit: &Oid) -> Result<()> {
+        self.git(["update-ref", &format!("refs/heads/{branch}"), &commit.0, ""]).bytes().map(drop)
     }
 
     /// Deletes `branch`, unless it has left `tip` or is checked out. Returns whether it did.

@@ -83,7 +83,7 @@ impl Decider<'_> {
         // Then the queue will meet the very same tree, and run nothing again.
         let is_alone = self.run.open.len() == 1 && task.draft().base == self.run.queue.tip;
         match (is_reviewed, self.spare_check_slots() > 0) {
-            _ if !task.is_routine() => Extent::Whole,
+            _ if !task.is_routine() || self.run.goes_by_pull(owner) => Extent::Whole,
             (true, _) if is_alone => Extent::Whole,
             (true, true) => Extent::RelatedOrWhole,
             (false, is_idle) if is_idle || is_alone => Extent::Deferred,

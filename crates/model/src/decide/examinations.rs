@@ -215,7 +215,7 @@ impl Decider<'_> {
         let Conclusion { ended, mut output, findings, sign_offs } = conclusion;
         if !matches!(
             self.run.stage(key).action,
-            Action::Record { .. } | Action::Inspect { .. } | Action::Propose { .. }
+            Action::Record { .. } | Action::Inspect { .. } | Action::Propose(_) | Action::File(_)
         ) {
             output.insert("items".into(), self.as_items(findings));
         }

@@ -16,8 +16,10 @@ use crate::{answer, text};
 impl Decider<'_> {
     /// The items that the `build` stage `key` asks for now.
     fn wanted_items(&self, key: &StageKey) -> Result<Vec<ItemSpec>, String> {
-        let Action::Build(build) = &self.run.stage(key).action else { return Ok(Vec::new()) };
-        self.items_in(key, &build.items)
+        match &self.run.stage(key).action {
+            Action::Build(build) if build.pick.is_none() => self.items_in(key, &build.items),
+            _ => Ok(Vec::new()),
+        }
     }
 
     pub(super) fn items_in(
@@ -30,6 +32,7 @@ impl Decider<'_> {
     }
 
     pub(super) fn plan_items(&mut self, key: &StageKey) -> Result<(), String> {
+        self.set_terms(key)?;
         let mut items = self.wanted_items(key)?;
         items.retain(|item| !item.done);
         self.tell_apart(key, &mut items);
@@ -97,6 +100,9 @@ impl Decider<'_> {
 
     /// Follows the user's edits to the work file. Work that is under way or has landed stays.
     pub(super) fn follow_edits(&mut self, key: &StageKey) {
+        if self.set_terms(key).is_err() || self.run.picking(key).is_some() {
+            return;
+        }
         let Ok(mut items) = self.wanted_items(key) else { return };
         items.retain(|item| !item.done);
         let listed: HashSet<&str> = items.iter().map(|item| item.id.as_str()).collect();
@@ -161,7 +167,8 @@ impl Decider<'_> {
 
     /// Ends the `build` stage `key` once none of its items can move. Returns whether it did.
     pub(super) fn poll_build(&mut self, key: &StageKey) -> bool {
-        let is_busy = self.run.open.iter().any(|owner| self.run.visit_of(owner) == key)
+        let is_busy = self.run.terms(key).is_some() && self.tend_pulls(key)
+            || self.run.open.iter().any(|owner| self.run.visit_of(owner) == key)
             || self.run.board.ready().any(|item| item.stage == *key);
         if is_busy {
             return false;

@@ -6,7 +6,9 @@ mod deploys;
 mod examinations;
 mod items;
 mod people;
+mod picks;
 mod pipeline;
+mod pulls;
 mod queue;
 mod reviews;
 mod routes;
@@ -30,6 +32,8 @@ pub enum Input {
     Open(Box<Opening>),
     /// A job's agent has stopped, and its slot is free while the job takes what it left.
     Replied(JobId, Box<Reply>),
+    /// A job that goes on has this for its item's timeline, and with `true` for the inbox too.
+    Noted(JobId, Box<crate::pull::Entry>, bool),
     /// A job came to an end.
     Finished(JobId, Box<Outcome>),
     /// Another process left this order, in this row of the journal.
@@ -63,6 +67,7 @@ pub fn decide(run: &mut Run, now: Millis, input: Input) -> Vec<Record> {
     match input {
         Input::Open(opening) => decider.open(*opening),
         Input::Replied(id, reply) => decider.pay_for(id, &reply),
+        Input::Noted(id, entry, is_for_inbox) => decider.noted(id, *entry, is_for_inbox),
         Input::Finished(id, outcome) => decider.finish(id, *outcome),
         Input::Order(row, order) => decider.obey(row, order),
         Input::Interrupt => decider.halt(Halt::Interrupted),
@@ -85,9 +90,11 @@ pub fn foresee(run: &mut Run, orders: Vec<(i64, Order)>) {
 /// When the passing of time alone next changes anything.
 pub fn next_deadline(run: &Run, now: Millis) -> Option<Millis> {
     let out_of_time = time_left(run, now).filter(|left| *left > 0).map(|left| now + left);
+    let renewals = run.submissions.keys().filter_map(|id| run.telling_due(id));
     run.pauses
         .values()
         .map(|pause| pause.until)
+        .chain(renewals)
         .filter(|until| *until > now)
         .chain(out_of_time)
         .min()
@@ -198,6 +205,9 @@ impl Decider<'_> {
             (Job::Release { stage, .. }, Outcome::Moved(made)) => {
                 self.emit(Event::Released { key: stage, entry: Entry::Made(made) })
             }
+            (job, Outcome::Heard(news)) => self.heard(&job, *news),
+            (Job::Pick { stage, .. }, Outcome::Picked(picked)) => self.picked(&stage, picked),
+            (Job::Consult { stage }, Outcome::Consulted(answer)) => self.consulted(&stage, answer),
             (Job::Merge { onto, .. }, Outcome::Merged(merged)) => self.merged(&onto, merged),
             (_, Outcome::RanAhead) => {}
             (Job::Judge { .. }, Outcome::Judged(verdict)) => self.judged(verdict),
@@ -233,7 +243,12 @@ impl Decider<'_> {
             (Some(halt @ (Halt::Interrupted | Halt::Error { .. })), _) | (Some(halt), None) => {
                 Ending::Halted(halt.clone())
             }
-            (None, None) if self.run.inbox().any(|question| question.blocking) => Ending::Waiting,
+            (None, None)
+                if self.run.awaits_forge()
+                    || self.run.inbox().any(|question| question.blocking) =>
+            {
+                Ending::Waiting
+            }
             _ => Ending::Incomplete,
         }
     }

@@ -5,6 +5,7 @@ use crate::event::{Event, Halt};
 use crate::flow::choice::{ABORT, ACCEPT, ADJUST, PARK, RETRY};
 use crate::flow::{Answer, Asker, Question, SignOff};
 use crate::ids::{Owner, StageKey};
+use crate::job::Job;
 use crate::task::Phase;
 
 impl Decider<'_> {
@@ -26,11 +27,12 @@ impl Decider<'_> {
         };
         self.emit(Event::Answered { question, answer: answer.clone() });
         match asked.asker {
-            Asker::Stage(_) | Asker::Route(_) => {}
+            Asker::Stage(_) | Asker::Route(_) | Asker::Notice(_) => {}
             asker if answer.text == ABORT => self.abort(asker.name()),
             Asker::Item(id) if asked.choices.iter().any(|it| it == ACCEPT) => {
                 self.size_judged(&Owner::Item(id), answer)
             }
+            Asker::Item(id) if !asked.is_an_agents() => self.leave_given(&Owner::Item(id), answer),
             Asker::Item(id) => {
                 let words = match answer.note.as_str() {
                     "" => "Try again, and settle this yourself if you can.",
@@ -50,6 +52,27 @@ impl Decider<'_> {
         }
     }
 
+    /// Starts the job that puts the stage's question on the run's issue, once a session.
+    pub(super) fn consult(&mut self, key: &StageKey) {
+        let job = Job::Consult { stage: key.clone() };
+        let is_due = self.run.charter.issue.is_some()
+            && self.run.sitting.halt.is_none()
+            && !self.run.sitting.consulted.contains(key)
+            && !self.run.is_running(|running| *running == job);
+        if is_due && self.is_delivered("nothing is pushed") {
+            self.start(job);
+        }
+    }
+
+    pub(super) fn consulted(&mut self, key: &StageKey, answer: Option<Answer>) {
+        self.emit(Event::Consulted { key: key.clone(), picked: None });
+        let asked =
+            self.run.question_from(&Asker::Stage(key.clone())).map(|(question, _)| question.id);
+        if let Some((question, answer)) = asked.zip(answer) {
+            self.take_answer(question, answer);
+        }
+    }
+
     /// An agent needs something that only a person can give.
     pub(super) fn block(&mut self, owner: &Owner, reason: String) {
         let text = if reason.is_empty() {
@@ -65,7 +88,7 @@ impl Decider<'_> {
     pub(super) fn admit(&mut self, owner: &Owner) {
         let (task, limit) = (self.run.task(owner), self.run.settings().diff_lines);
         let Some(proof) = task.proof.as_ref().filter(|proof| proof.lines > limit) else {
-            return self.enter(owner, Phase::Queued);
+            return self.hand_in(owner);
         };
         let text = format!(
             "This item has passed its checks and reviews, but changes {} lines, over the limit of {limit}.\n\
@@ -86,7 +109,7 @@ impl Decider<'_> {
     /// A blocked item's work holds still, so the answer is about the very commit that was asked about.
     fn size_judged(&mut self, owner: &Owner, answer: Answer) {
         if answer.text == ACCEPT {
-            return self.enter(owner, Phase::Queued);
+            return self.hand_in(owner);
         }
         self.note_failure(owner, "a person found the change too large", answer.note, false);
         self.enter(owner, Phase::Green);

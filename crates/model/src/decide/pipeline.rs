@@ -28,6 +28,9 @@ fn unusable(errors: &[String]) -> (String, String) {
 impl Decider<'_> {
     pub(super) fn enter(&mut self, owner: &Owner, phase: Phase) {
         self.emit(Event::Moved { owner: owner.clone(), phase });
+        if phase == Phase::Parked {
+            self.note_parking(owner);
+        }
     }
 
     /// Spends a try, and sends the task to `back_to` with the evidence, or parks it there.
@@ -89,7 +92,15 @@ impl Decider<'_> {
         self.forget_orphans();
         self.emit(Event::Revived { owner: owner.clone(), hint, fresh_tries });
         // It moves to the tip first, and a verdict on the old base would be stale.
-        match self.run.task(owner).left_at {
+        let task = self.run.task(owner);
+        match task.left_at {
+            // Anything may have happened on the forge since it was let go.
+            _ if self.run.goes_by_pull(owner)
+                && (task.phase.is_aside()
+                    || self.run.submission(owner).is_none_or(|it| !it.is_held)) =>
+            {
+                self.enter(owner, Phase::Claim)
+            }
             Phase::Review => self.enter(owner, Phase::Check),
             phase => self.enter(owner, phase),
         }
@@ -119,12 +130,13 @@ impl Decider<'_> {
         if !self.run.task(owner).phase.is_open() {
             return;
         }
-        let had_conversation = self.run.task(owner).conversation.is_some() && !is_review;
+        let converses = call.step.converses();
+        let had_conversation = self.run.task(owner).conversation.is_some() && converses;
         if let Some(Edits { draft, footprint, .. }) = edits.clone() {
             self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: Some(footprint) });
         }
         let lost = matches!(reply.answer, Err(Fault::ConversationLost { .. }));
-        if had_conversation || (!is_review && reply.conversation.is_some()) {
+        if had_conversation || (converses && reply.conversation.is_some()) {
             let (agent, conversation) = (call.agent.name.clone(), reply.conversation);
             let conversation = conversation.filter(|_| !lost);
             self.emit(Event::Conversed { owner: owner.clone(), agent, conversation });
@@ -133,6 +145,10 @@ impl Decider<'_> {
             (Ok(answer), Step::Review(reviewer)) => match Verdict::read(answer.as_ref()) {
                 Ok(verdict) => return self.reviewed(&call, verdict),
                 Err(error) => unusable(&[format!("the verdict of `{reviewer}`: {error}")]),
+            },
+            (Ok(answer), Step::Sort) => match self.sorted(owner, answer.as_ref()) {
+                Ok(()) => return,
+                Err(error) => unusable(&[error]),
             },
             (Ok(answer), step) => return self.answered(owner, step, answer.as_ref(), edits),
             (Err(Fault::ConversationLost { .. }), _) if had_conversation => return,
@@ -260,6 +276,7 @@ impl Decider<'_> {
     ) {
         let task = self.run.task(owner);
         let changed = match task.claim {
+            None if task.is_adopted => true,
             None => task.footprint.beyond_tests,
             Some(Claim::NoTest(_)) => !task.footprint.files.is_empty(),
             Some(Claim::AlreadyDone(_)) => true,
@@ -312,7 +329,10 @@ impl Decider<'_> {
     }
 
     pub(super) fn red_ran(&mut self, owner: &Owner, red: RedSeen) {
-        if !red.is_red() {
+        // Its claim may have been lost meanwhile.
+        if self.run.task(owner).phase != Phase::ProveRed {
+            return;
+        } else if !red.is_red() {
             return self.rejected(owner, red.rejection());
         }
         let (commit, checks) = (self.run.task(owner).draft().red.clone(), red.once.clone());

@@ -25,7 +25,7 @@ impl Decider<'_> {
             }
         } else if sitting.is_stopping() {
             // What has landed is still delivered, once every step has ended.
-        } else if !sitting.surveyed {
+        } else if !sitting.surveyed || sitting.base_moved && self.has_room_to_survey() {
             if self.run.workflow_end().is_none() || !self.run.open.is_empty() {
                 self.start(Job::Survey);
             }
@@ -34,6 +34,10 @@ impl Decider<'_> {
         } else if self.is_delivering() && queue.batches.is_empty() && !self.is_merging() {
             self.deliver();
         }
+    }
+
+    fn has_room_to_survey(&self) -> bool {
+        self.run.queue.batches.is_empty() && !self.is_merging() && self.run.free_check_slots() > 0
     }
 
     fn is_delivering(&self) -> bool {
@@ -89,7 +93,7 @@ impl Decider<'_> {
     }
 
     /// A conflict is nobody's fault, and cannot recur without another landing: it spends no try.
-    fn conflicted(&mut self, Conflict { owner, draft, tests }: Conflict) {
+    pub(super) fn conflicted(&mut self, Conflict { owner, draft, tests }: Conflict) {
         let files = draft.conflicts.clone();
         self.emit(Event::Conflicted { owner: owner.clone(), files, tests });
         self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
@@ -112,7 +116,7 @@ impl Decider<'_> {
         }
     }
 
-    fn batch_failed(&mut self, batch: &Batch, mut rejection: Rejection) {
+    fn batch_failed(&mut self, batch: &Batch, rejection: Rejection) {
         let owners: Vec<Owner> = batch.owners().cloned().collect();
         // Only an item's own whole check can tell a test that it renamed from one that it lost.
         let is_doubtful = |owner: &&Owner| {
@@ -132,8 +136,12 @@ impl Decider<'_> {
             self.enter(owner, Phase::Check);
         }
         let ([culprit], []) = (&owners[..], &doubtful[..]) else { return };
-        let task = self.run.task(culprit);
-        if task.draft().base != self.run.queue.tip {
+        self.rejected_on_tip(culprit, rejection);
+    }
+
+    /// Sends back a task that failed as merged with the tip.
+    pub(super) fn rejected_on_tip(&mut self, culprit: &Owner, mut rejection: Rejection) {
+        if self.run.task(culprit).draft().base != self.run.queue.tip {
             rejection.headline.insert_str(0, "with what has landed since, ");
             self.emit(Event::FellBehind { owner: culprit.clone() });
         }

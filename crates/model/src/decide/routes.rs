@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Decider;
-use crate::event::Event;
+use crate::event::{Event, Halt};
 use crate::flow::choice::{ABORT, ADJUST, RETRY};
 use crate::flow::{Asker, Ended, Fields, Frame};
 use crate::ids::{FrameKey, StageKey};
@@ -79,6 +79,11 @@ impl Decider<'_> {
 
     /// Moves each frame one step, where it can move. Returns whether any did.
     pub(super) fn advance_stages(&mut self) -> bool {
+        let is_past_step = self.run.session.as_ref().is_some_and(|it| it.only_step.is_some())
+            && self.run.sitting.is_stopping();
+        if is_past_step {
+            return false;
+        }
         self.return_to_outdated();
         let open = self.run.frames.iter().filter(|(_, frame)| frame.ended.is_none());
         let open: Vec<_> = open.map(|(key, frame)| (key.clone(), frame.at.clone())).collect();
@@ -110,6 +115,14 @@ impl Decider<'_> {
             Some(Err(error)) => return self.end_frame(frame, Some(error)),
             Some(Ok(stage)) => stage,
         };
+        let only = self.run.session.as_ref().and_then(|session| session.only_step.as_ref());
+        let workflow = self.run.workflow(frame);
+        let is_wanted =
+            |step: &String| workflow.stages.iter().any(|it| it.name == stage && it.is_called(step));
+        if *frame == FrameKey::default() && only.is_some_and(|step| !is_wanted(step)) {
+            self.emit(Event::Rewound { stage });
+            return self.halt(Halt::StepDone);
+        }
         let key = frame.stage(&stage, self.run.frames[frame].visits.get(&stage).unwrap_or(&0) + 1);
         self.emit(Event::StageStarted { key: key.clone(), frame: frame.clone(), stage, feedback });
         if let Err(error) = self.begin_stage(&key) {

@@ -11,7 +11,7 @@ use crate::ids::{JobId, Owner, StageKey};
 use crate::job::{AgentJob, Job, Step};
 use crate::settings::{BUILD, REVIEW, STUCK, WRITE};
 use crate::task::{Draft, Item, Phase};
-use crate::workflow::{Action, Build};
+use crate::workflow::Action;
 
 /// A whole workflow waits for a stage, so stages go before items.
 const STAGE_RANK: Rank = (Reverse(usize::MAX), 0);
@@ -30,6 +30,8 @@ impl Decider<'_> {
         if !self.run.sitting.surveyed || self.run.sitting.is_stopping() {
             return false;
         }
+        self.start_claims();
+        self.start_chores();
         self.start_refreshes();
         self.start_checks();
         self.start_agents()
@@ -60,9 +62,23 @@ impl Decider<'_> {
         }
     }
 
+    /// An item that goes by pull request is claimed before it has an agent.
+    fn start_claims(&mut self) {
+        while self.run.charter.station.is_some()
+            && self.run.sitting.halt.is_none()
+            && let Some(item) =
+                self.next_item().filter(|item| self.run.terms(&item.stage).is_some())
+        {
+            self.begin(&Owner::Item(item.spec.id.clone()), Phase::Claim);
+        }
+    }
+
     fn start_refreshes(&mut self) {
         let is_due = |owner: &&Owner| {
-            self.run.task(owner).wants_refresh
+            let task = self.run.task(owner);
+            task.wants_refresh
+                && !matches!(task.phase, Phase::Claim | Phase::Proposed | Phase::Sort)
+                && !self.run.sitting.base_moved
                 && self.run.queue.landing.is_none()
                 && self.run.jobs_of(owner).next().is_none()
         };
@@ -125,7 +141,7 @@ impl Decider<'_> {
                 steps.map(|step| (self.rank(owner), STAGE_RANK, Call::Next(owner.clone(), step))),
             );
         }
-        if let Some(item) = self.next_item() {
+        if let Some(item) = self.next_item().filter(|item| self.run.terms(&item.stage).is_none()) {
             let owner = Owner::Item(item.spec.id.clone());
             let (chain, position) = self.rank(&owner);
             // Among equal chains, finish what has started before starting more.
@@ -138,6 +154,7 @@ impl Decider<'_> {
     fn steps_due(&self, owner: &Owner) -> Vec<Step> {
         let task = self.run.task(owner);
         let builds = match task.phase {
+            Phase::Sort => Step::Sort,
             _ if task.wants_refresh => return Vec::new(),
             Phase::Red => Step::Red,
             Phase::Green => Step::Green,
@@ -160,6 +177,9 @@ impl Decider<'_> {
         };
         let mut unheard = self.run.reviewers(owner);
         unheard.retain(|reviewer| self.run.task(owner).verdict_of(reviewer).is_none());
+        if self.run.session.as_ref().is_some_and(|session| session.flags.is_sequential) {
+            unheard.truncate(1);
+        }
         unheard.into_iter().map(Step::Review).filter(|step| !is_called(step)).collect()
     }
 
@@ -175,17 +195,26 @@ impl Decider<'_> {
         let taken: BTreeSet<&String> = under_way.iter().flat_map(|item| &item.spec.files).collect();
         let is_told = self.run.session.as_ref().is_some_and(|session| session.flags.jobs.is_some());
         let has_room = |key: &StageKey| match &self.run.stage(key).action {
-            Action::Build(Build { jobs: Some(jobs), .. }) if !is_told => {
-                under_way.iter().filter(|item| item.stage == *key).count() < *jobs
+            Action::Build(build)
+                if let Some(jobs) = build.jobs
+                    && !is_told =>
+            {
+                under_way.iter().filter(|item| item.stage == *key).count() < jobs
             }
             _ => true,
         };
-        self.run.board.ready().find(|item| {
+        let may_start = |item: &&Item| {
             self.run.stands_at(&item.stage)
                 && self.run.workflow_end().is_none()
                 && has_room(&item.stage)
                 && !item.spec.files.iter().any(|file| taken.contains(file))
-        })
+                && !self.is_held_back(item)
+        };
+        // What an earlier run has begun is seen through before more is started.
+        let begun = self.run.board.ready().take_while(|_| self.run.charter.station.is_some());
+        let mut begun =
+            begun.filter(|item| self.run.visits[&item.stage].picked.begun.contains(&item.spec.id));
+        begun.find(may_start).or_else(|| self.run.board.ready().find(may_start))
     }
 
     fn agent_of<'a>(&'a self, call: &'a Call) -> &'a Agent {

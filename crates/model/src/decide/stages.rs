@@ -47,7 +47,9 @@ impl Decider<'_> {
                 }
                 self.begin(&owner, Phase::Write);
             }
-            Action::Record { .. } | Action::Inspect { .. } => self.begin(&owner, Phase::Check),
+            Action::Record { .. } | Action::Inspect { .. } | Action::File(_) => {
+                self.begin(&owner, Phase::Check)
+            }
             Action::Choose { value, choices } => {
                 let chosen = self.run.evaluate(key, &value)?;
                 let outcome = choices
@@ -59,7 +61,7 @@ impl Decider<'_> {
             Action::Deploy { smoke, .. } => {
                 drop((self.run.command_env(key)?, self.run.render(key, &smoke)?))
             }
-            Action::Propose { .. } => {}
+            Action::Propose(_) => {}
             Action::Test { commands } => self.begin_test(key, &commands)?,
             Action::Qa { features, .. } => self.begin_qa(key, features.as_deref())?,
             Action::Accept { items, .. } => self.begin_accept(key, &items)?,
@@ -69,7 +71,7 @@ impl Decider<'_> {
                 self.emit(Event::Drafted { owner: owner.clone(), draft, footprint: None });
                 self.enter(&owner, Phase::Review);
             }
-            Action::Ask { question, choices, wait } => {
+            Action::Ask { question, choices, wait, .. } => {
                 let text = self.run.render(key, &question)?.trim().to_owned();
                 self.ask(Asker::Stage(key.clone()), text, &choices, wait);
                 if !wait {
@@ -151,10 +153,13 @@ impl Decider<'_> {
             }
             (Action::Review { .. }, Phase::Finished) => self.end_review(key),
             (_, Phase::Landed | Phase::Finished) => self.end_as_concluded(key),
-            (Action::Ask { choices, .. }, _) => {
+            (Action::Ask { choices, label, .. }, _) => {
                 let Some((_, Some(answer))) =
                     self.run.question_from(&Asker::Stage(key.clone())).cloned()
                 else {
+                    if label.is_some() {
+                        self.consult(key);
+                    }
                     return false;
                 };
                 let output = fields([("answer", json!(answer.text)), ("note", json!(answer.note))]);
@@ -164,7 +169,7 @@ impl Decider<'_> {
                 }
             }
             (Action::Deploy { .. }, _) => return self.poll_deploy(key),
-            (Action::Propose { .. }, Phase::Waiting) => {
+            (Action::Propose(_), Phase::Waiting) => {
                 if !self.is_delivered("nothing is pushed") {
                     return false;
                 }

@@ -25,7 +25,7 @@ impl Run {
             Event::RunStarted(_) => {}
             Event::SessionStarted(session) => {
                 self.session = Some(Arc::new((**session).clone()));
-                self.sitting = Sitting { is_open: true, ..Sitting::default() };
+                self.sitting = Sitting { is_open: true, started_at: *at, ..Sitting::default() };
                 self.spend.interrupted_calls += self.busy_agents() as u32;
                 self.queue.drop_batches();
                 self.jobs.values_mut().for_each(|open| open.running_since = None);
@@ -41,6 +41,7 @@ impl Run {
 
             Event::JobStarted { id, job } => {
                 self.last_job = *id;
+                self.sitting.base_moved &= *job != Job::Survey;
                 let open =
                     OpenJob { job: job.clone(), running_since: Some(*at), has_replied: false };
                 self.jobs.insert(*id, open);
@@ -172,6 +173,21 @@ impl Run {
             Event::Released { key, entry } => {
                 self.visit_mut(key).release.entries.push((*at, entry.clone()))
             }
+            Event::Termed { key, terms } => self.visit_mut(key).terms = Some(terms.clone()),
+            Event::Submitted { item, entry } => self.apply_submitted(item, entry, *at),
+            Event::Listened { item } => drop(self.sitting.listened.insert(item.clone())),
+            Event::Consulted { key, picked } => {
+                self.sitting.consulted.insert(key.clone());
+                if let Some(picked) = picked {
+                    self.visit_mut(key).picked = (**picked).clone();
+                }
+            }
+            Event::BaseMoved { defers } => {
+                self.sitting.base_moved = true;
+                self.sitting.deferrals += u32::from(*defers);
+                self.sitting.consulted.clear();
+            }
+            Event::Capped { cap } => self.sitting.cap = Some(cap.clone()),
             Event::Outdated { stage, .. } => {
                 let root = FrameKey::default();
                 let position = self.workflow(&root).position(stage).expect("BUG: no such stage");
@@ -217,6 +233,11 @@ impl Run {
             }
             Event::ItemsPlanned { key, items, dropped } => {
                 self.board.plan(key, items, dropped);
+                for item in items.iter().filter(|item| {
+                    self.board.get(&item.id).is_some_and(|it| it.task.phase == Phase::Waiting)
+                }) {
+                    self.submissions.remove(&item.id);
+                }
                 for id in dropped {
                     self.open.remove(&Owner::Item(id.clone()));
                 }
@@ -311,10 +332,14 @@ impl Run {
                 if *fresh_tries {
                     task.tries_spent = 0;
                 }
+                if let Some(submission) = self.submissions.get_mut(owner.name()) {
+                    submission.is_urged = true;
+                }
             }
             Event::Restarted { item } => {
                 self.enter(&Owner::Item(item.clone()), Phase::Waiting, *at);
                 self.board.start_again(item);
+                self.submissions.remove(item);
             }
             Event::Landed { owner, commit } => {
                 self.queue.landings += 1;
@@ -355,7 +380,10 @@ impl Run {
             self.open.remove(owner);
         }
         match owner {
-            Owner::Item(id) => self.board.set_phase(id, phase),
+            Owner::Item(id) => {
+                self.follow_phase(id, self.task(owner).phase, phase);
+                self.board.set_phase(id, phase);
+            }
             Owner::Stage(key) => self.visit_mut(key).task.phase = phase,
         }
         for line in [&mut self.queue.waiting, &mut self.queue.held, &mut self.queue.suspects] {

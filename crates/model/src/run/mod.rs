@@ -3,6 +3,7 @@
 mod apply;
 mod deploys;
 mod notes;
+mod pulls;
 mod scope;
 mod slots;
 
@@ -20,6 +21,7 @@ use crate::flow::{Answer, Asker, Frame, Question, Visit};
 use crate::ids::{FrameKey, JobId, Millis, Owner, StageKey};
 use crate::job::{Job, Obstacle};
 use crate::ledger::Baseline;
+use crate::pull::{Cap, Submission};
 use crate::qa::App;
 use crate::queue::{Batch, Queue};
 use crate::settings::{REFEREE, REVIEW, Settings};
@@ -46,6 +48,8 @@ pub struct Run {
     pub queue: Queue,
     /// The items.
     pub board: Board,
+    /// Each item's dealings with the forge, by its id.
+    pub submissions: BTreeMap<String, Submission>,
     /// The tasks that have started and not ended.
     pub open: BTreeSet<Owner>,
     /// Each pass through a workflow file.
@@ -99,6 +103,20 @@ pub struct Sitting {
     pub merges: u32,
     /// What keeps the tip from the user's branch.
     pub obstacle: Option<Obstacle>,
+    /// When it started.
+    pub started_at: Millis,
+    /// Whether the forge's copy of the branch must be taken in.
+    pub base_moved: bool,
+    /// How often chores have stood back for that since one last went ahead.
+    pub deferrals: u32,
+    /// The stages for which the forge has been asked, since it last moved.
+    pub consulted: BTreeSet<StageKey>,
+    /// The items that are set aside, and that it has been asked about.
+    pub listened: BTreeSet<String>,
+    /// How many items it has claimed and started from nothing.
+    pub units: usize,
+    /// Why no more may start, as the forge has shown.
+    pub cap: Option<Cap>,
     /// How it ended.
     pub ending: Option<Ending>,
 }
@@ -143,6 +161,7 @@ impl Run {
             first_baseline: None,
             queue,
             board: Board::default(),
+            submissions: BTreeMap::new(),
             open: BTreeSet::new(),
             frames: BTreeMap::new(),
             visits: BTreeMap::new(),
@@ -320,9 +339,9 @@ impl Run {
         unanswered.map(|(question, _)| question).filter(|question| match &question.asker {
             Asker::Pictures(_, sign_off) => self.questions[question.id..].iter().all(|(later, _)| !matches!(&later.asker, Asker::Pictures(_, newer) if newer.flow == sign_off.flow)),
  _ if !question.blocking => true,
-            Asker::Item(id) => {
-                self.board.get(id).is_some_and(|item| item.task.phase == Phase::Blocked)
-            }
+            Asker::Item(id) | Asker::Notice(id) => {
+                let is_latest = self.questions[question.id..].iter().all(|(later, _)| later.asker != question.asker);
+                is_latest && self.board.get(id).is_some_and(|item| item.task.phase == Phase::Blocked) }
             Asker::Stage(key) => self.stands_at(key),
             Asker::Route(key) => self.stands_at(key) && self.visits[key].ended.is_some(),
         })

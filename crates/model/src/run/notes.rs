@@ -70,17 +70,28 @@ impl Run {
         });
         lone.into_iter()
             .chain(self.changed_flows())
+            .chain(self.left_alone())
             .chain(self.pull_request())
             .chain(deploy.map(|note| format!("Deploy: {note}.")))
             .chain(left)
             .collect()
     }
 
+    /// What stages that pick have found and not built.
+    fn left_alone(&self) -> Option<String> {
+        let dropped = self.submissions.iter().filter(|(id, _)| self.board.get(id).is_none());
+        let dropped =
+            some_of(dropped.map(|(id, it)| one_line(&format!("{id} ({})", it.reason), 300)), 6);
+        let held = self.visits.values().map(|visit| &visit.picked.held);
+        let listed = some_of([&dropped].into_iter().chain(held).filter(|it| !it.is_empty()), 6);
+        (!listed.is_empty()).then(|| format!("Not built: {listed}."))
+    }
+
     fn pull_request(&self) -> Option<String> {
         let proposals = self
             .visits
             .iter()
-            .filter(|(key, _)| matches!(self.stage(key).action, Action::Propose { .. }));
+            .filter(|(key, _)| matches!(self.stage(key).action, Action::Propose(_)));
         let opened = proposals.filter_map(|(_, it)| {
             Some((it.number, it.conclusion.as_ref()?.output["url"].as_str()?))
         });

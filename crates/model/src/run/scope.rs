@@ -12,8 +12,10 @@ use crate::template;
 use crate::workflow::{Action, JOURNAL, Names};
 
 /// The fields of `journal`. `docs/workflows.md` describes each.
-pub(crate) const FACTS: [&str; 19] = [
+pub(crate) const FACTS: [&str; 21] = [
     "run",
+    "branch",
+    "trunk",
     "goal",
     "issue",
     "work_file",
@@ -107,7 +109,7 @@ impl Run {
         let is_here = |item: &&Item| self.visits[&item.stage].frame.0.starts_with(&here.0);
         let app = self.app().map(|app| json!({ "kind": app.kind, "build": app.build, "start": app.start, "instructions": app.instructions(), "address": app.address("") }));
         json!({
-            "run": self.charter.id,
+            "run": self.charter.id, "branch": self.charter.branch, "trunk": self.charter.station.as_ref().map(|it| &it.trunk),
             "goal": self.charter.goal,
             "issue": self.charter.issue,
             "work_file": self.charter.work_file,
@@ -132,12 +134,25 @@ impl Run {
         })
     }
 
-    fn about(&self, Item { spec, stage, task }: &Item) -> Value {
+    /// An item as `journal.items` has it.
+    pub fn about(&self, Item { spec, stage, task }: &Item) -> Value {
         let mut item = spec.in_full();
         item["stage"] = json!(self.visits[stage].stage);
         item["state"] = json!(task.phase.label());
         item["commit"] = json!(task.landed.as_ref().map(|commit| commit.short()));
         item["summary"] = json!(task.summary);
+        item["reviews"] = task
+            .reviews
+            .iter()
+            .map(|(name, it)| (name.replace('-', "_"), json!(it.verdict)))
+            .collect();
+        item["marks"] = json!(task.marks());
+        let submission = self.submissions.get(&spec.id);
+        item["issue"] = json!(submission.and_then(|it| it.berth.issue).or(spec.issue));
+        item["pull"] = json!(submission.and_then(|it| it.berth.pull.as_ref()));
+        let timeline = submission.iter().flat_map(|it| &it.timeline);
+        item["timeline"] =
+            timeline.map(|(at, line)| format!("{} {line}", timestamp(*at))).collect();
         item["calls"] = json!(task.spend.calls);
         item["tries"] = json!(task.tries_spent);
         item["tests"] = json!(task.full_proof().map_or(0, |proof| proof.passed.own.len()));

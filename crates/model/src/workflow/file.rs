@@ -19,7 +19,13 @@ pub(super) struct WorkflowFile {
     pub(super) stage: Vec<StageFile>,
     pub(super) otherwise: Option<Text>,
     #[serde(default)]
-    pub(super) frozen: Vec<String>,
+    pub(super) frozen: Vec<Text>,
+    pub(super) branch: Option<Text>,
+    pub(super) trunk: Option<Text>,
+    #[serde(default)]
+    pub(super) interactive: bool,
+    #[serde(default)]
+    pub(super) reads_atdd_settings: bool,
     pub(super) marks: Option<String>,
     #[serde(default)]
     pub(super) parts: BTreeMap<String, super::Part>,
@@ -69,6 +75,16 @@ pub(super) struct StageFile {
     pub(super) base: Option<Text>,
     pub(super) title: Option<Text>,
     pub(super) body: Option<Text>,
+    pub(super) draft: Option<Text>,
+    pub(super) labels: Option<Text>,
+    pub(super) label: Option<Text>,
+    pub(super) key: Option<Text>,
+    pub(super) milestone: Option<Text>,
+    pub(super) number: Option<Text>,
+    #[serde(rename = "for")]
+    pub(super) list: Option<Text>,
+    pub(super) pull_request: Option<Spanned<PullRequestFile>>,
+    pub(super) pick: Option<Spanned<PickFile>>,
     pub(super) smoke: Option<Text>,
     pub(super) is_new: Option<Text>,
     pub(super) reviewers: Option<Spanned<Vec<Text>>>,
@@ -94,18 +110,27 @@ impl StageFile {
         fn at<T>(value: &Option<Spanned<T>>) -> Option<Range<usize>> {
             value.as_ref().map(Spanned::span)
         }
-        let all: [(_, _, &[_]); 38] = [
+        let all: [(_, _, &[_]); 47] = [
             ("prompt", at(&self.prompt), &["write", "qa", "accept"]),
             ("sees", at(&self.sees), &["write"]),
             ("skills", at(&self.skills), &["review"]),
             ("values", at(&self.values), &["inspect"]),
             ("value", at(&self.value), &["choose"]),
             ("base", at(&self.base), &["propose"]),
-            ("title", at(&self.title), &["propose"]),
-            ("body", at(&self.body), &["propose"]),
+            ("title", at(&self.title), &["propose", "file"]),
+            ("body", at(&self.body), &["propose", "file"]),
+            ("draft", at(&self.draft), &["propose"]),
+            ("labels", at(&self.labels), &["file", "propose"]),
+            ("label", at(&self.label), &["ask"]),
+            ("key", at(&self.key), &["file"]),
+            ("milestone", at(&self.milestone), &["file"]),
+            ("number", at(&self.number), &["file"]),
+            ("for", at(&self.list), &["record", "file"]),
+            ("pull_request", at(&self.pull_request), &["build"]),
+            ("pick", at(&self.pick), &["build"]),
             ("smoke", at(&self.smoke), &["deploy"]),
             ("is_new", at(&self.is_new), &["deploy"]),
-            ("check", at(&self.check), &["write"]),
+            ("check", at(&self.check), &["write", "inspect"]),
             ("subject", at(&self.subject), &["write", "record"]),
             ("web_search", at(&self.web_search), &["write"]),
             ("templates", at(&self.templates), &["record"]),
@@ -148,4 +173,26 @@ pub(super) struct RouteFile {
     pub(super) when: Option<Text>,
     pub(super) per: Option<Text>,
     pub(super) then: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { merge = \"true\" }")]
+pub(super) struct PullRequestFile {
+    pub(super) branch: Option<Text>,
+    pub(super) body: Option<Text>,
+    pub(super) merge: Option<Text>,
+    #[serde(default)]
+    pub(super) draft: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { units = \"2\" }")]
+pub(super) struct PickFile {
+    pub(super) label: Option<Text>,
+    pub(super) units: Option<Text>,
+    pub(super) daily_units: Option<Text>,
+    pub(super) minutes: Option<Text>,
+    pub(super) forever: Option<Text>,
+    pub(super) pause: Option<Text>,
+    pub(super) log: Option<Text>,
 }

@@ -49,10 +49,17 @@ pub fn load(text: &str, known: &Known) -> Result<Workflow, Vec<Problem>> {
         inputs,
         stages,
         otherwise: loader.otherwise(),
-        frozen: file.frozen.clone(),
+        frozen: file.frozen.iter().map(|glob| loader.template(glob)).collect(),
+        branch: file.branch.as_ref().map(|it| loader.template(it)),
+        trunk: file.trunk.as_ref().map(|it| loader.template(it)),
+        interactive: file.interactive,
+        reads_atdd_settings: file.reads_atdd_settings,
         marks: file.marks.clone(),
         parts: file.parts.clone(),
     };
+    if workflow.stages.len() == file.stage.len() {
+        loader.check_deliveries(&workflow);
+    }
     let Loader { mut problems, reads, .. } = loader;
     if file.stage.is_empty() {
         problems.push(Problem::new("the workflow has no stages", None).help("add a `[[stage]]`"));

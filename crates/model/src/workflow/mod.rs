@@ -1,6 +1,7 @@
 //! Workflows: flat lists of stages, and where each outcome leads.
 
 mod file;
+mod forge;
 mod load;
 mod names;
 mod routes;
@@ -9,6 +10,7 @@ mod verbs;
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub use forge::{Filing, Pick, Propose, PullRequest};
 pub(crate) use load::unknown_prompt;
 pub use load::{Known, load};
 pub use names::{JOURNAL, Names, PROJECT};
@@ -28,18 +30,39 @@ pub struct Workflow {
     pub stages: Vec<Stage>,
     /// Where a bad outcome leads that has no route.
     pub otherwise: Target,
-    /// Globs of the files that no item may change.
+    /// Templates for the globs of the files that no item may change.
     pub frozen: Vec<String>,
     /// The file in which items are marked done, where the run has no work file.
     pub marks: Option<String>,
     /// The sides that its roles are shared between, by their names.
     pub parts: BTreeMap<String, Part>,
+    /// A template for a branch of its own, which it shares on the forge.
+    pub branch: Option<String>,
+    /// A template for the branch that this one starts from. If it gives nothing, that is the current one.
+    pub trunk: Option<String>,
+    /// Whether its questions are also put on a terminal.
+    pub interactive: bool,
+    /// Whether it takes settings from `.atdd-pipeline.json`.
+    pub reads_atdd_settings: bool,
 }
 
 impl Workflow {
     /// The position of the stage `name`.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.stages.iter().position(|stage| stage.name == name)
+    }
+
+    /// Its stages that deliver by pull request.
+    pub fn pull_builds(&self) -> impl Iterator<Item = &Build> {
+        self.stages.iter().filter_map(|stage| match &stage.action {
+            Action::Build(build) if build.pull_request.is_some() => Some(&**build),
+            _ => None,
+        })
+    }
+
+    /// The stage that finds its own items, if it has one.
+    pub fn picker(&self) -> Option<(&Build, &Pick)> {
+        self.pull_builds().find_map(|build| Some((build, build.pick.as_ref()?)))
     }
 }
 
@@ -143,6 +166,11 @@ pub struct Stage {
 }
 
 impl Stage {
+    /// Whether `name` is its own, or that of the step that it is part of.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.step.as_deref() == Some(name)
+    }
+
     /// The name under which conditions and templates find this stage's output.
     pub fn variable(&self) -> String {
         self.name.replace('-', "_")
@@ -156,7 +184,13 @@ pub enum Action {
     /// An agent gives a typed answer, or writes `files`, which then land.
     Write(Write),
     /// The engine fills in templates, and they land. `done` gives items to mark done as well.
-    Record { files: BTreeMap<String, String>, subject: Option<String>, done: Option<String> },
+    /// With a `list`, they are filled in for each of its elements.
+    Record {
+        files: BTreeMap<String, String>,
+        list: Option<String>,
+        subject: Option<String>,
+        done: Option<String>,
+    },
     /// Each of `commands` runs on what has landed.
     Test { commands: String },
     /// The app is started and used. Without `explore`, only stored flows are replayed.
@@ -165,20 +199,23 @@ pub enum Action {
     Accept { prompt: String, items: String },
     /// Several reviewers judge what has landed, all at once.
     Review { reviewers: Vec<String>, skills: bool },
-    /// The engine works out these values, in order, from the project's files.
-    Inspect { values: Vec<(String, String)> },
+    /// The engine works out these values, in order, from the project's files. Each line that `check` gives is a fault.
+    Inspect { values: Vec<(String, String)>, check: Option<String> },
     /// It ends at once, with `value` as its outcome.
     Choose { value: String, choices: Vec<String> },
     /// What has landed is deployed, tried with the script `smoke` and watched, or rolled back.
     Deploy { smoke: String, is_new: Option<String>, env: BTreeMap<String, String> },
-    /// The branch is pushed, and has a pull request into `base`, with the template `body` as its text.
-    Propose { base: String, title: String, body: String },
+    /// The branch is pushed, and has a pull request.
+    Propose(Propose),
+    /// Issues are filed on the forge, or labelled.
+    File(Filing),
     /// A person answers. With no `choices`, any text will do.
-    Ask { question: String, choices: Vec<String>, wait: bool },
+    /// With a `label` it is put on the run's issue too, where that label gives the first choice.
+    Ask { question: String, choices: Vec<String>, wait: bool, label: Option<String> },
     /// A shell command runs on what has landed. Values reach it through `env` alone.
     Run { command: String, env: BTreeMap<String, String> },
     /// Items go through the pipeline.
-    Build(Build),
+    Build(Box<Build>),
     /// Another workflow runs for each element of `list`.
     Each { list: String, workflow: String, jobs: usize, with: BTreeMap<String, String> },
 }
@@ -225,6 +262,10 @@ pub struct Build {
     pub jobs: Option<usize>,
     /// Whether a later visit gives up the unfinished items of an earlier one.
     pub replaces: bool,
+    /// How each item gets a pull request of its own, in place of the queue.
+    pub pull_request: Option<PullRequest>,
+    /// How it finds its items on the forge, in place of `items`.
+    pub pick: Option<Pick>,
 }
 
 /// The outcomes that stages share.
@@ -260,7 +301,8 @@ impl Action {
             Self::Inspect { .. } => "inspect",
             Self::Choose { .. } => "choose",
             Self::Deploy { .. } => "deploy",
-            Self::Propose { .. } => "propose",
+            Self::Propose(_) => "propose",
+            Self::File(_) => "file",
             Self::Test { .. } => "test",
             Self::Qa { .. } => "qa",
             Self::Accept { .. } => "accept",
@@ -275,7 +317,11 @@ impl Action {
     /// How it can end. The first is the good way.
     pub fn outcomes(&self) -> Vec<&str> {
         match self {
-            Self::Write(_) | Self::Record { .. } | Self::Inspect { .. } | Self::Propose { .. } => {
+            Self::Write(_)
+            | Self::Record { .. }
+            | Self::Inspect { .. }
+            | Self::Propose(_)
+            | Self::File(_) => {
                 vec![outcome::DONE, outcome::FAIL]
             }
             Self::Choose { choices, .. } => choices.iter().map(String::as_str).collect(),
@@ -323,9 +369,10 @@ impl Action {
                 answer.iter().map(|(name, _)| name.as_str()).chain(["summary"]).collect()
             }
             Self::Record { .. } | Self::Choose { .. } => Vec::new(),
-            Self::Inspect { values } => values.iter().map(|(name, _)| name.as_str()).collect(),
+            Self::Inspect { values, .. } => values.iter().map(|(name, _)| name.as_str()).collect(),
             Self::Deploy { .. } => vec!["commit", "is_local", "failed_at", "log", "started_at"],
-            Self::Propose { .. } => vec!["number", "url", "commit"],
+            Self::Propose(_) => vec!["number", "url", "commit"],
+            Self::File(_) => vec!["number", "numbers"],
             Self::Test { .. } => vec!["results", "passed", "total", "items", "commit"],
             Self::Qa { .. } => {
                 vec!["flows", "passed", "total", "pictures", "items", "commit", "summary"]

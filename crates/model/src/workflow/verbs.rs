@@ -10,9 +10,9 @@ use super::{Action, Build, PROJECT, Write};
 use crate::problem::Problem;
 use crate::settings::{ACCEPTANCE, QA, REVIEW};
 
-const VERBS: [&str; 13] = [
+const VERBS: [&str; 14] = [
     "write", "record", "review", "ask", "run", "test", "build", "accept", "qa", "inspect",
-    "choose", "deploy", "propose",
+    "choose", "deploy", "propose", "file",
 ];
 
 impl Loader<'_> {
@@ -43,6 +43,7 @@ impl Loader<'_> {
                     .map(|q| self.template(q))?,
                 choices: stage.choices.as_ref().map(texts).unwrap_or_default(),
                 wait: flag(stage.wait.as_ref(), true),
+                label: stage.label.as_ref().map(ToString::to_string),
             },
             "inspect" => self.inspect(stage)?,
             "choose" => Action::Choose {
@@ -60,11 +61,8 @@ impl Loader<'_> {
                 is_new: stage.is_new.as_ref().map(|e| self.expression(e)),
                 env: self.env(stage),
             },
-            "propose" => Action::Propose {
-                base: self.need(stage, "base", &stage.base).map(|it| self.template(it))?,
-                title: self.need(stage, "title", &stage.title).map(|it| self.template(it))?,
-                body: self.prompt(stage.body.as_ref(), "pull-request"),
-            },
+            "propose" => self.propose(stage)?,
+            "file" => self.filing(stage)?,
             "record" => self.record(stage)?,
             "test" => Action::Test {
                 commands: self
@@ -81,8 +79,13 @@ impl Loader<'_> {
                 items: self.need(stage, "items", &stage.items).map(|e| self.expression(e))?,
             },
             "run" => self.run(stage)?,
-            "build" => Action::Build(Build {
-                items: self.need(stage, "items", &stage.items).map(|e| self.expression(e))?,
+            "build" => Action::Build(Box::new(Build {
+                items: match stage.pick {
+                    Some(_) => String::new(),
+                    None => self.need(stage, "items", &stage.items).map(|e| self.expression(e))?,
+                },
+                pull_request: stage.pull_request.as_ref().map(|it| self.pull_request(it.get_ref())),
+                pick: stage.pick.as_ref().map(|it| self.pick(stage, it)),
                 brief: stage.brief.as_ref().map(|brief| self.template(brief)),
                 jobs: stage.jobs.as_ref().map(|jobs| jobs.get_ref().get()),
                 replaces: flag(stage.replaces.as_ref(), false),
@@ -94,7 +97,7 @@ impl Loader<'_> {
                     .reviewers
                     .as_ref()
                     .map_or(vec![REVIEW.into()], |r| self.reviewers(r)),
-            }),
+            })),
             _ => self.each(stage)?,
         })
     }
@@ -114,7 +117,12 @@ impl Loader<'_> {
         None
     }
 
-    fn need<'v, T>(&mut self, stage: &StageFile, key: &str, value: &'v Option<T>) -> Option<&'v T> {
+    pub(super) fn need<'v, T>(
+        &mut self,
+        stage: &StageFile,
+        key: &str,
+        value: &'v Option<T>,
+    ) -> Option<&'v T> {
         if value.is_none() {
             self.problems
                 .push(Problem::new(format!("this stage needs `{key}`"), stage.name.span()));
@@ -159,7 +167,11 @@ impl Loader<'_> {
     }
 
     /// Loads what can also read the project's files, and the names `also`.
-    fn with_project(&mut self, also: &[&str], load: impl FnOnce(&mut Self) -> String) -> String {
+    pub(super) fn with_project<T>(
+        &mut self,
+        also: &[&str],
+        load: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         let earlier = self.reads.len();
         let loaded = load(self);
         let is_known = |path: &str| {
@@ -182,7 +194,11 @@ impl Loader<'_> {
             ));
             known.push(name.get_ref());
         }
-        Some(Action::Inspect { values })
+        let check = stage
+            .check
+            .as_ref()
+            .map(|check| self.with_project(&known, |loader| loader.template(check)));
+        Some(Action::Inspect { values, check })
     }
 
     fn env(&mut self, stage: &StageFile) -> BTreeMap<String, String> {
@@ -193,10 +209,16 @@ impl Loader<'_> {
     fn record(&mut self, stage: &StageFile) -> Option<Action> {
         let templates = self.need(stage, "templates", &stage.templates)?.get_ref().iter();
         let files = templates
-            .map(|(path, name)| (self.template(path), self.prompt(Some(name), "")))
+            .map(|(path, name)| {
+                (
+                    self.with_project(&["element"], |loader| loader.template(path)),
+                    self.prompt(Some(name), ""),
+                )
+            })
             .collect();
         Some(Action::Record {
             files,
+            list: stage.list.as_ref().map(|list| self.expression(list)),
             subject: stage.subject.as_ref().map(|subject| self.template(subject)),
             done: stage.done.as_ref().map(|done| self.expression(done)),
         })
@@ -223,6 +245,11 @@ impl Loader<'_> {
         match (self.known.workflow)(name.get_ref()) {
             Err(problem) => self.problems.push(Problem { span: Some(name.span()), ..problem }),
             Ok(inner) => {
+                if inner.branch.is_some() || inner.pull_builds().next().is_some() {
+                    let message =
+                        format!("`{name}` works on the forge, so it can only run on its own");
+                    self.problems.push(Problem::new(message, name.span()));
+                }
                 for (input, _) in
                     given.iter().filter(|(i, _)| !inner.inputs.contains_key(i.get_ref()))
                 {

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use autoland_model::event::{Event, Record};
 use autoland_model::ids::{JobId, Oid, Owner};
 use autoland_model::job::Job;
+use autoland_model::pull::{Chore, Entry};
 use autoland_model::run::Run;
 use autoland_model::status::{Row, Status, changed_rows};
 use autoland_model::task::{Claim, Phase};
@@ -15,35 +16,59 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use world::World;
 
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: std::env::var("PROPTEST_CASES").map_or(300, |cases| cases.parse().unwrap()),
+/// The forge's runs are longer, so it takes a `share` of the cases.
+fn config(share: u32) -> ProptestConfig {
+    let cases: u32 = std::env::var("PROPTEST_CASES").map_or(300, |cases| cases.parse().unwrap());
+    ProptestConfig {
+        cases: cases / share,
         rng_seed: RngSeed::Fixed(2),
         failure_persistence: None,
         max_shrink_iters: 0,
         ..ProptestConfig::default()
-    })]
+    }
+}
 
-    #[test]
-    fn any_order_of_events_keeps_the_promises(seed: u64) {
-        let mut world = World::new(seed);
-        let mut witness = Witness { run: world.run.clone(), landed: BTreeSet::new(), paid: BTreeSet::new(), onto: None, parents: BTreeMap::new() };
-        let (mut steps, mut rows) = (0, BTreeMap::new());
-        while let Some(records) = world.step() {
-            records.iter().for_each(|record| witness.see(record));
-            let run = &world.run;
-            let changed = changed_rows(run, &records).into_iter();
-            rows.extend(changed.map(|at| (at, Row::of(run, &run.board.items()[at]))));
-            assert!(rows.values().eq(&Status::of(run).items), "the stored status keeps up");
-            steps += 1;
-            assert!(steps < 5000, "every loop ends");
-        }
+#[test]
+fn any_order_of_events_keeps_the_promises() {
+    proptest!(config(1), |(seed: u64)| live_through(World::new(seed, false)));
+}
+
+#[test]
+fn so_does_any_order_on_a_forge() {
+    proptest!(config(5), |(seed: u64)| live_through(World::new(seed, true)));
+}
+
+fn live_through(mut world: World) {
+    let mut witness = Witness {
+        run: world.run.clone(),
+        landed: BTreeSet::new(),
+        paid: BTreeSet::new(),
+        onto: None,
+        parents: BTreeMap::new(),
+    };
+    let (mut steps, mut rows) = (0, BTreeMap::new());
+    while let Some(records) = world.step() {
+        records.iter().for_each(|record| witness.see(record));
         let run = &world.run;
-        assert!(run.jobs.is_empty() && run.open.is_empty() && run.workflow_end().is_some());
-        assert!(!run.queue.undelivered || run.sitting.obstacle.is_some(), "what landed is delivered");
-        for item in run.board.items().iter().filter(|item| item.task.phase == Phase::Waiting) {
-            assert!(run.board.unmet(item).next().is_some(), "only dependents of parked items wait");
-        }
+        rows.retain(|at, _| *at < run.board.items().len());
+        let changed = changed_rows(run, &records).into_iter();
+        rows.extend(changed.map(|at| (at, Row::of(run, &run.board.items()[at]))));
+        assert!(rows.values().eq(&Status::of(run).items), "the stored status keeps up");
+        steps += 1;
+        assert!(steps < 20_000, "every loop ends");
+    }
+    let run = &world.run;
+    assert!(run.jobs.is_empty() && run.open.is_empty() && run.workflow_end().is_some());
+    assert!(!run.queue.undelivered || run.sitting.obstacle.is_some(), "what landed is delivered");
+    for item in run.board.items().iter().filter(|item| item.task.phase == Phase::Waiting) {
+        assert!(run.board.unmet(item).next().is_some(), "only dependents of parked items wait");
+    }
+    for (id, submission) in &run.submissions {
+        let told = submission.told.as_ref().map(|(notice, _)| notice);
+        assert!(
+            run.notice(id).is_none_or(|notice| told == Some(&notice)),
+            "the forge knows how {id} ended"
+        );
     }
 }
 
@@ -62,7 +87,29 @@ impl Witness {
         let stored: Record = serde_json::from_str(&serde_json::to_string(record).unwrap()).unwrap();
         assert_eq!(stored, *record);
         match &record.event {
-            Event::Landed { owner, .. } => self.check_landing(owner),
+            Event::Landed { owner, .. } => {
+                assert!(self.landed.insert(owner.clone()), "nothing lands twice");
+                if !self.run.goes_by_pull(owner) {
+                    assert_eq!(self.run.task(owner).phase, Phase::Queued);
+                    self.check_evidence(owner);
+                }
+            }
+            Event::Submitted { item, entry } if **entry == Entry::Due(Chore::Offer) => {
+                self.check_evidence(&Owner::Item(item.clone()))
+            }
+            Event::JobStarted {
+                job: Job::Chore { owner, chore: chore @ (Chore::Push | Chore::Watch) },
+                ..
+            } => {
+                let submission = self.run.submission(owner).unwrap();
+                let head = &submission.offer.as_ref().expect("only a tested head goes out").head;
+                assert!(submission.is_held, "and only under the run's own claim");
+                assert!(
+                    *chore == Chore::Push
+                        || submission.pushed.as_ref() == Some(head)
+                            && submission.berth.pull.is_some()
+                );
+            }
             Event::BranchMoved { commit } => {
                 assert_eq!(self.run.queue.landing.as_ref().unwrap().batch.commit, *commit);
                 let Some(parent) = self.parents.get(&commit.0) else {
@@ -105,17 +152,13 @@ impl Witness {
         self.check_slots();
     }
 
-    fn check_landing(&mut self, owner: &Owner) {
-        assert!(self.landed.insert(owner.clone()), "nothing lands twice");
+    fn check_evidence(&self, owner: &Owner) {
         let task = self.run.task(owner);
         let proof = task.proof.as_ref().unwrap();
-        assert_eq!(
-            (task.phase, &proof.commit),
-            (Phase::Queued, &task.draft().work),
-            "what lands is what was checked"
-        );
+        assert_eq!(proof.commit, task.draft().work, "what lands is what was checked");
         assert!(
             proof.red.is_red()
+                || task.is_adopted
                 || matches!(task.claim, Some(Claim::NoTest(_) | Claim::AlreadyDone(_)))
         );
         let routine = self.run.settings().reviewers.clone().unwrap();

@@ -24,6 +24,8 @@ use autoland_model::workflow::{Known, load};
 use autoland_testkit::Dice;
 use serde_json::json;
 
+mod forge;
+
 const WORKFLOW: &str = r#"
     inputs.items = { type = "items" }
     stage = [{ name = "build", do = "build", items = "inputs.items" }]
@@ -42,13 +44,18 @@ pub(crate) struct World {
 }
 
 impl World {
-    pub(crate) fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64, is_on_forge: bool) -> Self {
         let known = Known { prompts: &[], agents: &[], workflow: &|_| unreachable!() };
         let charter = Charter {
+            station: is_on_forge.then(forge::station),
             issue: None,
             id: "run".into(),
             workflow: "build".into(),
-            workflows: BTreeMap::from([("build".into(), load(WORKFLOW, &known).unwrap())]),
+            workflows: BTreeMap::from([(
+                "build".into(),
+                load(&if is_on_forge { forge::workflow(seed) } else { WORKFLOW.into() }, &known)
+                    .unwrap(),
+            )]),
             prompts: BTreeMap::new(),
             goal: None,
             work_file: None,
@@ -88,6 +95,7 @@ impl World {
             })
             .collect();
         world.inputs.insert("items".into(), json!(items));
+        world.inputs.extend(is_on_forge.then(|| ("forever".into(), json!(true))));
         world
     }
 
@@ -153,7 +161,7 @@ impl World {
 
     fn order(&mut self) -> Option<Order> {
         let choice = self.roll(2);
-        if let Some(question) = self.run.inbox().next() {
+        if let Some(question) = self.run.inbox().find(|question| question.blocking) {
             let text = question.choices.get(choice).cloned().unwrap_or("An answer".into());
             return Some(Order::Answer {
                 question: question.id,
@@ -211,7 +219,13 @@ impl World {
             Job::RunAhead { .. } | Job::Canary { .. } | Job::RedAgain { .. } => Outcome::RanAhead,
             Job::Judge { .. } if self.roll(4) == 0 => Outcome::Judged(Err(self.rejection())),
             Job::Judge { .. } => Outcome::Judged(Ok(landing(self.run.queue.batches[0].clone()))),
-            Job::Command { .. } | Job::Examine { .. } | Job::Release { .. } => unreachable!(),
+            Job::Command { .. }
+            | Job::Examine { .. }
+            | Job::Release { .. }
+            | Job::Consult { .. } => unreachable!(),
+            Job::Chore { .. } | Job::Tell { .. } | Job::Listen { .. } | Job::Pick { .. } => {
+                self.on_forge(&job)
+            }
         }
     }
 
@@ -293,13 +307,14 @@ impl World {
                 json!({ "verdict": "fail", "findings": [{ "in_tests": self.roll(2) == 0 }] }),
             )),
             (_, Step::Review(_)) => Ok(Some(json!({ "verdict": "pass" }))),
+            (_, Step::Sort) => Ok(Some(self.sorting())),
             (4, _) if self.mishap(1) => Ok(Some(json!({ "status": "blocked" }))),
             (at @ 5..8, _) => {
                 Ok(Some(json!({ "status": (["no-test", "already-done", "dispute"][at - 5]) })))
             }
             _ => Ok(None),
         };
-        let edits = (!matches!(call.step, Step::Review(_))).then(|| {
+        let edits = call.step.converses().then(|| {
             let footprint = Footprint {
                 files: vec!["file".into()],
                 tests: self.roll(12) > 0,

@@ -9,49 +9,109 @@ use super::{rows, sections_of};
 use crate::field::{Field, Name};
 use crate::listing::add_paragraph;
 
-/// Puts each item into the milestone that its id starts with, as `M1-2` does with `M1`.
-pub fn add_roadmap(list: &mut WorkList, roadmap: &str) {
+/// One row of a roadmap.
+pub struct Milestone {
+    /// Its first cell.
+    pub id: String,
+    /// Its other cells with their headers, but for the status.
+    pub cells: Vec<(String, String)>,
+    /// As written.
+    pub status: String,
+}
+
+/// The rows of the tables under the heading "Milestones".
+pub fn milestones(roadmap: &str) -> Vec<Milestone> {
     let sections = sections_of(roadmap).unwrap_or_default();
     let sections = sections.iter().filter(|section| gist(&section.name) == "milestones");
-    let mut milestones = foldhash::HashSet::default();
+    let mut milestones = Vec::new();
     for block in sections.flat_map(|section| &section.blocks) {
         let Block::Table(spans) = block else { continue };
         let lines = rows::split(roadmap, spans, None);
         let Some((header, lines)) = lines.split_first() else { continue };
         for line in lines {
-            let Some(id) = line.cells.first().map(|cell| &cell.text) else { continue };
-            let is_status =
-                |name: &str| Name::of(name).field().is_some_and(|(it, _)| it == Field::Status);
-            let cells = header.cells.iter().zip(&line.cells).skip(1);
-            let said = cells.filter(|(name, cell)| !is_status(&name.text) && !cell.text.is_empty());
-            let said: Vec<_> =
-                said.map(|(name, cell)| format!("{}: {}", name.text, cell.text)).collect();
-            list.groups.insert(id.clone(), format!("Milestone {id}. {}", said.join("; ")));
-            milestones.insert(id.clone());
+            let Some(id) = line.cells.first().map(|cell| cell.text.clone()) else { continue };
+            let cells = header
+                .cells
+                .iter()
+                .zip(&line.cells)
+                .skip(1)
+                .filter(|(_, cell)| !cell.text.is_empty());
+            let (mut status, cells): (Vec<_>, _) =
+                cells.map(|(name, cell)| (name.text.clone(), cell.text.clone())).partition(
+                    |(name, _)| Name::of(name).field().is_some_and(|(it, _)| it == Field::Status),
+                );
+            milestones.push(Milestone { id, cells, status: status.pop().unwrap_or_default().1 });
         }
+    }
+    milestones
+}
+
+/// Puts each item into the milestone that its id starts with, as `M1-2` does with `M1`.
+pub fn add_roadmap(list: &mut WorkList, roadmap: &str) {
+    let mut ids = foldhash::HashSet::default();
+    for Milestone { id, cells, .. } in milestones(roadmap) {
+        let said: Vec<_> = cells.iter().map(|(name, text)| format!("{name}: {text}")).collect();
+        list.groups.insert(id.clone(), format!("Milestone {id}. {}", said.join("; ")));
+        ids.insert(id);
     }
     for row in &mut list.rows {
         let id = &row.item.id;
         let starts = id.rmatch_indices(['-', '.']).map(|(at, _)| &id[..at]);
-        let milestone = [id.as_str()].into_iter().chain(starts).find(|it| milestones.contains(*it));
+        let milestone = [id.as_str()].into_iter().chain(starts).find(|it| ids.contains(*it));
         row.groups.extend(
             milestone.filter(|it| !row.groups.iter().any(|group| group == it)).map(str::to_owned),
         );
     }
 }
 
-/// Adds the project's phase and focus to what the list says of the project.
-pub fn add_project(list: &mut WorkList, project: &str) {
+/// The project's phase and its focus, where it states them.
+pub fn phase_and_focus(project: &str) -> [Option<String>; 2] {
     let sections = sections_of(project).unwrap_or_default();
     let wanted = [("phase", ["phase", "phase"]), ("focus", ["focus", "now"])];
-    for (name, labels) in wanted {
-        if let Some(text) = stated(project, &sections, name, labels) {
-            add_paragraph(
-                &mut list.about,
-                &format!("The project's {name}: {}", one_line(&text, 600)),
-            );
-        }
+    wanted.map(|(name, labels)| {
+        stated(project, &sections, name, labels).map(|text| one_line(&text, 600))
+    })
+}
+
+/// Adds those to what the list says of the project.
+pub fn add_project(list: &mut WorkList, project: &str) {
+    for (name, text) in ["phase", "focus"].into_iter().zip(phase_and_focus(project)) {
+        add_paragraph(
+            &mut list.about,
+            &text.map(|text| format!("The project's {name}: {text}")).unwrap_or_default(),
+        );
     }
+}
+
+/// Whether a line says `LOOP PAUSED`, with at most a label before it and a reason after it. A
+/// sentence or a code block that explains the phrase does not.
+pub fn is_paused(project: &str) -> bool {
+    let mut is_code = false;
+    project.split(['\n', '\r']).any(|line| {
+        is_code ^= ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+        let words = line
+            .replace(['*', '_'], "")
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .to_lowercase();
+        let Some((before, after)) = words.split_once("loop paused").filter(|_| !is_code) else {
+            return false;
+        };
+        let label = before.trim_matches(|c: char| !c.is_alphabetic());
+        let is_label = label.is_empty()
+            || Name::of(label).is_among(&["status", "state", "loop", "now", "phase"]);
+        let is_quoted = before.ends_with(['`', '"', '“']) && after.contains(char::is_alphabetic);
+        let reason = after.trim_start();
+        let is_reason = !reason.starts_with(char::is_alphabetic)
+            || ["until ", "for ", "by ", "while ", "since ", "because ", "on "]
+                .iter()
+                .any(|it| reason.starts_with(it));
+        is_label
+            && is_reason
+            && !is_quoted
+            && !["[ ]", "~~", "<!--"].iter().any(|off| before.contains(off))
+    })
 }
 
 /// A labelled bullet under the phase's heading, or else the first line under the heading `name`.

@@ -13,7 +13,7 @@ mod stories;
 mod strays;
 mod tables;
 
-pub use companions::{add_project, add_roadmap};
+pub use companions::{Milestone, add_project, add_roadmap, is_paused, milestones, phase_and_focus};
 
 use self::sections::Section;
 use crate::listing::Listing;

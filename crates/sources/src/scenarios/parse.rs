@@ -85,6 +85,7 @@ pub(super) fn parse(file: &str) -> Result<Feature, Fault> {
 /// comments, doc strings, and backslashes in tables. Items take their text from the file itself.
 fn simplified(file: &str) -> Result<String, Problem> {
     let (mut text, mut open) = (String::with_capacity(file.len()), None::<&str>);
+    let mut width = None;
     for line in file.split_inclusive(['\n', '\r']) {
         let words = line.trim();
         let fence = words.get(..3).filter(|start| ["\"\"\"", "```"].contains(start));
@@ -93,8 +94,18 @@ fn simplified(file: &str) -> Result<String, Problem> {
         if is_inside || fence.is_some() || words.starts_with('#') {
             text.extend(std::iter::repeat_n(' ', line.len()));
         } else if words.starts_with('|') {
-            text.push_str(&line.replace(r"\\", "  ").replace(r"\|", "  ").replace('\\', " "));
+            let row = line.replace(r"\\", "  ").replace(r"\|", "  ").replace('\\', " ");
+            // The crate would cut a wider row short, and its last cells would go unnoticed.
+            if row.matches('|').count() > *width.get_or_insert(row.matches('|').count()) {
+                return Err(Problem::new(
+                    "this row has more cells than the first",
+                    span::of(file, words),
+                )
+                .help("write a `|` inside a cell as `\\|`"));
+            }
+            text.push_str(&row);
         } else {
+            width = width.filter(|_| words.is_empty());
             text.push_str(line);
         }
     }

@@ -219,6 +219,7 @@ impl Table<'_> {
             // A link's address often leads to the item's own page.
             let has_link = self.dialect == Dialect::Markdown && source.contains("](");
             let labelled = || format!("{header}: {}", if has_link { source } else { text });
+            row.item.issue = row.item.issue.or(field::issue_number(header, text));
             let description = &mut row.item.description;
             match self.columns.field(at) {
                 _ if is_blank(text) => {}

@@ -6,6 +6,7 @@ mod feature_lists;
 mod plans;
 mod properties;
 mod scenarios;
+mod specs;
 mod spreadsheets;
 mod stories;
 

@@ -14,7 +14,12 @@ use serde_json::json;
 use super::{Examination, refused};
 use crate::templates;
 
-pub(super) fn prepare(run: &Run, key: &StageKey, values: Vec<(String, String)>) -> Examination {
+pub(super) fn prepare(
+    run: &Run,
+    key: &StageKey,
+    values: Vec<(String, String)>,
+    check: Option<String>,
+) -> Examination {
     let frame = &run.visits[key].frame;
     let own = run
         .board
@@ -46,6 +51,13 @@ pub(super) fn prepare(run: &Run, key: &StageKey, values: Vec<(String, String)>) 
             scope[name] = value.clone();
             output.insert(name.clone(), value);
         }
-        Ok(Examined::Concluded(Conclusion::new(outcome::DONE, "", output.into()), None))
+        let faults = match env.render_str(check.as_deref().unwrap_or_default(), Serde(&scope)) {
+            Ok(faults) => faults.trim().to_owned(),
+            Err(error) => {
+                return refused(format!("cannot fill in the `check`: {}", cause(&error)), "");
+            }
+        };
+        let outcome = if faults.is_empty() { outcome::DONE } else { outcome::FAIL };
+        Ok(Examined::Concluded(Conclusion::new(outcome, faults, output.into()), None))
     })
 }

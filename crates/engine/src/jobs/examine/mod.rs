@@ -1,6 +1,7 @@
-//! The engine's own part of `record`, `inspect`, `propose`, `test`, `accept` and `qa` stages.
+//! The engine's own part of `record`, `inspect`, `propose`, `file`, `test`, `accept` and `qa` stages.
 
 mod commands;
+mod file;
 mod formatters;
 mod gallery;
 mod hidden;
@@ -19,7 +20,9 @@ use autoland_model::ids::{Oid, Owner};
 use autoland_model::job::{Examined, Outcome, Papers};
 use autoland_model::run::Run;
 use autoland_model::task::Draft;
+use autoland_model::template;
 use autoland_model::workflow::Action;
+use serde_json::Value;
 
 pub(super) use self::qa::Round;
 use super::{Errand, Hand};
@@ -32,8 +35,11 @@ pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
     let examination = match (&run.stage(key).action, run.visits[key].settles) {
         (_, Some(question)) => sign_off::prepare(run, question),
         (Action::Record { .. }, _) => record::prepare(run, key),
-        (Action::Inspect { values }, _) => inspect::prepare(run, key, values.clone()),
-        (Action::Propose { base, title, body }, _) => propose::prepare(run, key, base, title, body),
+        (Action::Inspect { values, check }, _) => {
+            inspect::prepare(run, key, values.clone(), check.clone())
+        }
+        (Action::Propose(propose), _) => propose::prepare(run, key, propose.clone()),
+        (Action::File(filing), _) => file::prepare(run, key, filing.clone()),
         (Action::Test { .. }, _) => commands::prepare(run, key),
         (Action::Accept { .. }, _) => hidden::prepare(run, key),
         (Action::Qa { .. }, _) => qa::prepare(run, key),
@@ -124,4 +130,13 @@ impl Desk {
 
 fn refused(headline: impl Into<String>, evidence: impl Into<String>) -> Result<Examined> {
     Ok(Examined::Refused { headline: headline.into(), evidence: evidence.into() })
+}
+
+/// What a stage's `for` lists. With none, the stage is done once.
+fn elements(list: Option<&str>, scope: &Value) -> Result<Vec<Value>, String> {
+    let Some(list) = list else { return Ok(vec![Value::Null]) };
+    match template::evaluate(list, scope)? {
+        Value::Array(all) => Ok(all),
+        other => Err(format!("`{list}` is {other}, and no list")),
+    }
 }

@@ -6,7 +6,7 @@ mod probe;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Outcome;
@@ -19,7 +19,7 @@ use autoland_steps::{Finished, Remains};
 
 use self::commands::{Commands, Ran};
 use super::app::Specimen;
-use super::{Cancelled, Errand, Hand};
+use super::{Errand, Hand};
 
 struct Situation {
     release: Release,
@@ -280,7 +280,7 @@ fn patiently(
         else {
             return Ok(complaint);
         };
-        rest(hand, pause.min(left))?;
+        hand.sleep(pause.min(left))?;
         pause = (pause * 2).min(deploy.every);
     }
 }
@@ -322,15 +322,6 @@ fn watch(
             );
             return Ok(made(Move::Watch, None, &good));
         }
-        rest(hand, deploy.every.min(deploy.watch.saturating_sub(start.elapsed())))?;
+        hand.sleep(deploy.every.min(deploy.watch.saturating_sub(start.elapsed())))?;
     }
-}
-
-fn rest(hand: &Hand, time: Duration) -> Result<()> {
-    let start = Instant::now();
-    while let Some(left) = time.checked_sub(start.elapsed()) {
-        ensure!(!hand.cancel.is_cancelled(), Cancelled);
-        std::thread::sleep(left.min(Duration::from_millis(100)));
-    }
-    Ok(())
 }

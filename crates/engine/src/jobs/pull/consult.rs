@@ -1,0 +1,61 @@
+//! Puts an `ask` stage's question on the run's issue, and looks for its answer there.
+
+use autoland_model::flow::{Answer, Asker};
+use autoland_model::ids::StageKey;
+use autoland_model::issue::first_word;
+use autoland_model::job::Outcome;
+use autoland_model::run::Run;
+use autoland_model::template::fenced;
+use autoland_model::text::{some_of, trim_middle};
+use autoland_model::workflow::Action;
+
+use crate::jobs::Errand;
+use crate::lane::digest;
+
+pub(in crate::jobs) fn prepare(run: &Run, key: &StageKey) -> Errand {
+    let Action::Ask { label: Some(label), .. } = run.stage(key).action.clone() else {
+        panic!("BUG: no label")
+    };
+    let (question, _) =
+        run.question_from(&Asker::Stage(key.clone())).expect("BUG: it has not asked").clone();
+    // The same text has the same comment, below which an answer stays after it has been acted on.
+    let earlier = run.questions.iter().filter(|(it, _)| it.text == question.text);
+    let spent: Vec<Answer> = earlier.filter_map(|(_, answer)| answer.clone()).collect();
+    let (issue, tip) = (run.charter.issue.expect("BUG: it has no issue"), run.queue.tip.clone());
+    let is_shared = run.charter.station.is_some();
+    Box::new(move |hand| {
+        let answer = hand.on_forge(|upstream| {
+            let forge = &upstream.forge;
+            if is_shared {
+                hand.share_branch(upstream, &tip)?;
+            }
+            let marker = format!("question-{}", digest(question.text.as_bytes(), 16));
+            let comment = match forge.own_comment(issue, &marker)? {
+                Some(comment) => comment,
+                None => {
+                    // A label that is there already approves something else.
+                    forge.unlabel(issue, &label)?;
+                    let (first, rest) = question.text.split_once('\n').unwrap_or((&question.text, ""));
+                    let words = some_of(question.choices.iter().map(|choice| format!("`{choice}`")), 8);
+                    let body = format!(
+                        "{first}\n\n{}\n\nAdd the label `{label}` to agree, or begin a comment with one of {words}.",
+                        fenced(&trim_middle(rest.trim(), 50_000))
+                    );
+                    forge.comment(issue, &marker, &hand.mask(&body))?
+                }
+            };
+            let read = |text: &String| {
+                let word = first_word(text);
+                let note = text.to_lowercase().find(&word).and_then(|at| text.get(at + word.len()..)).unwrap_or_default();
+                let is_choice = question.choices.contains(&word);
+                question.accept(&word, note.trim_start_matches(|c: char| !c.is_alphanumeric())).ok().filter(|_| is_choice)
+            };
+            let said = upstream.words_after(issue, comment.id)?.iter().filter_map(read).next_back();
+            let is_labelled = forge.issue(issue)?.labels.iter().any(|it| it.eq_ignore_ascii_case(&label));
+            let agreed = question.choices.first().filter(|_| is_labelled);
+            let agreed = agreed.map(|choice| Answer { text: choice.clone(), note: String::new() });
+            Ok(agreed.into_iter().chain(said).find(|answer| !spent.contains(answer)))
+        });
+        answer.map(Outcome::Consulted)
+    })
+}
