@@ -320,7 +320,7 @@ impl WorkFileArgs {
 
 #[derive(Debug, Default, Args)]
 pub(crate) struct FlagArgs {
-    /// Agents at once [default: 4]
+    /// Agents at once [default: 4; `backlog` and `story` take one item at a time]
     #[arg(long, short, value_name = "N", value_parser = jobs)]
     jobs: Option<usize>,
     /// The agent for every role that autoland.toml gives no other

@@ -37,6 +37,11 @@ impl Exit {
     pub(crate) fn of_run(run: &Run) -> Self {
         match &run.sitting.ending {
             _ if run.is_complete() => Self::Done,
+            Some(Ending::Waiting | Ending::Halted(Halt::Capped { .. }))
+                if run.has_given_up_a_unit() =>
+            {
+                Self::NotLanded
+            }
             Some(Ending::Waiting | Ending::Halted(Halt::AgentUnusable { .. })) => Self::NeedsPerson,
             Some(Ending::Halted(Halt::StepDone))
                 if run.board.landed() == run.board.items().len() =>

@@ -115,6 +115,27 @@ impl Source {
         Ok(list)
     }
 
+    /// Why `item` is no longer to be built, if it is not.
+    pub(crate) fn withdrawal(
+        &self,
+        upstream: &Upstream,
+        shelf: &Shelf,
+        item: &ItemSpec,
+    ) -> Result<Option<String>> {
+        let rows = self.list(Some(upstream), shelf)?.rows;
+        // An id that is a position changes with the rows above it.
+        let row = rows
+            .iter()
+            .find(|row| (&row.item.id, &row.item.title) == (&item.id, &item.title))
+            .or(rows.iter().find(|row| row.item.title == item.title))
+            .or(rows.iter().find(|row| row.item.id == item.id));
+        Ok(match row {
+            None => Some("it is no longer listed".into()),
+            Some(row) if row.item.done => Some("someone else has marked it done".into()),
+            Some(row) => row.hold.as_ref().map(|hold| format!("it is held back now: {hold}")),
+        })
+    }
+
     fn rows(&self, shelf: &Shelf) -> Result<WorkList> {
         let Some(file) = &self.file else { return Ok(WorkList::default()) };
         let missing = || {
@@ -143,7 +164,9 @@ impl Source {
             &mut list,
             &shelf.companion(self, "PROJECT.md")?.unwrap_or_default(),
         );
-        let mut linked = HashMap::new();
+        let done = list.rows.iter().filter(|row| row.item.done);
+        let mut linked: HashMap<_, _> =
+            done.filter_map(|row| Some((row.item.issue?, row.item.id.clone()))).collect();
         for row in list.rows.iter_mut().filter(|row| !row.item.done) {
             // Each has a pull request of its own, so only dependencies order them.
             row.item.turn = None;

@@ -205,6 +205,18 @@ impl Upstream {
         Ok(words)
     }
 
+    /// A pull request's description, as agents may read it.
+    pub(crate) fn read_pull(&self, number: u64) -> Result<String> {
+        let autoland_forge::Pull { title, body: text, author, .. } =
+            self.forge.standing(number)?.pull;
+        Ok(issue::goal(
+            number,
+            &title,
+            &Said { may_direct: self.may_direct(&author)?, author, text },
+            &[],
+        ))
+    }
+
     pub(crate) fn read_issue(&self, number: u64) -> Result<Reading> {
         let found =
             self.forge.issue(number).with_context(|| format!("cannot read the issue #{number}"))?;

@@ -44,6 +44,7 @@ pub(crate) const NAMES: &[&str] = &[
     "feedback",
     "fields",
     "files",
+    "fixing",
     "goal",
     "hints",
     "interrupted",
@@ -376,6 +377,7 @@ fn about_item(run: &Run, owner: &Owner) -> Value {
     json!({
         "item": item.spec.in_full(),
         "issue": submission.map(|it| trim_middle(&it.berth.text, 16_000)),
+        "fixing": submission.and_then(|it| it.fixing.as_ref()),
         "remarks": submission.map(|it| &it.remarks),
         "requests": submission.map_or(&[][..], |it| &it.requests[it.requests.len().saturating_sub(50)..]),
         "dependencies": dependencies.collect::<Vec<_>>(),

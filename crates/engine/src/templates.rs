@@ -54,6 +54,12 @@ pub(crate) fn with_files<'source>(repo: &Repo, commit: &Oid) -> Environment<'sou
             .map(|spec| minijinja::Value::from(Serde(spec)))
             .map_err(invalid)
     });
+    let (history, tip) = (repo.clone(), commit.clone());
+    env.add_function("changed_since", move |path: &str| {
+        let since = history.last_change(&tip, path).map_err(invalid)?;
+        let changes = history.differences(since.as_ref().unwrap_or(&tip), &tip).map_err(invalid)?;
+        Ok::<_, Error>(changes.iter().map(|it| it.name()).collect::<Vec<_>>())
+    });
     let read = move |path: &str| {
         let entry = repo.entry(&commit, path).map(|entry| entry.filter(Entry::is_file));
         let bytes = entry

@@ -18,6 +18,18 @@ pub struct Issue {
     pub is_assigned: bool,
 }
 
+/// The error for a number that is no issue's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NoIssue(pub String);
+
+impl std::fmt::Display for NoIssue {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NoIssue {}
+
 /// An issue to open.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct NewIssue {
@@ -91,6 +103,8 @@ pub struct Pull {
     /// The branch to merge it into.
     pub base: String,
     pub is_draft: bool,
+    /// As for a [`Comment`].
+    pub is_marked: bool,
 }
 
 /// Where a pull request stands.

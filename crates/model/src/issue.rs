@@ -41,10 +41,21 @@ pub fn goal(number: u64, title: &str, opening: &Said, comments: &[Said]) -> Stri
     parts.join("\n\n")
 }
 
-/// The word with which a comment begins, in small letters, less any markup or call on autoland.
-pub fn first_word(comment: &str) -> String {
-    let words = comment.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.map(str::to_lowercase).find(|word| word != "autoland").unwrap_or_default()
+/// The word with which a comment begins, in small letters, and what follows it. Markup and a call
+/// on autoland are passed over. A word that is asked, as in "Approve?", is none.
+pub fn first_word(comment: &str) -> (String, &str) {
+    match word_at(comment) {
+        (call, rest) if call == "autoland" => word_at(rest),
+        found => found,
+    }
+}
+
+fn word_at(comment: &str) -> (String, &str) {
+    let start = comment.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let (word, rest) =
+        start.split_at(start.find(|c: char| !c.is_alphanumeric()).unwrap_or(start.len()));
+    let after = rest.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '?' && c != '？');
+    if after.starts_with(['?', '？']) { (String::new(), "") } else { (word.to_lowercase(), after) }
 }
 
 /// The issues that `text` names in lines such as "Depends on #3 and #4" or "Blocked by: #5".

@@ -23,6 +23,7 @@ pub fn environment<'source>() -> Environment<'source> {
     });
     env.add_test("older", is_older);
     env.add_filter("slug", |text: &str| crate::text::slug(text, 40));
+    env.add_filter("name", crate::text::name);
     env.add_filter("stamp", |time: &str| time.replace(['-', ':', 'Z'], "").replace('T', "-"));
     env.add_filter("matching", matching);
     env.add_filter("section", section);

@@ -101,6 +101,24 @@ pub fn slug(text: &str, limit: usize) -> String {
     slug
 }
 
+/// A [`slug`] of up to 40 characters. If it leaves words out, a hash keeps two texts from sharing it.
+pub fn name(text: &str) -> String {
+    let whole = slug(text, text.len());
+    if whole.len() <= 40 && text.chars().all(|c| c.is_ascii() || !c.is_alphanumeric()) {
+        return whole;
+    }
+    let hash = short_hash(&one_line(&text.to_lowercase(), usize::MAX));
+    format!("{}-{hash}", slug(text, 31)).trim_start_matches('-').to_owned()
+}
+
+/// Eight hex digits that tell texts apart: FNV-1a, which is the same in every version.
+pub(crate) fn short_hash(text: &str) -> String {
+    let hash = text
+        .bytes()
+        .fold(0x811c_9dc5_u32, |h, byte| (h ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    format!("{hash:08x}")
+}
+
 /// `word` as a shell would need it, in a command for the user to copy.
 pub fn shell_word(word: &str) -> String {
     shlex::try_quote(&printable(word)).map(Into::into).unwrap_or_default()

@@ -49,6 +49,8 @@ pub struct Row {
     pub hold: Option<String>,
     /// The phases, milestones and labels that it can be picked by.
     pub groups: Vec<String>,
+    /// The steps of the backgrounds that a scenario starts from.
+    pub background: String,
     /// How soon it is wanted.
     pub precedence: Precedence,
 }

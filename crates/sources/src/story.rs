@@ -42,7 +42,7 @@ pub struct Scenario {
     pub rule: String,
     pub level: &'static str,
     pub kind: &'static str,
-    /// Of its steps. With another title it is the same scenario, and with other steps a new one.
+    /// Of its steps and its background's. With another title it is the same scenario, and with other steps a new one.
     pub digest: String,
     /// What a person may call it: by its id, its issue or its rule.
     pub names: Vec<String>,
@@ -145,13 +145,20 @@ impl Spec {
                 "issues.json lists {listed} for {path}, which has {has}, so they cannot be matched."
             ));
         }
-        let rule = rules.first().cloned().unwrap_or_default();
-        for (at, Row { item, groups, hold, .. }) in rows.into_iter().enumerate() {
+
+        for (at, Row { item, groups, hold, background, .. }) in rows.into_iter().enumerate() {
+            // In a file for several rules, the nearest tag or `Rule:` says which.
+            let mut named =
+                groups.iter().rev().filter_map(|it| rule_at(it.trim_start_matches('@')));
+            let rule =
+                named.find(|it| rules.contains(it)).or(rules.first().cloned()).unwrap_or_default();
             if item.criteria.is_empty() {
                 self.faults.push(format!("{path}: `{}` has no steps.", item.title));
             }
-            let digest =
-                digest(&format!("{rule} {}", one_line(&item.criteria.concat(), usize::MAX)));
+            let digest = digest(&one_line(
+                &format!("{rule} {background} {}", item.criteria.concat()),
+                usize::MAX,
+            ));
             let known = filed
                 .scenarios
                 .iter()

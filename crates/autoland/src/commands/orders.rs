@@ -39,9 +39,8 @@ pub(super) fn answer(ui: &Ui, machine: &Machine, args: AnswerArgs) -> Result<Exi
     let stored = StoredRun::open(machine, args.which.run.as_deref())?;
     let run = stored.state()?;
     let by_number = run.inbox().find(|question| question.id.to_string() == args.question);
-    let Some(question) =
-        by_number.or_else(|| run.inbox().find(|question| question.asker.name() == args.question))
-    else {
+    let named = run.inbox().filter(|question| question.asker.name() == args.question);
+    let Some(question) = by_number.or(named.min_by_key(|question| !question.blocking)) else {
         return Err(Refusal::error(
             format!("no question `{}` is open", args.question),
             "`autoland inbox` lists them",

@@ -20,6 +20,12 @@ pub(crate) fn text(backlog: &Backlog) -> String {
     };
     let said =
         |text: &Option<String>| Vec::from_iter(text.as_deref().map(|text| one_line(text, 400)));
+    let merging = if backlog.merges { "merged once green" } else { "left for a person to merge" };
+    if backlog.pull.is_some() {
+        section("stands", said(&backlog.pull));
+        section("delivery", vec![merging.into()]);
+        return lines.join("\n") + "\n";
+    }
     section("phase", said(&backlog.phase));
     section("focus", said(&backlog.focus));
     section("milestones", table(&backlog.milestones));
@@ -44,7 +50,7 @@ pub(crate) fn text(backlog: &Backlog) -> String {
         .units
         .map_or("no cap on units".into(), |most| format!("{} a run", count(most, "unit")));
     let a_day = backlog.daily_units.map(|most| format!(" of {most}")).unwrap_or_default();
-    let merging = if backlog.merges { "merged once green" } else { "left for a person to merge" };
+
     section(
         "delivery",
         vec![format!("{each_run}, {}{a_day} started today, {merging}", backlog.units_today)],

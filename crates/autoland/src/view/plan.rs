@@ -72,7 +72,7 @@ pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
         match is_dry_run {
             true => stages
                 .iter()
-                .map(|stage| format!("{}  {}", padded(&stage.name, names), describe(stage)))
+                .map(|stage| format!("{}  {}", padded(&stage.name, names), describe(plan, stage)))
                 .collect(),
             false => vec![some_of(stages.iter().map(|stage| &stage.name), 12)],
         },
@@ -97,7 +97,7 @@ pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
     lines.join("\n") + "\n"
 }
 
-fn describe(stage: &Stage) -> String {
+fn describe(plan: &Plan, stage: &Stage) -> String {
     let what = match &stage.action {
         Action::Write(write) if write.files.is_empty() => "an agent answers".to_owned(),
         Action::Write(write) => format!("an agent writes {}", some_of(&write.files, 3)),
@@ -126,7 +126,8 @@ fn describe(stage: &Stage) -> String {
     };
     one_line(
         &format!(
-            "{what}{}",
+            "{}{}",
+            plan.foretell(&what),
             stage.when.as_ref().map(|when| format!(", when {when}")).unwrap_or_default()
         ),
         160,

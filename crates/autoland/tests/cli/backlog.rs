@@ -151,7 +151,7 @@ fn two_nights_in_two_clones_share_everything_through_the_forge() {
     );
     let night = || hub.fresh_clone().run(&["backlog", "--live", "--merge", "--units", "0"]);
 
-    night().exits(3).says("waits for an approval").says("Which currency?");
+    night().exits(1).says("waits for an approval").says("Which currency?");
     assert_holds(&hub.said_on(1), "Which currency?");
     assert_holds(&hub.said_on(2), "ESCALATED: refused: no change");
     assert_eq!(
@@ -229,6 +229,44 @@ fn what_people_merge_is_checked_and_what_they_close_is_left_until_they_ask_again
     hub.live(&[]).exits(0).says("Not built: b (given up");
     hub.live(&["--only", "b"]).exits(3);
     assert_eq!((&*hub.topic(5).head, hub.topic(1).is_open), ("feat/issue-2-2", false));
+}
+
+#[test]
+fn a_row_with_a_wrong_or_shared_issue_is_passed_over() {
+    let hub = Hub::new(&["a|99", "b|1", "c|1"], "");
+    hub.github.add_issue("owner", "b", "");
+    hub.scene.run(&["backlog"]).says("its issue is not open").says("b: Add b (issue 1)");
+    let mut run = hub.scene.start(&["backlog", "--live", "--merge", "--forever"]);
+    run.until(&["#99 is no issue"]);
+    run.until(&["b ", "landed"]);
+    let issue = hub.github.add_issue("owner", "a", "");
+    hub.push("main", "BACKLOG.md", &backlog(&[&format!("a|{issue}"), "b|1|done", "c|1"]));
+    run.until(&["a ", "landed"]);
+    hub.push("main", "PROJECT.md", "LOOP PAUSED");
+    run.wait().exits(4);
+    assert_eq!(hub.scene.states(), ["a landed", "b landed"]);
+}
+
+#[test]
+fn work_that_people_withdraw_is_not_merged() {
+    let hub = Hub::new(&["a|1", "b|2", "c|3"], "");
+    ["a", "b", "c"].iter().for_each(|title| _ = hub.github.add_issue("owner", title, ""));
+    hub.scene.agent(r#""green a 1") signal working; await closed; honest ;;"#);
+    hub.on_each_head(|github, _, before| match before {
+        0 => github.close(2),
+        1 => crate::hub::push(github, "main", "BACKLOG.md", &backlog(&["a|1", "b|2"])),
+        _ => {}
+    });
+    let run = hub.scene.start(&["backlog", "--live", "--merge", "--units", "0"]);
+    hub.scene.wait_for("working");
+    hub.github.close(1);
+    hub.scene.signal("closed");
+    run.wait()
+        .exits(1)
+        .says("its issue #1 was closed")
+        .says("its issue #2 was closed")
+        .says("no longer listed");
+    assert_eq!((hub.landed_on("main").len(), hub.github.pulls().len()), (0, 2));
 }
 
 #[test]

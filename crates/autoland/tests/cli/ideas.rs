@@ -21,10 +21,12 @@ fn each_step_is_held_until_its_approval_in_whichever_clone() {
     night().exits(3);
     assert_holds(&hub.said_on(1), "```\nVision 1 for @all\n```");
     hub.github.add_comment(1, "passer-by", "approve");
+    hub.github.add_comment(1, "owner", "Approve?? No.");
+    hub.github.add_comment(1, "owner", "Approve it only once legal has seen it");
     night().exits(3);
     assert_eq!(
         (hub.scene.calls(), hub.topic(1).comments.len()),
-        (vec!["vision".into()], 2),
+        (vec!["vision".into()], 4),
         "an early label approves nothing"
     );
 

@@ -115,6 +115,20 @@ fn a_sentence_becomes_issues_and_pull_requests_and_the_trunk_is_left_alone() {
     );
     scene.run(&["verify", &format!("main..{BRANCH}")]).exits(0);
     scene.run(&STORY).exits(0).says("finished already");
+
+    let before = (scene.calls(), hub.git(&["rev-parse", BRANCH]));
+    hub.fresh_clone().run(&STORY).exits(0);
+    scene.run(&["watch", "9"]).exits(3).says("waits for a person to merge it");
+    assert_eq!(
+        ((scene.calls(), hub.git(&["rev-parse", BRANCH])), hub.said_on(9)),
+        (before, String::new())
+    );
+    let tries = calls_of(scene, "qa");
+    hub.push(BRANCH, "lib/other.sh", "");
+    hub.fresh_clone().run(&STORY).exits(0);
+    assert_eq!(calls_of(scene, "qa"), tries + 1, "other code is tried again");
+    hub.github.merge_as_person(9);
+    hub.fresh_clone().run(&STORY).exits(2).says("was merged in #9");
 }
 
 #[test]
@@ -184,7 +198,11 @@ fn a_fresh_clone_picks_up_and_an_escalated_scenario_makes_the_last_pull_request_
         (calls_of(&hub.scene, "red"), hub.github.issues().len(), hub.github.pulls().len()),
         (4, 5, 4)
     );
-    assert_holds(&hub.said_on(last.number), "Closes #2");
+    let last = hub.topic(last.number);
+    assert!(
+        !last.is_draft && !last.labels.contains(&"incomplete".into()) && last.comments.is_empty()
+    );
+    assert_holds(&last.body, "Closes #2");
 }
 
 #[test]
@@ -205,6 +223,10 @@ fn without_auto_merge_a_person_chooses_for_each_scenario() {
     scene.run(&["answer", "r-01-b", "merge"]).exits(0);
     scene.run(&command).exits(1).says("a person chose to skip it");
     assert_eq!(scene.git(&["show", "atdd/cart/integration:src/r-01-b"]), "changed");
+    scene.run(&["retry", "r-02-c"]).exits(3);
+    scene.run(&["answer", "r-02-c", "merge"]).exits(0);
+    scene.run(&command).exits(0);
+    assert_eq!(scene.git(&["status", "--porcelain", ".autoland"]), "");
 }
 
 #[test]
@@ -217,6 +239,7 @@ fn it_honours_another_tools_settings_and_issues_and_runs_single_stages() {
     scene.write(".atdd-pipeline.json", "\u{feff}{\"commits\": \"plain\"}");
     let hub = Hub::around(scene, "");
     (0..4).for_each(|_| _ = hub.github.add_issue("owner", "Theirs", ""));
+    hub.github.add_label(3, "atdd");
     let scene = &hub.scene;
     scene.run(&["story", "cart"]).exits(2).says(".atdd-pipeline.json:1").says("`plain`");
     scene.write(".atdd-pipeline.json", r#"{"paths": {"specs": "./docs/specs/", "tests": {"e2e": "tests/"}}, "commits": "conventional", "theirs": 1,
@@ -228,6 +251,11 @@ fn it_honours_another_tools_settings_and_issues_and_runs_single_stages() {
     scene.run(&["story", "cart", "--stage", "sinc"]).exits(2).says("did you mean `sync`?");
     scene.run(&["story", "cart", "--branch", "main"]).exits(2).says("never merges into main");
     scene.run(&["story", "cart", "--scenario", "third"]).exits(1).says("These are: first, second.");
+    scene
+        .run(&["story", "cart", "--scenario", "second"])
+        .exits(1)
+        .says("#4 lacks the label `atdd`");
+    hub.github.add_label(4, "atdd");
     scene.run(&["story", "cart", "--stage", "red"]).exits(0);
     assert_eq!(scene.states(), ["first landed", "second landed"]);
     assert_holds(
@@ -249,6 +277,44 @@ fn it_honours_another_tools_settings_and_issues_and_runs_single_stages() {
     );
     scene.run(&["story", "cart", "--stage", "final-pr"]).exits(0).says("Pull request:");
     assert_eq!(calls_of(scene, "launch"), 0);
+}
+
+#[test]
+fn no_flag_gets_round_the_gate_and_a_later_edit_meets_it_again() {
+    let hub = Hub::around(specified(crate::scene(&[])), "");
+    let (scene, command) = (&hub.scene, ["story", "cart"]);
+    scene
+        .run(&["story", "cart", "--from-stage", "final-pr"])
+        .exits(1)
+        .says("has not been approved");
+    scene.run(&["story", "cart", "--stage", "sync"]).exits(3).says("No reviewer has read it");
+    scene.run(&["story", "cart", "--from-stage", "sync"]).exits(3);
+    assert_eq!((hub.github.issues().len(), hub.github.pulls().len()), (0, 0));
+    scene.run(&["answer", "approval", "ok"]).exits(0);
+    scene.run(&["story", "cart", "--stage", "sync"]).exits(0);
+    scene.run(&command).exits(0);
+
+    let edited =
+        feature("R-02", &["c"]).replace("Carts\n", "Carts\n  Background:\n    Given a shop\n");
+    hub.push("atdd/cart/integration", "specs/cart/total.feature", &edited);
+    scene.agent(&format!(r#"{LAUNCH} "red r-02-c 2") echo '[ -f src/shop ]' >tests/shop.sh; status done ;; "green r-02-c 2") echo >src/shop; status done ;;"#));
+    approve(scene, &command).exits(0);
+    assert_eq!(hub.landed_on("atdd/cart/integration"), ["r-01-a", "r-01-b", "r-02-c", "r-02-c"]);
+}
+
+#[test]
+fn stories_that_begin_alike_have_their_own_folders() {
+    let scene = crate::scene(&[]);
+    let goals = [
+        "As a registered customer I want to be able to pay",
+        "As a registered customer I want to be able to leave",
+        "支付",
+        "退款",
+    ];
+    let branches = goals.map(|goal| {
+        scene.run(&["story", goal, "--dry-run", "--json"]).json()["branch"].to_string()
+    });
+    assert_eq!(std::collections::BTreeSet::from(branches).len(), 4);
 }
 
 #[test]

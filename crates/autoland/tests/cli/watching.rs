@@ -9,7 +9,7 @@ use crate::{assert_holds, calls_of};
 /// Sorts each comment by its first word.
 pub(crate) const SORT: &str = r#"sort*) list=; while read -r line; do case $line in
   \`*\`,\ by*) id=${line#?}; id=${id%%\`*} ;;
-  FIX*|WHY*|ALSO*|NICE*) case $line in FIX*) as=fix ;; WHY*) as=answer ;; ALSO*) as=out-of-scope ;; *) as=none ;; esac
+  FIX*|WHY*|ALSO*|STOP*|NICE*) case $line in FIX*) as=fix ;; WHY*) as=answer ;; ALSO*) as=out-of-scope ;; STOP*) as=hold ;; *) as=none ;; esac
     list="$list${list:+,}{\"id\": \"$id\", \"action\": \"$as\", \"reply\": \"See @all, fixes #1\"}" ;;
   esac; done <"$NOTES/prompt.sort.$ITEM.$CALL"; answer "{\"comments\": [$list]}" ;;"#;
 const FIXES: &str = r#""green "*" "[2-9]) echo "fix $CALL" >"src/$ITEM"; status done ;;"#;
@@ -272,24 +272,87 @@ fn a_merge_queue_and_a_merge_by_others_end_the_watch_too() {
 #[test]
 fn watch_takes_over_a_persons_pull_request() {
     let hub = Hub::new(&[], "");
-    hub.scene.agent(r#"green*) echo fixed >src/mine; status done ;;"#);
+    hub.scene.agent(r#""green pull-1 1") echo half >src/mine; status done ;; green*) echo fixed >src/mine; status done ;;"#);
     hub.push("mine", "src/mine", "broken");
     hub.push("mine", "tests/old.sh", "exit 77");
     hub.push("mine", "tests/mine.sh", "[ -f src/mine ]");
     hub.push("main", "src/other", "");
-    let number = hub.github.add_pull("owner", "mine", "").to_string();
+    let number = hub.github.add_pull("owner", "mine", "For the cache.").to_string();
     hub.on_each_head(|github, head, before| {
-        github.set_status(head, "ci", if before == 0 { "failure" } else { "success" })
+        github.set_status(head, "ci", if before < 2 { "failure" } else { "success" })
     });
 
     hub.scene.run(&["watch", "9"]).exits(2).says("404");
-    hub.scene.run(&["watch", &number, "--dry-run"]).exits(0).says("pull-1");
+    hub.scene.run(&["watch", &number, "--dry-run"]).exits(0).says("open; CI fails; 0 approve");
     hub.scene.run(&["watch", &number, "--no-merge"]).exits(3);
     assert_eq!((hub.git(&["show", "mine:src/mine"]), hub.topic(1).is_open), ("fixed".into(), true));
     hub.scene.run(&["watch", &number]).exits(0);
     assert_eq!(hub.git(&["ls-tree", "--name-only", "main:src"]), "mine\nold\nother");
     assert_eq!(
         (hub.scene.calls(), hub.git(&["branch", "--list", "mine"]).trim()),
-        (vec!["green pull-1".into(), "review pull-1".into()], "mine")
+        (
+            ["green pull-1", "review pull-1"].repeat(2).into_iter().map(String::from).collect(),
+            "mine"
+        )
     );
+    assert_holds(&hub.scene.prompt("green", "pull-1", 1), "For the cache.");
+    assert_holds(&hub.scene.prompt("review", "pull-1", 2), "since CI fails: ci");
+}
+
+#[test]
+fn a_branch_that_has_lost_its_work_is_not_merged() {
+    let hub = Hub::new(&["a", "b"], "");
+    hub.live(&[]).exits(3);
+    hub.git(&["branch", "--force", "feat/issue-1", "main"]);
+    hub.push("feat/issue-1", "NOTES", "");
+    hub.git(&["branch", "--force", "feat/issue-3", "main"]);
+    let ended = hub.fresh_clone().run(&["backlog", "--live", "--merge"]);
+    ended.exits(1).says("has none of its work").says("it has no commit that main lacks");
+    assert!(hub.topic(1).is_open && hub.topic(2).merged.is_none());
+}
+
+#[test]
+fn a_change_that_the_base_has_already_is_not_merged_twice() {
+    let hub = one_row("");
+    hub.on_each_head(|github, head, _| github.set_status(head, "ci", "pending"));
+    let mut run = hub.scene.start(&["backlog", "--live", "--merge"]);
+    run.until(&["waiting for CI"]);
+    let squash = hub.git(&[
+        "-c",
+        "user.name=a",
+        "-c",
+        "user.email=a@example.com",
+        "commit-tree",
+        "-p",
+        "main",
+        "-m",
+        "Squash",
+        "feat/issue-1^{tree}",
+    ]);
+    hub.git(&["branch", "--force", "main", &squash]);
+    hub.github.set_status(&hub.git(&["rev-parse", "feat/issue-1"]), "ci", "success");
+    run.wait().exits(0).says("which the forge does not show as merged");
+    assert_eq!((hub.git(&["rev-parse", "main"]), hub.topic(1).is_open), (squash, false));
+}
+
+#[test]
+fn a_check_that_failed_must_be_seen_to_pass() {
+    let hub = one_row("start_time = \"300ms\"");
+    hub.on_each_head(|github, head, before| {
+        if before == 0 {
+            github.set_status(head, "ci", "failure")
+        }
+    });
+    hub.live(&["--merge"]).exits(1).says("waiting for ci to start").says("ci has not started");
+    assert!(hub.topic(2).merged.is_none());
+}
+
+#[test]
+fn a_word_against_merging_holds_it() {
+    let hub = one_row("");
+    hub.on_each_head(|github, _, _| github.add_comment(2, "owner", "STOP, this breaks production"));
+    hub.live(&["--merge"]).exits(1).says("owner says not to merge it");
+    hub.github.add_comment(2, "owner", "Retry? No.");
+    hub.live(&["--merge"]).exits(0).says("given up");
+    assert!(hub.topic(2).merged.is_none());
 }

@@ -76,6 +76,10 @@ impl Ground {
             (Some(head), Some(landed)) if repo.is_ancestor(&head, landed)? => UserBranch::Contained,
             (Some(head), Some(landed)) => self.merge(hand, &head, landed)?,
         };
+        // Work on top of its own side could never be pushed.
+        if let (UserBranch::Diverged(_), Some(_)) = (&user_branch, &shop.charter.station) {
+            return Err(diverged(&shop.charter.branch));
+        }
         let ground = hand.subject(match &user_branch {
             UserBranch::Ahead(commit) => commit,
             UserBranch::Merged(landing) => &landing.batch.commit,
@@ -124,6 +128,13 @@ impl Ground {
         } else {
             hand.on_forge(fetch)
         }?;
+        let charter = &hand.shop.charter;
+        if self.is_first
+            && trunk != branch
+            && charter.workflows[&charter.workflow].pull_builds().next().is_some()
+        {
+            refuse_if_merged(hand, branch, &on_trunk).map_err(forge::refusal)?;
+        }
         let ours = repo.branch_tip(branch)?.filter(|_| trunk != branch);
         let head = match (ours, theirs) {
             (None, None) => match repo.branch_tip(trunk)? {
@@ -134,14 +145,7 @@ impl Ground {
             (Some(ours), Some(theirs)) if repo.is_ancestor(&theirs, &ours)? => ours,
             (Some(ours), Some(theirs)) if repo.is_ancestor(&ours, &theirs)? => theirs,
             (ours, theirs) if ours == self.landed => return Ok((theirs, self.landed.as_ref())),
-            _ => {
-                let hint =
-                    format!("`git switch {branch}` and `git pull --no-rebase` bring them together");
-                return Err(Refusal::error(
-                    format!("your {branch} and the forge's each have commits that the other lacks"),
-                    hint,
-                ));
-            }
+            _ => return Err(diverged(branch)),
         };
         repo.keep(
             &format!("refs/autoland/fetched/{}", crate::lane::digest(branch.as_bytes(), 12)),
@@ -182,6 +186,28 @@ impl Ground {
         let flaky = passed.flaky.iter().map(ToString::to_string).collect();
         let batch = Batch { commit, tasks: Vec::new(), new_checks: Vec::new() };
         Ok(UserBranch::Merged(Landing { batch, tested, flaky }))
+    }
+}
+
+fn diverged(branch: &str) -> anyhow::Error {
+    Refusal::error(
+        format!("your {branch} and the forge's each have commits that the other lacks"),
+        format!("`git switch {branch}` and `git pull --no-rebase` bring them together"),
+    )
+}
+
+/// The merge of `branch` into the trunk, at `on_trunk`, ends its work. More on it would propose all of that again.
+fn refuse_if_merged(hand: &Hand, branch: &str, on_trunk: &Oid) -> Result<()> {
+    let (repo, forge) = (&hand.shop.repo, &hand.upstream()?.forge);
+    let Some(pull) = forge.last_pull_from(branch)? else { return Ok(()) };
+    let standing = forge.standing(pull.number)?;
+    let is_in = repo.has_commit(&standing.head)? && repo.is_ancestor(&standing.head, on_trunk)?;
+    match is_in || matches!(standing.state, autoland_forge::State::Merged(_)) {
+        true => Err(Refusal::error(
+            format!("{branch} was merged in #{}, so this is finished", pull.number),
+            "give further work a name of its own",
+        )),
+        false => Ok(()),
     }
 }
 

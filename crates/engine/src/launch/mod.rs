@@ -158,6 +158,7 @@ impl Project {
                 || run.is_complete()
                     && (has_new_work
                         || run.charter.goal != goal
+                        || self.is_edited_since(run)?
                         || !self.undone(run, items.as_deref())?.is_empty()))
         };
         let (id, so_far) = self.find_run(&name, is_over)?;
@@ -354,6 +355,21 @@ impl Project {
 }
 
 impl Plan {
+    /// `source` with what is known so far filled in, and `…` for the rest.
+    pub fn foretell(&self, source: &str) -> String {
+        let scope =
+            serde_json::json!({ "inputs": self.inputs, "journal": { "issue": self.issue } });
+        let fill = |piece: &str| match piece.split_once("{{") {
+            Some((text, rest)) => {
+                text.to_owned()
+                    + &autoland_model::template::render(&["{{", rest].concat(), &scope)
+                        .unwrap_or("…".into())
+            }
+            None => piece.to_owned(),
+        };
+        source.split_inclusive("}}").map(fill).collect()
+    }
+
     /// Whether the run has done everything already.
     pub fn is_over(&self) -> bool {
         self.from_stage.is_none()

@@ -15,6 +15,8 @@ use crate::{Project, Refusal, forge, run_log};
 /// `docs/backlog.md` describes each field.
 #[derive(Debug, Default, Serialize)]
 pub struct Backlog {
+    /// How the one pull request stands, if that is what is watched.
+    pub pull: Option<String>,
     pub phase: Option<String>,
     pub focus: Option<String>,
     pub milestones: Vec<Line>,
@@ -65,11 +67,15 @@ impl Project {
         };
         let reached = self.upstream().and_then(|(repo, upstream)| {
             let (tip, issues) = (upstream.fetch_base(&plan.branch)?, upstream.forge.open_issues()?);
-            Ok((upstream, (repo, tip), issues.len(), upstream.ledger()?.claims))
+            Ok((upstream, (repo, tip), issues, upstream.ledger()?.claims))
         });
+        let mut open = None;
         let (upstream, commit, claims) = match reached {
             Ok((upstream, commit, issues, claims)) => {
-                backlog.open_issues = Some(issues);
+                backlog.open_issues = Some(issues.len());
+                open = Some(
+                    issues.iter().map(|it| it.number).collect::<std::collections::HashSet<_>>(),
+                );
                 (Some(upstream), Some(commit), claims)
             }
             Err(error) if source.file.is_none() => return Err(forge::refusal(error)),
@@ -78,6 +84,12 @@ impl Project {
                 (None, None, Claims::default())
             }
         };
+        if let Some((number, upstream)) = plan.pull.zip(upstream) {
+            return Ok(Some(Backlog {
+                pull: Some(describe(upstream, number).map_err(forge::refusal)?),
+                ..backlog
+            }));
+        }
         let shelf = Shelf { root: &self.root, commit };
         let list = source.list(upstream, &shelf).map_err(forge::refusal)?;
         let outlook = Outlook::of(&list);
@@ -96,6 +108,13 @@ impl Project {
                 Some((Stance::Asking(_), _)) => "has asked a question".into(),
                 Some((Stance::GivenUp(reason), _)) => format!("given up: {reason}"),
                 Some((Stance::Awaiting { reason, .. }, _)) => reason.clone(),
+                _ if item
+                    .issue
+                    .zip(open.as_ref())
+                    .is_some_and(|(it, open)| !open.contains(&it)) =>
+                {
+                    "its issue is not open".into()
+                }
                 _ => outlook.states[at].label().into(),
             };
             backlog.items.push(Line {
@@ -127,4 +146,29 @@ impl Project {
         backlog.last_run = pick.log.as_ref().and_then(|log| run_log::last(&self.root.join(log)));
         Ok(Some(backlog))
     }
+}
+
+fn describe(upstream: &forge::Upstream, number: u64) -> Result<String> {
+    use autoland_forge::{Mergeable, Outcome, State, Verdict};
+    let (standing, reviews) = (upstream.forge.standing(number)?, upstream.forge.reviews(number)?);
+    let state = match standing.state {
+        State::Merged(_) => "merged",
+        State::Closed => "closed",
+        State::Open(Mergeable::Draft) => "a draft",
+        State::Open(Mergeable::Conflicts) => "in conflict",
+        State::Open(Mergeable::AwaitsApproval) => "waiting for an approval",
+        State::Open(_) => "open",
+    };
+    let ci = match upstream.forge.ci(&standing.head)?.outcome() {
+        None => "no CI",
+        Some(Outcome::Pending) => "CI is running",
+        Some(Outcome::Failed) => "CI fails",
+        Some(Outcome::Passed | Outcome::Skipped) => "CI passes",
+    };
+    let [approvals, objections] =
+        [Verdict::Approved, Verdict::ChangesRequested].map(|it| reviews.standing(it).len());
+    Ok(format!(
+        "#{number} {}: {state}; {ci}; {approvals} approve, {objections} ask for changes",
+        standing.pull.title
+    ))
 }

@@ -77,6 +77,26 @@ impl Project {
         Ok(Work { goal: request.goal.clone(), file, notes, ..Work::default() })
     }
 
+    /// Whether what `run`'s stages have ruled on was edited on its own branch since, here or on the forge.
+    pub(super) fn is_edited_since(&self, run: &autoland_model::run::Run) -> Result<bool> {
+        let (branch, watched) = (&run.charter.branch, run.watched());
+        if run.charter.station.is_none() || watched.is_empty() {
+            return Ok(false);
+        }
+        let (repo, upstream) = self.upstream()?;
+        let tips = [repo.branch_tip(branch)?, upstream.fetch(branch).map_err(forge::refusal)?];
+        for tip in tips.iter().flatten() {
+            for (path, _) in &watched {
+                if !repo.is_ancestor(tip, &run.queue.tip)?
+                    && repo.entry(tip, path)? != repo.entry(&run.queue.tip, path)?
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     /// The run's branch and its trunk. `current` is the branch that is checked out, or was named.
     pub(super) fn branches(
         &self,

@@ -15,12 +15,17 @@ const GREY: &str = "ededed";
 impl Hosted {
     /// An issue, or a pull request seen as one.
     fn read_topic(&self, number: u64) -> Result<wire::Issue> {
-        self.client.get(&self.path(format_args!("issues/{number}")))?.json()
+        let reply = self.client.get(&self.path(format_args!("issues/{number}")))?;
+        ensure!(!matches!(reply.status, 404 | 410), crate::NoIssue(reply.failure()));
+        reply.json()
     }
 
     pub(super) fn read_issue(&self, number: u64) -> Result<wire::Issue> {
         let issue = self.read_topic(number)?;
-        ensure!(issue.pull_request.is_none(), "#{number} is a pull request, not an issue");
+        ensure!(
+            issue.pull_request.is_none(),
+            crate::NoIssue(format!("#{number} is a pull request, not an issue"))
+        );
         Ok(issue)
     }
 

@@ -149,6 +149,7 @@ impl Hosted {
             is_draft: pull.draft || draft_title.is_some(),
             title: draft_title.unwrap_or(&pull.title).into(),
             body: marker::unmark(pull.text.body()),
+            is_marked: marker::holds_any(pull.text.body()),
             author: pull.text.author().into(),
             base: pull.base.branch,
         }

@@ -49,6 +49,10 @@ impl Local {
         fs_err::create_dir_all(&self.folder)?;
         let folder = File::open(&self.folder)?;
         folder.lock().with_context(|| format!("cannot lock {}", self.folder.display()))?;
+        // Once committed on one branch, these files would be gone on any other.
+        if !self.folder.join(".gitignore").exists() {
+            fs_err::write(self.folder.join(".gitignore"), "*\n")?;
+        }
         Ok(folder)
     }
 
@@ -72,10 +76,10 @@ impl Local {
                 "#{number} is a pull request too; give {} a number that is free",
                 issue.path.display()
             ),
-            (None, None) => bail!(
+            (None, None) => bail!(crate::NoIssue(format!(
                 "there is no issue #{number}; write it in {}",
                 self.issues.path_for(number).display()
-            ),
+            ))),
         }
     }
 
@@ -110,7 +114,7 @@ impl Forge for Local {
         let filed = self.either(number)?;
         ensure!(
             filed.path.starts_with(&self.issues.0),
-            "#{number} is a pull request, not an issue"
+            crate::NoIssue(format!("#{number} is a pull request, not an issue"))
         );
         let issue = filed.issue();
         ensure!(!issue.title.is_empty(), "{} has no title; write one on its first line", issue.url);

@@ -30,7 +30,8 @@ impl Filed {
         };
         let (head, base) = (branch("head")?, branch("base")?);
         let is_draft = self.sheet.says("draft", &["true", "yes"]);
-        Ok(Pull { number, url, title, body, author, head, base, is_draft })
+        let is_marked = author == super::SELF;
+        Ok(Pull { number, url, title, body, author, head, base, is_draft, is_marked })
     }
 
     pub(super) fn reviews(&self) -> Reviews {

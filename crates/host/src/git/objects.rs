@@ -247,6 +247,12 @@ impl Repo {
         list.args([&commit.0]).text()
     }
 
+    /// The latest commit up to `tip` that changed `path`.
+    pub fn last_change(&self, tip: &Oid, path: &str) -> Result<Option<Oid>> {
+        let id = self.git(["rev-list", "--max-count=1", &tip.0, "--", path]).text()?;
+        Ok((!id.is_empty()).then_some(Oid(id)))
+    }
+
     /// Every file in a tree or commit.
     pub fn files(&self, tree: &Oid) -> Result<BTreeMap<Vec<u8>, Entry>> {
         self.list(&["-r", &tree.0])

@@ -65,6 +65,17 @@ impl Decider<'_> {
                 return self.emit(Event::Consulted { key: key.clone(), picked: None });
             }
         };
+        // A row that was passed over for its issue may have been given another.
+        let is_relinked = |spec: &&ItemSpec| {
+            self.run.board.get(&spec.id).is_some_and(|old| {
+                old.task.phase == Phase::Skipped
+                    && old.spec.issue != spec.issue
+                    && spec.issue.is_some()
+            })
+        };
+        for item in items.iter().filter(is_relinked).map(|it| it.id.clone()).collect::<Vec<_>>() {
+            self.emit(Event::Restarted { item });
+        }
         let listed: HashSet<&String> = items.iter().map(|item| &item.id).collect();
         let is_idle = |item: &&Item| {
             matches!(item.task.phase, Phase::Waiting | Phase::Skipped)

@@ -261,11 +261,17 @@ impl Decider<'_> {
         let wanted = replies.iter().filter(|reply| reply.sorting == Sorting::Fix).count();
         let headline = format!("reviewers ask for {}", count(wanted, "change"));
         // What cannot be fixed now gets no reply, and so comes up again after a `retry`.
-        if self.submission(owner).berth.fixes >= self.run.settings().watch.fixes {
+        let objector =
+            replies.iter().find(|it| it.sorting == Sorting::Hold).map(|it| it.to.author.clone());
+        if objector.is_some()
+            || self.submission(owner).berth.fixes >= self.run.settings().watch.fixes
+        {
             replies.retain(|reply| reply.sorting != Sorting::Fix);
         }
         self.propose(owner, Entry::Sorted(replies));
-        if wanted > 0 {
+        if let Some(objector) = objector {
+            self.escalate(owner, &format!("{objector} says not to merge it"));
+        } else if wanted > 0 {
             self.mend(owner, &headline, String::new());
         }
         Ok(())

@@ -8,7 +8,7 @@ use crate::flow::choice::{ABORT, ADJUST, RETRY};
 use crate::flow::{Asker, Ended, Fields, Frame};
 use crate::ids::{FrameKey, StageKey};
 use crate::job::Job;
-use crate::workflow::Target;
+use crate::workflow::{Action, Target};
 
 const CONTINUE: &str = "continue";
 const STOP: &str = "stop";
@@ -29,9 +29,21 @@ impl Decider<'_> {
             }
             Some(_) => {}
         }
-        if let Some(stage) = from_stage {
+        if let Some(stage) = from_stage.filter(|stage| !self.asks_in_step_of(stage)) {
             self.emit(Event::Rewound { stage });
         }
+    }
+
+    /// Whether the run stands at a question in the step `name`. Going back would only ask it again.
+    fn asks_in_step_of(&self, name: &str) -> bool {
+        let frame = &self.run.frames[&FrameKey::default()];
+        let at = frame
+            .at
+            .as_ref()
+            .filter(|key| frame.ended.is_none() && self.run.visits[*key].ended.is_none());
+        at.map(|key| self.run.stage(key)).is_some_and(|stage| {
+            matches!(stage.action, Action::Ask { .. }) && stage.step.as_deref() == Some(name)
+        })
     }
 
     /// Notes that a person has `edited` files on which stages had ruled.

@@ -37,6 +37,8 @@ pub struct Booking {
     pub pull: Option<u64>,
     /// The tree of the head that was tested.
     pub tree: Option<Oid>,
+    /// Some of the files that it changes.
+    pub files: Vec<String>,
     /// The remarks that are dealt with.
     pub heard: BTreeSet<String>,
     /// Where a person's word is awaited.

@@ -81,6 +81,8 @@ pub struct Berth {
     /// What earlier runs have used up.
     pub tries: u32,
     pub fixes: u32,
+    /// Some of the files that their work changed.
+    pub files: Vec<String>,
     /// The remarks that earlier runs have dealt with.
     pub heard: BTreeSet<String>,
 }
@@ -94,6 +96,8 @@ pub struct Notice {
     pub pull: Option<u64>,
     /// The tree of the head that was tested.
     pub tree: Option<Oid>,
+    /// Some of the files that it changes.
+    pub files: Vec<String>,
     /// The replies that are due.
     pub replies: Vec<Reply>,
 }
@@ -187,6 +191,8 @@ pub struct Submission {
     pub offer: Option<Offer>,
     /// The head that the forge has.
     pub pushed: Option<Oid>,
+    /// The one before that, whose CI is expected again.
+    pub earlier: Option<Oid>,
     /// Whether it is the engine's own draft, which it takes out of draft once.
     pub is_draft: bool,
     /// What its agent is putting right, until that is pushed.
@@ -231,7 +237,8 @@ impl Submission {
                 self.berth.fixes += 1;
             }
             Entry::Adopted { head, keeps_work, .. } => {
-                (self.pushed, self.offer, self.is_allowed) = (Some(head.clone()), None, false);
+                self.has_head(Some(head.clone()));
+                (self.offer, self.is_allowed) = (None, false);
                 if !keeps_work {
                     // These come up again, since their fix is gone.
                     self.replies.retain(|reply| reply.sorting != Sorting::Fix);
@@ -245,7 +252,7 @@ impl Submission {
                 self.offer = Some(offer.clone());
             }
             Entry::Pushed { pull, is_draft } => {
-                self.pushed = self.offer.as_ref().map(|offer| offer.head.clone());
+                self.has_head(self.offer.as_ref().map(|offer| offer.head.clone()));
                 (self.berth.pull, self.chore, self.fixing) =
                     (Some(pull.clone()), Chore::Watch, None);
                 self.is_draft |= is_draft;
@@ -272,6 +279,12 @@ impl Submission {
                 self.berth.heard.extend(notice.replies.iter().map(|reply| reply.to.id.clone()));
                 self.told = Some((Notice { replies: Vec::new(), ..notice.clone() }, at));
             }
+        }
+    }
+
+    fn has_head(&mut self, head: Option<Oid>) {
+        if head != self.pushed {
+            self.earlier = std::mem::replace(&mut self.pushed, head);
         }
     }
 

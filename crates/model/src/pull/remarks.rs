@@ -23,6 +23,8 @@ pub enum Sorting {
     Fix,
     Answer,
     OutOfScope,
+    /// It is not to be merged, and no change would settle that.
+    Hold,
     /// Praise, or a summary. A reply would only wake its bot again.
     None,
 }
@@ -41,7 +43,7 @@ impl Reply {
     pub fn schema() -> Value {
         let comment = object(json!({
             "id": { "type": "string" },
-            "action": { "type": "string", "enum": ["fix", "answer", "out-of-scope", "none"] },
+            "action": { "type": "string", "enum": ["fix", "answer", "out-of-scope", "hold", "none"] },
             "reply": { "type": "string" },
         }));
         object(json!({ "comments": { "type": "array", "items": comment } }))
@@ -76,11 +78,15 @@ pub(super) fn tally(replies: &[Reply]) -> String {
         (Sorting::Fix, "to fix"),
         (Sorting::Answer, "to answer"),
         (Sorting::OutOfScope, "out of scope"),
+        (Sorting::Hold, "against merging"),
         (Sorting::None, "to pass over"),
     ];
     let counted =
         kinds.map(|(kind, words)| (replies.iter().filter(|it| it.sorting == kind).count(), words));
-    some_of(counted.iter().filter(|(n, _)| *n > 0).map(|(n, words)| format!("{n} {words}")), 4)
+    some_of(
+        counted.iter().filter(|(n, _)| *n > 0).map(|(n, words)| format!("{n} {words}")),
+        kinds.len(),
+    )
 }
 
 #[cfg(test)]

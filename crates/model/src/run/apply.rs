@@ -221,7 +221,8 @@ impl Run {
             Event::StageReopened { key } => {
                 self.visit_mut(key).ended = None;
                 let frame = self.visits[key].frame.clone();
-                self.frame_mut(&frame).ended = None;
+                let frame = self.frame_mut(&frame);
+                (frame.at, frame.ended) = (Some(key.clone()), None);
             }
             Event::Jumped { frame, route } => {
                 let landings = self.queue.progress;

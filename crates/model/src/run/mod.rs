@@ -383,7 +383,8 @@ impl Run {
         } else if self.running().any(|(_, job)| job.owner() == Some(&owner)) {
             Some(format!("a step of `{id}` is still running"))
         } else {
-            (!self.stands_at(&item.stage)).then(|| format!("the workflow has moved on from `{id}`"))
+            let can_return = self.stands_at(&item.stage) || self.can_return_to(&item.stage);
+            (!can_return).then(|| format!("the workflow has moved on from `{id}`"))
         }
     }
 
@@ -395,10 +396,8 @@ impl Run {
             Owner::Stage(_) => ("stage.", text::slug(name, 60)),
         };
         // Ids that differ only in case or punctuation must not share a ref.
-        let hash = name
-            .bytes()
-            .fold(0x811c_9dc5_u32, |h, byte| (h ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-        let suffix = if plain == name { String::new() } else { format!("_{hash:08x}") };
+        let suffix =
+            if plain == name { String::new() } else { format!("_{}", text::short_hash(name)) };
         format!("refs/autoland/{}/{kind}{plain}{suffix}", self.charter.id)
     }
 }

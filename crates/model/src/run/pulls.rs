@@ -8,6 +8,9 @@ use crate::pull::{Chore, Entry, LEASE, Notice, Picking, Sorting, Stance, Submiss
 use crate::task::Phase;
 use crate::text::trim_middle;
 
+/// Enough to know an item's work by.
+const MOST_FILES: usize = 8;
+
 impl Run {
     /// The terms of the stage `key`, if it delivers by pull request.
     pub fn terms(&self, key: &StageKey) -> Option<&Terms> {
@@ -91,6 +94,7 @@ impl Run {
                 .as_ref()
                 .filter(|it| Some(&it.head) == submission.pushed.as_ref())
                 .map(|it| it.tested.tree().clone()),
+            files: task.footprint.files.iter().take(MOST_FILES).cloned().collect(),
             replies,
         })
     }
@@ -133,6 +137,23 @@ impl Run {
             && (picks || has_ended_badly && !self.queue.undelivered)
             && self.open.iter().all(|owner| self.listens(owner.name()))
             && self.submissions.keys().all(|id| self.telling_due(id).is_none())
+    }
+
+    /// Whether a run that ended badly after the stage `key` can go on from that again. The forge holds
+    /// its items, and so a new run would do the same.
+    pub(super) fn can_return_to(&self, key: &StageKey) -> bool {
+        let visit = &self.visits[key];
+        let frame = &self.frames[&visit.frame];
+        visit.terms.is_some()
+            && frame.parent.is_none()
+            && matches!(frame.ended, Some(Err(_)))
+            && *key == visit.frame.stage(&visit.stage, frame.visits[&visit.stage])
+    }
+
+    /// Whether it picks its own work, and has given up on some of that.
+    pub fn has_given_up_a_unit(&self) -> bool {
+        let mut items = self.submissions.keys().filter_map(|id| self.board.get(id));
+        items.any(|item| item.task.phase == Phase::Parked && self.picking(&item.stage).is_some())
     }
 
     /// Whether it cannot end before people or another engine have done something on the forge.

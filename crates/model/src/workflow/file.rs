@@ -76,6 +76,7 @@ pub(super) struct StageFile {
     pub(super) title: Option<Text>,
     pub(super) body: Option<Text>,
     pub(super) draft: Option<Text>,
+    pub(super) draft_label: Option<Text>,
     pub(super) labels: Option<Text>,
     pub(super) label: Option<Text>,
     pub(super) key: Option<Text>,
@@ -110,7 +111,7 @@ impl StageFile {
         fn at<T>(value: &Option<Spanned<T>>) -> Option<Range<usize>> {
             value.as_ref().map(Spanned::span)
         }
-        let all: [(_, _, &[_]); 47] = [
+        let all: [(_, _, &[_]); 48] = [
             ("prompt", at(&self.prompt), &["write", "qa", "accept"]),
             ("sees", at(&self.sees), &["write"]),
             ("skills", at(&self.skills), &["review"]),
@@ -120,6 +121,7 @@ impl StageFile {
             ("title", at(&self.title), &["propose", "file"]),
             ("body", at(&self.body), &["propose", "file"]),
             ("draft", at(&self.draft), &["propose"]),
+            ("draft_label", at(&self.draft_label), &["propose"]),
             ("labels", at(&self.labels), &["file", "propose"]),
             ("label", at(&self.label), &["ask"]),
             ("key", at(&self.key), &["file"]),
@@ -181,6 +183,7 @@ pub(super) struct PullRequestFile {
     pub(super) branch: Option<Text>,
     pub(super) body: Option<Text>,
     pub(super) merge: Option<Text>,
+    pub(super) label: Option<String>,
     #[serde(default)]
     pub(super) draft: bool,
 }

@@ -15,6 +15,7 @@ pub struct Propose {
     pub title: String,
     pub body: String,
     pub draft: Option<String>,
+    pub draft_label: Option<String>,
     pub labels: Option<String>,
 }
 
@@ -36,6 +37,7 @@ pub struct PullRequest {
     pub branch: String,
     pub body: String,
     pub merge: Option<String>,
+    pub label: Option<String>,
     pub draft: bool,
 }
 
@@ -62,6 +64,7 @@ impl Loader<'_> {
             title: self.need(stage, "title", &stage.title).map(|it| self.template(it))?,
             body: self.prompt(stage.body.as_ref(), "pull-request"),
             draft: self.optional(stage.draft.as_ref()),
+            draft_label: stage.draft_label.as_ref().map(ToString::to_string),
             labels: self.optional(stage.labels.as_ref()),
         }))
     }
@@ -95,6 +98,7 @@ impl Loader<'_> {
             body: self.prompt(typed.body.as_ref(), "item-pull-request"),
             merge: self.optional(typed.merge.as_ref()),
             draft: typed.draft,
+            label: typed.label.clone(),
         }
     }
 

@@ -41,6 +41,9 @@ pub(crate) fn read(stem: &str, file: &str, is_named_so: bool) -> Option<Listing>
         for opening in [Some(&top), scenario.rule.map(|at| &rules[at])].into_iter().flatten() {
             add_paragraph(&mut row.item.description, opening);
         }
+        let steps =
+            headings.clone().flat_map(|it| file[it.background.clone()].lines().map(str::trim));
+        row.background = steps.filter(|line| !line.starts_with('#')).collect::<Vec<_>>().join("\n");
         row.item.heading = rule.map(|rule| name(&rule.name)).unwrap_or_default();
         row.groups =
             [stem.to_owned()].into_iter().chain(headings.map(|it| name(&it.name))).collect();

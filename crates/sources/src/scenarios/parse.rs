@@ -29,6 +29,8 @@ pub(super) struct Heading {
     pub(super) tags: Vec<String>,
     /// Its line, its description and its background.
     pub(super) span: Range<usize>,
+    /// Its background's steps.
+    pub(super) background: Range<usize>,
 }
 
 pub(super) struct Scenario {
@@ -196,6 +198,12 @@ impl Reader<'_> {
             |background: &Option<gherkin::Background>, first: Option<usize>, end: usize| {
                 place(background.as_ref().map(|it| it.span.end).or(first).unwrap_or(end))
             };
+        let steps_of = |background: &Option<gherkin::Background>| {
+            background
+                .as_ref()
+                .and_then(|it| Some(place(it.steps.first()?.span.start)..place(it.span.end)))
+                .unwrap_or_default()
+        };
         if self.feature.scenarios.is_empty() {
             let first = parsed
                 .scenarios
@@ -203,7 +211,12 @@ impl Reader<'_> {
                 .map(|it| it.span.start)
                 .or(parsed.rules.first().map(|it| it.span.start));
             let span = 0..opening_end(&parsed.background, first, parsed.span.end);
-            self.feature.heading = Heading { name: parsed.name, tags: parsed.tags, span };
+            self.feature.heading = Heading {
+                background: steps_of(&parsed.background),
+                name: parsed.name,
+                tags: parsed.tags,
+                span,
+            };
         }
         let in_rules = parsed.rules.iter().map(|rule| rule.scenarios.len());
         let count = parsed.scenarios.len() + in_rules.sum::<usize>();
@@ -211,7 +224,15 @@ impl Reader<'_> {
         let ruled = parsed.rules.into_iter().map(|rule| {
             let first = rule.scenarios.first().map(|it| it.span.start);
             let span = place(rule.span.start)..opening_end(&rule.background, first, rule.span.end);
-            (Some(Heading { name: rule.name, tags: rule.tags, span }), rule.scenarios)
+            (
+                Some(Heading {
+                    background: steps_of(&rule.background),
+                    name: rule.name,
+                    tags: rule.tags,
+                    span,
+                }),
+                rule.scenarios,
+            )
         });
         let mut end = None;
         for (rule, scenarios) in [(None, parsed.scenarios)].into_iter().chain(ruled) {
@@ -241,6 +262,7 @@ fn placed(
             name: scenario.name,
             tags: scenario.tags,
             span: place(scenario.span.start)..starts[0],
+            background: 0..0,
         },
         rule,
         steps: starts.windows(2).map(|pair| pair[0]..pair[1]).collect(),

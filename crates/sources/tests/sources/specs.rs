@@ -143,3 +143,17 @@ fn only_a_column_of_issues_links_a_row() {
         ([Some(12); 3], [None; 4])
     );
 }
+
+#[test]
+fn a_scenario_has_the_rule_and_the_background_above_it() {
+    let rule = |id: &str, step: &str| {
+        format!(
+            "  @{id}\n  Rule: one\n    Background:\n      Given {step}\n    Scenario: a\n      Then it works\n"
+        )
+    };
+    let text =
+        format!("Feature: Carts\n{}{}{}", rule("R-01", "x"), rule("R-02", "x"), rule("R-02", "y"));
+    let spec = read(&[CONTEXT, ("all.feature", &text)]);
+    let rules: Vec<_> = spec.scenarios.iter().map(|it| it.rule.as_str()).collect();
+    assert_eq!((rules, spec.faults.len()), (vec!["R-01", "R-02", "R-02"], 0));
+}

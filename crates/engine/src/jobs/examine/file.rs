@@ -29,6 +29,10 @@ pub(super) fn prepare(run: &Run, key: &StageKey, filing: Filing) -> Examination 
             });
             each.collect::<Result<Vec<_>, _>>()
         });
+        // The issues speak of what is on the run's branch.
+        if hand.shop.charter.station.is_some() {
+            hand.on_forge(|upstream| hand.share_branch(upstream, &desk.tip))?;
+        }
         let mut numbers = Vec::new();
         for (number, marker, issue) in match wanted {
             Ok(wanted) => wanted,

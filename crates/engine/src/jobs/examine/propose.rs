@@ -51,7 +51,15 @@ pub(super) fn prepare(run: &Run, key: &StageKey, propose: Propose) -> Examinatio
         };
         let upstream = hand.upstream()?;
         hand.push(upstream, &desk.tip, &new.head)?;
-        let pull = hand.open_pull(upstream, new).map_err(forge::refusal)?;
+        let (mut labels, is_draft) = (labels, new.is_draft);
+        let pull =
+            hand.open_pull(upstream, new, propose.draft.is_some()).map_err(forge::refusal)?;
+        match propose.draft_label {
+            Some(label) if !is_draft => {
+                upstream.forge.unlabel(pull.number, &label).map_err(forge::refusal)?
+            }
+            label => labels.extend(label),
+        }
         if !labels.is_empty() {
             upstream.forge.label(pull.number, &labels).map_err(forge::refusal)?;
         }

@@ -38,18 +38,19 @@ pub(in crate::jobs) fn prepare(run: &Run, key: &StageKey) -> Errand {
                     let (first, rest) = question.text.split_once('\n').unwrap_or((&question.text, ""));
                     let words = some_of(question.choices.iter().map(|choice| format!("`{choice}`")), 8);
                     let body = format!(
-                        "{first}\n\n{}\n\nAdd the label `{label}` to agree, or begin a comment with one of {words}.",
+                        "{first}\n\n{}\n\nAdd the label `{label}` to agree, or comment with one of {words}.",
                         fenced(&trim_middle(rest.trim(), 50_000))
                     );
                     forge.comment(issue, &marker, &hand.mask(&body))?
                 }
             };
             let read = |text: &String| {
-                let word = first_word(text);
-                let note = text.to_lowercase().find(&word).and_then(|at| text.get(at + word.len()..)).unwrap_or_default();
-                let is_choice = question.choices.contains(&word);
-                question.accept(&word, note.trim_start_matches(|c: char| !c.is_alphanumeric())).ok().filter(|_| is_choice)
-            };
+                let (word, note) = first_word(text);
+// "Approve it over my dead body" approves nothing, so going on takes the bare word.
+let is_bare = first_word(text.trim().lines().next().unwrap_or_default()).1.is_empty();
+let counts = question.choices.iter().position(|it| *it == word).is_some_and(|at| at > 0 || is_bare);
+question.accept(&word, note).ok().filter(|_| counts)
+};
             let said = upstream.words_after(issue, comment.id)?.iter().filter_map(read).next_back();
             let is_labelled = forge.issue(issue)?.labels.iter().any(|it| it.eq_ignore_ascii_case(&label));
             let agreed = question.choices.first().filter(|_| is_labelled);

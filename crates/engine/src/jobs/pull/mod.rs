@@ -73,6 +73,22 @@ impl Dossier {
         (booking.holder != self.station.holder).then_some(News::Found(found, None))
     }
 
+    /// The news that people no longer want it, if they have closed its issue or taken back its row.
+    fn withdrawal(&self, hand: &Hand, upstream: &Upstream) -> Result<Option<News>> {
+        let Some(issue) = self.submission.berth.issue.filter(|_| self.station.pull.is_none())
+        else {
+            return Ok(None);
+        };
+        if !upstream.forge.issue(issue)?.is_open {
+            return Ok(Some(News::GivenUp(format!("its issue #{issue} was closed"))));
+        } else if self.terms.picking.is_none() || self.item.id.starts_with(pick::REPAIR) {
+            return Ok(None);
+        }
+        let (repo, tip) = (&hand.shop.repo, upstream.fetch_base(&hand.shop.charter.branch)?);
+        let shelf = crate::backlog::Shelf { root: repo.root(), commit: Some((repo, tip)) };
+        Ok(self.source.withdrawal(upstream, &shelf, &self.item)?.map(News::GivenUp))
+    }
+
     fn number(&self) -> u64 {
         self.submission.berth.pull.as_ref().expect("BUG: it has no pull request").number
     }

@@ -60,6 +60,23 @@ impl Proposal {
                 .map(News::Conflicted);
         }
         let tree = hand.shop.written_back(merge.tree, Some(item))?;
+        if let Some(offer) = submission.offer.as_ref().filter(|_| submission.pushed.is_some())
+            && tree == repo.tree_of(tip)?
+            && *offer.tested.tree() != repo.tree_of(&offer.base)?
+        {
+            // A forge that fails in the middle of a merge can have moved the base, and not know it.
+            return Ok(match tree == *offer.tested.tree() {
+                true => News::Merged {
+                    commit: tip.clone(),
+                    berth: None,
+                    warning: Some(format!(
+                        "{base} has the change of #{}, which the forge does not show as merged.",
+                        self.dossier.number()
+                    )),
+                },
+                false => News::GivenUp(format!("{base} has all of its change already")),
+            });
+        }
         let mut new_checks = entrant.new_checks.clone();
         new_checks.retain(|check| checks.iter().all(|known| known.name != check.name));
         let names: Vec<&str> = checks.iter().chain(&new_checks).map(|check| &*check.name).collect();
@@ -101,7 +118,8 @@ impl Proposal {
 }
 
 pub(super) fn prepare_adoption(run: &Run, owner: &Owner) -> Errand {
-    let (dossier, work_ref) = (Dossier::of(run, owner), run.work_ref(owner));
+    let (mut dossier, work_ref) = (Dossier::of(run, owner), run.work_ref(owner));
+    dossier.submission.berth.files.extend(run.task(owner).footprint.files.clone());
     errand(move |hand, upstream| adopt(hand, upstream, &dossier, &work_ref))
 }
 
@@ -140,6 +158,22 @@ fn adopt(hand: &Hand, upstream: &Upstream, dossier: &Dossier, work_ref: &str) ->
         .merge_base(&head, &latest)?
         .context("the pull request shares no history with its base")?;
 
+    let keeps_work = head != theirs;
+    let (own, changes) = (&submission.berth.files, repo.differences(&base, &head)?);
+    if base == head {
+        return Ok(News::GivenUp(format!("it has no commit that {} lacks", standing.pull.base)));
+    } else if dossier.station.pull.is_none()
+        && !own.is_empty()
+        && changes.iter().all(|it| !own.contains(&it.name()))
+    {
+        return Ok(News::GivenUp(
+            "its branch has been replaced by one that has none of its work".into(),
+        ));
+    }
+    let marked = hand.shop.written_back(repo.tree_of(&head)?, Some(&dossier.item))?;
+    if marked != repo.tree_of(&head)? {
+        head = repo.authored_commit(&marked, &[&head], "Mark the item done\n")?;
+    }
     let split = hand.split(&base, &head, checks, DependenciesIn::Red)?;
     // The row is marked again on each new head, so that two marks never conflict.
     let marks = split.write_backs.iter().filter(|path| hand.shop.marks.as_ref() == Some(path));
@@ -173,7 +207,7 @@ fn adopt(hand: &Hand, upstream: &Upstream, dossier: &Dossier, work_ref: &str) ->
         },
         footprint,
         excused,
-        keeps_work: head != theirs,
+        keeps_work,
         offer: judged.map(|tested| Offer { head, tested, base, message: None }),
         head: theirs,
     })))

@@ -65,12 +65,17 @@ impl Picker {
         if let Some(pause) = self.source.pause(&shelf)? {
             return Ok(Err(pause));
         }
-        let (mut items, held) = self.source.list(Some(upstream), &shelf)?.into_items();
+        let (mut items, mut held) = self.source.list(Some(upstream), &shelf)?.into_items();
         items.retain(|item| !item.done);
         let claims = upstream.ledger()?.claims;
         let mut first = Vec::from_iter(self.repair(hand, upstream, &tip)?);
         if self.source.pull.is_none() && self.source.issue.is_none() {
-            first.extend(strays(upstream, &claims, base, &[&first[..], &items].concat())?);
+            let (owed, open) = strays(upstream, &claims, base, &[&first[..], &items].concat())?;
+            first.extend(owed);
+            let is_unnamed = |(id, _): &Aside| {
+                self.source.choice.only.is_empty() && held.iter().all(|(known, _)| known != id)
+            };
+            held.extend(open.into_iter().filter(is_unnamed).collect::<Vec<_>>());
         }
         let is_begun =
             |item: &&ItemSpec| claims.of(item).is_some_and(|it| it.stance != Stance::Done);
@@ -112,16 +117,20 @@ impl Picker {
     }
 }
 
+/// An item's id, and why it is not built.
+type Aside = (String, String);
+
 /// The items that are no longer `listed` and still need seeing through: those that people have
-/// merged, which marks their rows done, and repairs that have a pull request.
+/// merged, which marks their rows done, and repairs that have a pull request. Also the others whose
+/// pull requests are open.
 fn strays(
     upstream: &Upstream,
     claims: &Claims,
     base: &str,
     listed: &[ItemSpec],
-) -> Result<Vec<ItemSpec>> {
+) -> Result<(Vec<ItemSpec>, Vec<Aside>)> {
     let keys: BTreeSet<String> = listed.iter().map(|item| claims.key_for(item)).collect();
-    let mut strays = Vec::new();
+    let (mut strays, mut open) = (Vec::new(), Vec::new());
     for (_, booking) in claims
         .0
         .iter()
@@ -130,7 +139,11 @@ fn strays(
         let Some((pull, issue)) = booking.pull.zip(booking.issue) else { continue };
         let is_owed = match upstream.forge.standing(pull)?.state {
             State::Merged(_) => true,
-            State::Open(_) => booking.item.starts_with(REPAIR),
+            State::Open(_) if booking.item.starts_with(REPAIR) => true,
+            State::Open(_) => {
+                open.push((booking.item.clone(), format!("not listed, and #{pull} is still open")));
+                false
+            }
             State::Closed => false,
         };
         if is_owed && listed.iter().all(|item| item.id != booking.item) {
@@ -142,5 +155,5 @@ fn strays(
             });
         }
     }
-    Ok(strays)
+    Ok((strays, open))
 }

@@ -35,6 +35,8 @@ pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
             return Ok(loss);
         } else if let Some(pull) = &submission.berth.pull {
             return follow_up(hand, upstream, &dossier, offer, pull);
+        } else if let Some(withdrawal) = dossier.withdrawal(hand, upstream)? {
+            return Ok(withdrawal);
         }
         let body =
             templates::fill(&shop.charter, &shop.repo, &offer.head, &settings.body, Serde(&scope));
@@ -53,7 +55,7 @@ pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
             body,
             is_draft: settings.draft,
         };
-        let pull = hand.open_pull(upstream, new)?;
+        let pull = hand.open_pull(upstream, new, false)?;
         Ok(News::Pushed { pull: hand.opened(&pull), is_draft: pull.is_draft })
     })
 }
@@ -143,7 +145,7 @@ impl Hand<'_> {
     }
 
     /// Gives the forge what has landed on the run's own branch, if it lacks that. Returns the forge's tip.
-    pub(super) fn share_branch(&self, upstream: &Upstream, tip: &Oid) -> Result<Oid> {
+    pub(in crate::jobs) fn share_branch(&self, upstream: &Upstream, tip: &Oid) -> Result<Oid> {
         let (repo, charter) = (&self.shop.repo, &self.shop.charter);
         if charter.station.as_ref().is_none_or(|station| station.trunk == charter.branch) {
             return upstream.fetch_base(&charter.branch);
@@ -157,11 +159,13 @@ impl Hand<'_> {
         }
     }
 
-    /// Opens a pull request, or finds the one that an earlier attempt opened.
+    /// Opens a pull request, or finds the one that an earlier attempt opened. With `owns_draft`, one
+    /// that it opened is rewritten for as long as it is a draft, and leaves draft when `new` is none.
     pub(in crate::jobs) fn open_pull(
         &self,
         upstream: &Upstream,
         mut new: NewPull,
+        owns_draft: bool,
     ) -> Result<autoland_forge::Pull> {
         (new.title, new.body) =
             (one_line(&self.mask(&new.title), LONGEST_TITLE), self.mask(&new.body));
@@ -170,6 +174,14 @@ impl Hand<'_> {
         let Some(pull) = upstream.forge.pull_from(&new.head)? else {
             return upstream.forge.propose(&marker, &new);
         };
+        if owns_draft && pull.is_draft && pull.is_marked {
+            let pull = upstream.forge.propose(&marker, &new)?;
+            return if new.is_draft {
+                Ok(pull)
+            } else {
+                upstream.forge.mark_ready(pull.number).map(|()| pull)
+            };
+        }
         // A description belongs to people once it exists, so what a later run adds is a comment.
         if !pull.body.contains(new.body.trim()) {
             upstream.forge.comment(

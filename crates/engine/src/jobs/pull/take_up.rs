@@ -32,6 +32,8 @@ struct Claimant {
     dossier: Dossier,
     /// The template for its branch, and what that can read.
     branch: (String, Value),
+    /// The label that its issue must have.
+    label: Option<String>,
     /// Whether a person wants it taken, whatever an earlier run made of it.
     is_urged: bool,
     is_begun: bool,
@@ -60,6 +62,7 @@ impl Claimant {
                 && (dossier.submission.is_urged || dossier.source.names(&dossier.item)),
             is_begun: run.visits[key].picked.begun.contains(owner.name()),
             branch: (template, scope),
+            label: pull_request(run, owner).label.clone(),
             dossier,
             is_aside,
         }
@@ -164,15 +167,6 @@ impl Claimant {
             (it.item.clone(), it.title.clone())
         });
         booking.base.clone_from(base);
-        let is_closed = || {
-            anyhow::Ok(
-                booking
-                    .issue
-                    .map(|it| upstream.forge.issue(it))
-                    .transpose()?
-                    .is_some_and(|it| !it.is_open),
-            )
-        };
         // An issue that is opened again after its merge is new work.
         let is_anew = booking.stance == Stance::Done && picks && station.pull.is_none();
         let standing = self.standing(upstream, &booking, is_anew)?;
@@ -207,8 +201,10 @@ impl Claimant {
             return found(Found::Taken("another engine has claimed it".into()));
         } else if is_open && (old.is_none() || is_anew) && picks && station.pull.is_none() {
             return found(Found::Taken("it has a pull request that is not autoland's".into()));
-        } else if !is_open && is_closed()? {
-            return found(Found::GivenUp("its issue is closed".into()));
+        } else if let Some(issue) = booking.issue.filter(|_| !is_open)
+            && let Some(reason) = self.fault_of(upstream, issue)?
+        {
+            return found(Found::GivenUp(reason));
         }
         let word = match self.word(hand, upstream, &booking, standing)? {
             Ok(word) => word,
@@ -244,7 +240,7 @@ impl Claimant {
             if !is_own && most.is_some_and(|most| ledger.claims.units_today(base, now()) >= most) {
                 return settled(News::Capped(Cap::Daily));
             }
-            (booking.since, booking.tree) = (now(), None);
+            (booking.since, booking.tree, booking.files) = (now(), None, Vec::new());
             booking.heard.clear();
         }
         (booking.pull, booking.listening) = (pull.as_ref().map(|pull| pull.number), None);
@@ -252,6 +248,27 @@ impl Claimant {
             booking: Box::new(booking),
             pull,
             word: word.map(|it| trim_middle(&printable(&hand.mask(&it)), 4000)),
+        })
+    }
+
+    /// What keeps `number` from being the issue of new work.
+    fn fault_of(&self, upstream: &Upstream, number: u64) -> Result<Option<String>> {
+        let issue = match upstream.forge.issue(number) {
+            Err(error) if error.is::<autoland_forge::NoIssue>() => {
+                return Ok(Some(format!("#{number} is no issue")));
+            }
+            issue => issue?,
+        };
+        let lacking = self
+            .label
+            .as_ref()
+            .filter(|label| issue.labels.iter().all(|it| !it.eq_ignore_ascii_case(label)));
+        Ok(match lacking {
+            _ if !issue.is_open => Some("its issue is closed".into()),
+            Some(label) => Some(format!(
+                "#{number} lacks the label `{label}`, so it may be about something else"
+            )),
+            None => None,
         })
     }
 
@@ -293,7 +310,7 @@ impl Claimant {
             .map(|it| format!("; comment `retry` on #{}", it.on))
             .unwrap_or_default();
         if matches!(booking.stance, Stance::GivenUp(_)) {
-            said.retain(|text| autoland_model::issue::first_word(text) == "retry");
+            said.retain(|text| autoland_model::issue::first_word(text).0 == "retry");
         }
         Ok(match (&booking.stance, standing) {
             _ if !said.is_empty() => Ok(Some(said.join("\n\n"))),
@@ -349,13 +366,16 @@ impl Claimant {
         booking: Booking,
         pull: Option<Opened>,
     ) -> Result<Berth> {
-        let (item, Booking { issue, tries, fixes, heard, .. }) = (&self.dossier.item, booking);
-        let mut berth = Berth { issue, pull, tries, fixes, heard, key, ..Berth::default() };
+        let (item, Booking { issue, tries, fixes, files, heard, .. }) =
+            (&self.dossier.item, booking);
+        let mut berth = Berth { issue, pull, tries, fixes, files, heard, key, ..Berth::default() };
         if berth.issue.is_none() && berth.pull.is_none() {
             let marker = format!("item-{}", digest(berth.key.as_bytes(), 16));
             berth.issue = Some(upstream.forge.file_issue(&marker, &issue_for(hand, item))?.number);
         } else if let Some(number) = berth.issue.filter(|_| self.dossier.terms.picking.is_some()) {
             berth.text = hand.mask(&upstream.read_issue(number)?.text);
+        } else if let Some(number) = self.dossier.station.pull {
+            berth.text = hand.mask(&upstream.read_pull(number)?);
         }
         berth.branch = berth.issue.map(|issue| self.branch(issue)).transpose()?.unwrap_or_default();
         Ok(berth)

@@ -75,6 +75,11 @@ impl Teller {
                 issue: berth.issue,
                 pull: notice.pull,
                 tree: notice.tree.clone().or(old.tree.clone()),
+                files: match (&notice.stance, &notice.tree) {
+                    (Stance::Done, _) => Vec::new(),
+                    (_, Some(_)) => notice.files.clone(),
+                    (_, None) => old.files.clone(),
+                },
                 heard: berth
                     .heard
                     .iter()
@@ -114,7 +119,7 @@ impl Teller {
             (Sorting::Fix, Some(head)) => format!("Changed in {head}."),
             (Sorting::OutOfScope, _) => "Out of scope here:".into(),
             (Sorting::Answer, _) => "An agent answers:".into(),
-            (Sorting::Fix | Sorting::None, _) => String::new(),
+            (Sorting::Fix | Sorting::Hold | Sorting::None, _) => String::new(),
         };
         let (id, author, body, place) =
             (to.id.clone(), to.author.clone(), to.body.clone(), to.place.clone());

@@ -18,6 +18,8 @@ pub(super) struct Vigil<'a> {
     pub(super) is_quiet: bool,
     /// Whether they have been so for as long as a check may take to start.
     pub(super) is_overdue: bool,
+    /// The checks of the head before that have not begun on this one, and whether each had failed.
+    pub(super) expected: Vec<(String, bool)>,
     pub(super) is_own_draft: bool,
     pub(super) has_unasked_bots: bool,
     pub(super) has_remarks: bool,
@@ -49,6 +51,8 @@ pub(super) fn judge(sight: &Sight, vigil: &Vigil) -> Verdict {
     let (mergeable, failed) = (sight.mergeable(), failing(&sight.ci));
     let is_old = failed.is_subset(&vigil.old_failures);
     let objectors = sight.objectors();
+    let unproved: Vec<String> =
+        vigil.expected.iter().filter(|(_, failed)| *failed).map(|(name, _)| name.clone()).collect();
     match (sight.ci.outcome(), mergeable) {
         // GitHub starts no CI on a pull request that conflicts.
         (_, Mergeable::Conflicts) if !vigil.holds_tip => Verdict::Update,
@@ -76,6 +80,11 @@ pub(super) fn judge(sight: &Sight, vigil: &Vigil) -> Verdict {
         (_, Mergeable::AwaitsChecks(names)) => {
             Verdict::Wait(format!("the required {} to start", some_of(names, 4)))
         }
+        _ if !vigil.expected.is_empty() && !vigil.is_overdue => Verdict::Wait(format!(
+            "{} to start",
+            some_of(vigil.expected.iter().map(|(name, _)| name), 4)
+        )),
+        _ if !unproved.is_empty() => Verdict::Unstarted(unproved),
         _ if !objectors.is_empty() => {
             Verdict::Await(format!("{} to withdraw a request for changes", some_of(objectors, 4)))
         }

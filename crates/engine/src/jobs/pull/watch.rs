@@ -23,6 +23,8 @@ const USUAL_QUIET: [Duration; 2] = [Duration::from_secs(60), Duration::from_secs
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const MOST_REMARKS: usize = 50;
 const MOST_LOGS: usize = 4;
+/// A pull request whose description says so is left to people, whatever the flags.
+const FOR_PEOPLE: &str = "Only a person merges it";
 
 struct Watcher {
     dossier: Dossier,
@@ -93,18 +95,25 @@ impl Watcher {
         let is_quiet = self.bustle.1.elapsed() >= quiet(hand)?;
         let remarks = if is_quiet { self.unheard(hand, upstream, &sight)? } else { Vec::new() };
         let absent = sight.absent_bots(&settings.forge.bots);
+        let earlier = self.dossier.submission.earlier.as_ref().filter(|_| is_quiet);
+        let earlier = earlier.map(|head| upstream.forge.ci(head)).transpose()?.unwrap_or_default();
+        let expected = earlier
+            .checks
+            .iter()
+            .filter(|old| sight.ci.checks.iter().all(|it| it.name != old.name));
         let vigil = Vigil {
             holds_tip: tip.as_ref() == Some(&self.offer.base),
             old_failures: failing(&old_ci),
             is_quiet,
             is_overdue: self.bustle.1.elapsed() >= settings.watch.start_time,
+            expected: expected.map(|it| (it.name.clone(), it.outcome == Outcome::Failed)).collect(),
             is_own_draft: self.dossier.submission.is_draft,
             has_unasked_bots: absent.iter().any(|bot| !self.asked.contains(*bot)),
             has_remarks: !remarks.is_empty(),
-            leave: if self.dossier.submission.is_allowed {
-                Leave::Yes
-            } else {
-                self.dossier.terms.merge
+            leave: match self.dossier.terms.merge {
+                _ if sight.standing.pull.body.contains(FOR_PEOPLE) => Leave::No,
+                _ if self.dossier.submission.is_allowed => Leave::Yes,
+                leave => leave,
             },
             has_turn: locked(&hand.shop.turn).as_ref().is_none_or(|id| *id == self.dossier.item.id),
         };
@@ -139,7 +148,9 @@ impl Watcher {
             }
             Verdict::Update => News::Behind,
             Verdict::AskLeave => News::WantsLeave,
-            Verdict::Unstarted(names) => return Err(unstarted(&sight, &names)),
+            Verdict::Unstarted(names) => {
+                return Err(unstarted(upstream.forge.kind(), &sight, &names));
+            }
         }))
     }
 
@@ -237,6 +248,8 @@ impl Watcher {
         };
         if has_moved()? {
             return Ok(Some(News::Behind));
+        } else if let Some(withdrawal) = self.dossier.withdrawal(hand, upstream)? {
+            return Ok(Some(withdrawal));
         }
         match upstream
             .forge
@@ -260,16 +273,19 @@ impl Watcher {
     }
 }
 
-fn unstarted(sight: &Sight, names: &[String]) -> anyhow::Error {
+fn unstarted(kind: Kind, sight: &Sight, names: &[String]) -> anyhow::Error {
+    let token = "Actions starts no workflow for what its own GITHUB_TOKEN pushes or opens. Give git and autoland a \
+                 personal or an app's token, and close and reopen the pull request.\nOtherwise ";
     Refusal::error(
         format!(
             "the required {} has not started on {}",
             some_of(names, 4),
             sight.standing.pull.url
         ),
-        "Actions starts no workflow for what its own GITHUB_TOKEN pushes or opens. Give git and autoland a personal \
-         or an app's token, and close and reopen the pull request.\nOtherwise see that the check runs for every pull \
-         request, whatever its paths, or stop requiring it.",
+        format!(
+            "{}see that the check runs for every push to a pull request, whatever its paths, or stop requiring it.",
+            if kind == Kind::GitHub { token } else { "" }
+        ),
     )
 }
 
