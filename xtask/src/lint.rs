@@ -15,6 +15,7 @@ export default [
 ];
 ";
 const PAGE_SCRIPTS: &str = "crates/qa/src/browser/page/*.js";
+const DASHBOARD_SCRIPTS: &str = "crates/web/assets/*.js";
 
 /// The repository's files that match `patterns`.
 fn files(patterns: &[&str]) -> Result<Vec<String>> {
@@ -49,7 +50,7 @@ pub(crate) fn run() -> Result<()> {
         "javascript-lint",
         "node_modules/.bin/eslint",
         &["--config", &config.to_string_lossy()],
-        &["*.mjs", PAGE_SCRIPTS],
+        &["*.mjs", PAGE_SCRIPTS, DASHBOARD_SCRIPTS],
     )?;
     let tsc = [
         "--noEmit",
@@ -63,5 +64,11 @@ pub(crate) fn run() -> Result<()> {
     ];
     run("javascript-lint", "node_modules/.bin/tsc", &tsc, &["*.mjs"])?;
     let tsc = ["--noEmit", "--allowJs", "--checkJs", "--strict", "--target", "es2024"];
-    run("javascript-lint", "node_modules/.bin/tsc", &tsc, &[PAGE_SCRIPTS])
+    run("javascript-lint", "node_modules/.bin/tsc", &tsc, &[PAGE_SCRIPTS])?;
+    run(
+        "javascript-lint",
+        "node_modules/.bin/tsc",
+        &tsc,
+        &[DASHBOARD_SCRIPTS, "crates/web/assets/*.d.ts"],
+    )
 }

@@ -29,6 +29,9 @@ pub struct Cli {
     /// Print JSON. A run and `log` print one event a line
     #[arg(long, global = true, display_order = 100)]
     pub(crate) json: bool,
+    /// This is the process that `--detach` started
+    #[arg(long, hide = true)]
+    pub(crate) detached: bool,
 }
 
 /// One of the user's own workflows.
@@ -52,7 +55,11 @@ impl Cli {
             let own =
                 OwnWorkflow::try_parse_from([program].into_iter().chain(words.into_iter().skip(1)));
             let own = own.unwrap_or_else(|error| refuse(&error));
-            cli = Self { command: Command::Own(name, own.args), json: cli.json || own.json };
+            cli = Self {
+                command: Command::Own(name, own.args),
+                json: cli.json || own.json,
+                detached: cli.detached,
+            };
         }
         cli
     }
@@ -151,6 +158,24 @@ pub(crate) enum Command {
     Next(WorkFileArgs),
     /// Show where a run stands
     Status(WhichRun),
+    /// Serve the dashboard on this machine, and print its address
+    Ui {
+        /// The port [default: a free one]
+        #[arg(long, value_name = "N")]
+        port: Option<u16>,
+    },
+    /// Watch a run that goes on elsewhere, to its end. Ctrl-C leaves it running
+    Attach(WhichRun),
+    /// Say nothing until the run has a question or ends, and then how it stands
+    Wait {
+        /// Give up after this long, with exit code 4
+        #[arg(long = "for", value_name = "DURATION", value_parser = parse_duration)]
+        patience: Option<Duration>,
+        #[command(flatten)]
+        which: WhichRun,
+    },
+    #[command(flatten)]
+    Steer(Steer),
     /// Carry a run on, with the flags that it had
     Resume {
         #[command(flatten)]
@@ -158,18 +183,24 @@ pub(crate) enum Command {
         #[command(flatten)]
         flags: FlagArgs,
     },
-    /// End the running engine. Nothing is lost, and what has landed is delivered
-    Stop(WhichRun),
     /// Show what has happened in a run, or to one item
     Log(LogArgs),
     /// List the questions that wait for you
     Inbox(WhichRun),
-    /// Answer a question from the inbox
-    Answer(AnswerArgs),
-    /// Give parked items fresh tries, and carry the run on
-    Retry(RetryArgs),
     /// Print a run's report as Markdown: the evidence for each item, and the cost
-    Report(WhichRun),
+    Report {
+        /// Write the dashboard's views to one file in its place [default: autoland-report.html]
+        #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "autoland-report.html")]
+        html: Option<PathBuf>,
+        #[command(flatten)]
+        which: WhichRun,
+    },
+    /// Send a trial notification by each way that is set up
+    Notify {
+        /// Send the alert that is on standard input
+        #[arg(long, hide = true)]
+        given: bool,
+    },
     /// Prove again what landed commits claim. It needs no journal and no agent
     ///
     /// Exits with 0 if all of autoland's commits in the range are proved, and with 1 if one is not
@@ -224,6 +255,85 @@ pub(crate) enum Command {
     Own(String, WorkflowArgs),
     #[command(external_subcommand)]
     Other(Vec<OsString>),
+}
+
+/// The commands that leave an order in a run's journal.
+#[derive(Debug, Subcommand)]
+pub(crate) enum Steer {
+    /// Answer a question from the inbox
+    Answer(AnswerArgs),
+    /// Let the running steps finish, and start no more. `resume` carries on
+    Pause(WhichRun),
+    /// End the running engine. Nothing is lost, and what has landed is delivered
+    Stop(WhichRun),
+    /// Give parked or skipped items fresh tries, and carry the run on
+    Retry(RetryArgs),
+    /// Leave an item unbuilt, and so also what depends on it
+    Skip {
+        /// Its id
+        item: String,
+        #[command(flatten)]
+        which: WhichRun,
+    },
+    /// Give a run one more item, and carry it on
+    Add(AddArgs),
+    /// Change a run's jobs or budgets, at once
+    #[command(group(clap::ArgGroup::new("limit").required(true).multiple(true).args(["jobs", "max_cost", "max_time"])))]
+    Tune {
+        /// Agents at once
+        #[arg(long, short, value_name = "N", value_parser = jobs)]
+        jobs: Option<usize>,
+        /// Start no agent once the run has cost this much
+        #[arg(long, value_name = "USD", value_parser = dollars)]
+        max_cost: Option<f64>,
+        /// Stop once the run has taken this long
+        #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+        max_time: Option<Duration>,
+        #[command(flatten)]
+        which: WhichRun,
+    },
+    /// Check a parked item's work out, to fix it yourself
+    Take {
+        /// Its id
+        item: String,
+        /// A new or empty folder [default: one beside the project]
+        #[arg(long)]
+        dir: Option<PathBuf>,
+        #[command(flatten)]
+        which: WhichRun,
+    },
+    /// Put what is in that checkout through the checks and the review, and carry the run on
+    HandBack {
+        /// The item's id
+        item: String,
+        #[command(flatten)]
+        onward: Onward,
+    },
+}
+
+/// For an order after which the run should go on.
+#[derive(Debug, Args)]
+pub(crate) struct Onward {
+    #[command(flatten)]
+    pub(crate) which: WhichRun,
+    /// If the run must be started for that, do so in the background
+    #[arg(long)]
+    pub(crate) detach: bool,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct AddArgs {
+    /// What to build. The first line is its title
+    #[arg(required = true)]
+    pub(crate) words: Vec<String>,
+    /// The ids of the items that it builds on
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    pub(crate) after: Vec<String>,
+    /// Something that must hold once it is done. Give it again for more
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) criterion: Vec<String>,
+    #[command(flatten)]
+    pub(crate) onward: Onward,
 }
 
 #[derive(Debug, Default, Args)]
@@ -335,10 +445,13 @@ pub(crate) struct FlagArgs {
     /// Call an item's reviewers one after the other
     #[arg(long)]
     sequential: bool,
+    /// Run in the background, where closing the terminal ends nothing
+    #[arg(long)]
+    pub(crate) detach: bool,
 }
 
 impl From<FlagArgs> for Flags {
-    fn from(FlagArgs { jobs, agent, max_cost, max_time, sequential }: FlagArgs) -> Self {
+    fn from(FlagArgs { jobs, agent, max_cost, max_time, sequential, .. }: FlagArgs) -> Self {
         Self { agent, jobs, max_cost, max_time, is_sequential: sequential, ..Self::default() }
     }
 }
@@ -383,7 +496,7 @@ pub(crate) struct RetryArgs {
     #[arg(long, value_name = "TEXT")]
     pub(crate) hint: Option<String>,
     #[command(flatten)]
-    pub(crate) which: WhichRun,
+    pub(crate) onward: Onward,
 }
 
 fn jobs(typed: &str) -> Result<usize, String> {

@@ -51,6 +51,7 @@ impl Exit {
             Some(Ending::Halted(Halt::Interrupted)) => Self::Interrupted,
             Some(Ending::Halted(
                 Halt::Stopped
+                | Halt::Paused
                 | Halt::OutOfMoney
                 | Halt::DayIsSpent
                 | Halt::OutOfTime

@@ -2,6 +2,7 @@
 
 pub mod cli;
 mod commands;
+mod dashboard;
 mod exit;
 mod ui;
 mod view;
@@ -18,7 +19,8 @@ use crate::ui::Ui;
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
     let cli = Cli::read();
-    let ui = Ui::new(cli.json);
+    let mut ui = Ui::new(cli.json);
+    ui.is_detached = cli.detached;
     let exit = machine().and_then(|machine| commands::run(&ui, machine, cli.command));
     exit.unwrap_or_else(|error| Exit::of_error(&ui, &error)).into()
 }

@@ -8,11 +8,13 @@ use serde::Serialize;
 
 pub(crate) struct Ui {
     is_json: bool,
+    /// Whether this process is to leave the terminal once it has taken its run.
+    pub(crate) is_detached: bool,
 }
 
 impl Ui {
     pub(crate) fn new(is_json: bool) -> Self {
-        Self { is_json }
+        Self { is_json, is_detached: false }
     }
 
     pub(crate) fn is_json(&self) -> bool {
@@ -27,7 +29,10 @@ impl Ui {
 
     /// Whether a person is there to type.
     pub(crate) fn can_ask(&self) -> bool {
-        !self.is_json && io::stdin().is_terminal() && io::stdout().is_terminal()
+        !self.is_json
+            && !self.is_detached
+            && io::stdin().is_terminal()
+            && io::stdout().is_terminal()
     }
 
     /// The line that a person types after `prompt`, unless it is empty.

@@ -1,6 +1,9 @@
 //! Looks at runs, and leaves orders for them, from outside their engine.
 
+use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
+
+use autoland_model::text::printable;
 
 use anyhow::{Context, Result};
 use autoland_host::git::Repo;
@@ -16,6 +19,9 @@ use autoland_steps::Spool;
 
 use crate::project::find_repo;
 use crate::{Machine, Refusal};
+
+/// How often to look for news. SQLite cannot tell another process of a new row.
+pub const POLL: std::time::Duration = std::time::Duration::from_millis(100);
 
 /// The spool of the `number`th step, from 1, of the job `id`.
 pub(crate) fn spool(folder: &RunFolder, id: JobId, number: u32) -> Spool {
@@ -44,6 +50,9 @@ pub(crate) fn find(repo: Option<&Repo>, id: Option<&str>) -> Result<RunFolder> {
 
 /// A stored run.
 pub struct StoredRun {
+    repo: Repo,
+    /// The journal's file, as it was opened.
+    inode: Option<u64>,
     folder: RunFolder,
     journal: Journal,
 }
@@ -59,8 +68,29 @@ pub struct StepFiles {
 impl StoredRun {
     /// The run `id`, or the latest, of the repository that the machine's folder is in.
     pub fn open(machine: &Machine, id: Option<&str>) -> Result<Self> {
-        let folder = find(find_repo(machine)?.as_ref(), id)?;
-        Ok(Self { journal: folder.open()?, folder })
+        let repo = find_repo(machine)?;
+        let folder = find(repo.as_ref(), id)?;
+        Ok(Self {
+            repo: repo.expect("it has a run"),
+            journal: folder.open()?,
+            inode: folder.inode(),
+            folder,
+        })
+    }
+
+    /// Its name.
+    pub fn id(&self) -> &str {
+        self.folder.id()
+    }
+
+    /// Whether it has been neither discarded nor started anew since it was opened.
+    pub fn is_current(&self) -> bool {
+        self.folder.inode() == self.inode
+    }
+
+    /// The repository that it is in.
+    pub fn repo(&self) -> &Repo {
+        &self.repo
     }
 
     /// The names of that repository's runs, the latest first.
@@ -81,7 +111,8 @@ impl StoredRun {
         self.with_orders(self.journal.replay()?)
     }
 
-    fn with_orders(&self, mut run: Run) -> Result<Run> {
+    /// `run`, as if the orders that wait for an engine had been obeyed.
+    pub fn with_orders(&self, mut run: Run) -> Result<Run> {
         let orders = self.journal.orders(run.last_order)?;
         foresee(&mut run, orders);
         Ok(run)
@@ -130,15 +161,63 @@ impl StoredRun {
             .read(after, |record| show(autoland_journal::fold(run, record.clone())?, &record))
     }
 
+    /// Hands over each event after the one numbered `after`, and returns the last one's number.
+    pub fn read(&self, after: i64, each: impl FnMut(Record) -> Result<()>) -> Result<i64> {
+        self.journal.read(after, each)
+    }
+
+    /// The row of the latest order after the row `after`, if there is one.
+    pub fn latest_order(&self, after: i64) -> Result<Option<i64>> {
+        Ok(self.journal.orders(after)?.last().map(|(row, _)| *row))
+    }
+
     /// Leaves `order`, and wakes the engine. Returns its process id, if one is at work.
     pub fn order(&self, order: &Order) -> Result<Option<u32>> {
         self.journal.leave_order(order)?;
         Ok(self.engine().inspect(|pid| autoland_host::process::wake(*pid)))
     }
 
+    /// Leaves `order`, and returns whether an engine took it before it ended.
+    pub fn order_and_wait(&self, order: &Order) -> Result<bool> {
+        self.order(order)?;
+        let row = self.latest_order(0)?;
+        for _ in 0..500 {
+            // Asked first, so that the status has all that the engine wrote.
+            let is_running = self.engine().is_some();
+            if self.journal.status()?.map(|status| status.run.last_order) >= row {
+                return Ok(true);
+            } else if !is_running {
+                return Ok(false);
+            }
+            std::thread::sleep(POLL / 10);
+        }
+        // One that is suspended, as by Ctrl-Z, takes it when it wakes.
+        Ok(true)
+    }
+
     /// Returns once no engine is at work on it.
     pub fn wait(&self) -> Result<()> {
         self.folder.wait_for_engine()
+    }
+
+    /// About the last `length` bytes of what the job `id`'s first step has done, in whole lines.
+    pub fn activity(&self, id: JobId, length: u64) -> String {
+        let read = || {
+            let mut file = std::fs::File::open(self.first_step(id).activity)?;
+            let start =
+                file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(length)))?;
+            let mut bytes = Vec::new();
+            file.take(length).read_to_end(&mut bytes)?;
+            let cut = bytes
+                .iter()
+                .position(|byte| *byte == b'\n')
+                .filter(|at| start > 0 && at + 1 < bytes.len());
+            std::io::Result::Ok(printable(&String::from_utf8_lossy(
+                &bytes[cut.map_or(0, |at| at + 1)..],
+            )))
+        };
+        // A step that has not begun, or was cleaned away, has none.
+        read().unwrap_or_default()
     }
 
     /// Where the files of the job `id`'s first step are, unless they have been cleaned away.

@@ -127,6 +127,7 @@ impl Project {
                 .flat_map(|it| &it.credentials)
                 .chain(&config.smoke.credentials)
                 .cloned()
+                .chain(config.notify.variable().map(Into::into))
                 .collect(),
             deploy,
             forge: config.forge.clone(),

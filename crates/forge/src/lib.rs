@@ -22,6 +22,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use autoland_model::ids::Oid;
 pub use autoland_model::settings::ForgeKind as Kind;
+pub use http::webhook::post as post_to_webhook;
 pub use http::{Clock, RateLimited, Unavailable};
 pub use types::*;
 
@@ -42,10 +43,14 @@ pub struct Options<'a> {
 }
 
 impl Options<'_> {
-    /// A variable, unless it is blank, as CI leaves one whose secret is not set.
     fn var(&self, name: &str) -> Option<&str> {
-        Some(self.env.get(OsStr::new(name))?.to_str()?.trim()).filter(|value| !value.is_empty())
+        var(self.env, name)
     }
+}
+
+/// A variable, unless it is blank, as CI leaves one whose secret is not set.
+fn var<'a>(env: &'a BTreeMap<OsString, OsString>, name: &str) -> Option<&'a str> {
+    Some(env.get(OsStr::new(name))?.to_str()?.trim()).filter(|value| !value.is_empty())
 }
 
 /// The forge that `options` name. This sends no request.

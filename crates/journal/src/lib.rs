@@ -74,6 +74,11 @@ impl RunFolder {
         self.journal_path().is_file()
     }
 
+    /// What tells its journal from a later one of the same name.
+    pub fn inode(&self) -> Option<u64> {
+        self.journal_path().metadata().ok().map(|meta| std::os::unix::fs::MetadataExt::ino(&meta))
+    }
+
     /// The folder that holds each step's own.
     pub fn steps(&self) -> PathBuf {
         self.folder.join("steps")

@@ -43,6 +43,7 @@ pub struct Config {
     pub qa: QaTable,
     pub forge: ForgeSettings,
     pub watch: WatchTable,
+    pub notify: crate::alert::NotifySettings,
     pub deploy: Option<Spanned<DeployTable>>,
     pub smoke: SmokeSettings,
     pub inputs: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, serde_json::Value>>,
@@ -338,6 +339,7 @@ impl Config {
                 deploy.get_ref().fault(&self.smoke).map(|fault| Problem::new(fault, deploy.span())),
             );
         }
+        problems.extend(self.notify.problem());
         if let Some(app) = &self.app {
             problems.extend(app.get_ref().fault().map(|fault| Problem::new(fault, app.span())));
         }

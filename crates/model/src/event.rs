@@ -40,6 +40,18 @@ pub enum Event {
     SessionStarted(Box<Session>),
     /// The run takes on no new work in this session.
     Halted { halt: Halt },
+    /// It takes on work again, since a person has lifted what halted it.
+    Unhalted,
+    /// A person has changed these limits.
+    Tuned(Tuning),
+    /// A person has added this item, which no work file lists.
+    Added { item: String },
+    /// A person does not want this item built.
+    Skipped { item: String },
+    /// A person has this item's work in a checkout, in this folder.
+    CheckedOut { item: String, folder: String },
+    /// This commit is a person's version of this item's work.
+    HandedBack { item: String, commit: Oid },
     /// The engine let the run go.
     SessionEnded { ending: Ending },
     /// The order in this row of the journal has been dealt with.
@@ -259,6 +271,8 @@ pub enum Halt {
     Interrupted,
     /// `autoland stop`.
     Stopped,
+    /// `autoland pause`.
+    Paused,
     /// A person chose `abort`.
     Aborted,
     /// The money is spent.
@@ -289,7 +303,11 @@ impl Halt {
     pub fn cancels_steps(&self) -> bool {
         !matches!(
             self,
-            Self::OutOfMoney | Self::DayIsSpent | Self::Capped { .. } | Self::AgentUnusable { .. }
+            Self::Paused
+                | Self::OutOfMoney
+                | Self::DayIsSpent
+                | Self::Capped { .. }
+                | Self::AgentUnusable { .. }
         )
     }
 }
@@ -309,7 +327,7 @@ pub enum Ending {
 }
 
 /// What another process asks of a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "order", rename_all = "kebab-case")]
 pub enum Order {
     /// End the session.
@@ -318,4 +336,36 @@ pub enum Order {
     Answer { question: usize, answer: Answer },
     /// Give a parked item fresh tries.
     Retry { item: String, hint: String },
+    /// Let running steps finish, and start no agent.
+    Pause,
+    /// Take back a pause whose steps are still finishing.
+    Resume,
+    /// Set an item aside.
+    Skip { item: String },
+    /// Build this item too.
+    Add { item: Box<ItemSpec> },
+    /// Change limits.
+    Tune(Tuning),
+    /// Note where a person has checked out a parked item's work.
+    Take { item: String, folder: String },
+    /// Put a person's version of that work through the pipeline.
+    HandBack { item: String, commit: Oid },
+}
+
+impl Order {
+    /// Whether it means something only to the engine that was running when it was given.
+    pub fn is_fleeting(&self) -> bool {
+        matches!(self, Self::Stop | Self::Pause | Self::Resume)
+    }
+}
+
+/// New limits for a run. Those that are `None` stay.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tuning {
+    /// Agents at once.
+    pub jobs: Option<usize>,
+    /// US dollars for the whole run.
+    pub max_cost: Option<f64>,
+    /// Running time for the whole run.
+    pub max_time: Option<std::time::Duration>,
 }

@@ -32,6 +32,8 @@ pub enum Job {
     Examine { owner: Owner },
     /// Bring a task up to the tip.
     Refresh { owner: Owner },
+    /// Make a person's version of an item's work its draft.
+    Import { owner: Owner },
     /// Merge these tasks into a batch on top of `onto`.
     Merge { owners: Vec<Owner>, onto: Oid },
     /// Run the checks on a batch whose turn has not come, so that the results are there by then.
@@ -138,6 +140,7 @@ impl Job {
             | Self::Verify { owner, .. }
             | Self::Examine { owner }
             | Self::Chore { owner, .. }
+            | Self::Import { owner }
             | Self::Refresh { owner } => Some(owner),
             _ => None,
         }
@@ -157,6 +160,7 @@ impl Job {
             Self::Chore { chore, .. } => matches!(chore, Chore::Offer | Chore::Adopt),
             Self::Agent(_)
             | Self::Refresh { .. }
+            | Self::Import { .. }
             | Self::Land
             | Self::Deliver
             | Self::Release { .. } => false,
@@ -207,6 +211,8 @@ pub enum Outcome {
     Examined(Examined),
     /// A task's draft is on the tip, unless that would have brought conflicts.
     Refreshed(Option<Draft>),
+    /// A person's work was taken apart into tests and source, or breaks a rule.
+    Imported(Result<(Draft, Footprint), Rejection>),
     /// A merge ended.
     Merged(Merged),
     /// Results are ready for the job that will want them.

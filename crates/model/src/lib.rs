@@ -5,6 +5,7 @@
 //! [`job::Job`]s that they name.
 
 pub mod agent;
+pub mod alert;
 pub mod answer;
 pub mod board;
 pub mod check;

@@ -158,7 +158,8 @@ impl Row {
             pull: submission.and_then(|it| Some(it.berth.pull.as_ref()?.url.clone())),
             aside: submission
                 .filter(|_| matches!(task.phase, Phase::Awaiting | Phase::Skipped))
-                .map(|it| it.reason.clone()),
+                .map(|it| it.reason.clone())
+                .or((task.phase == Phase::Skipped).then(|| "you skipped it".into())),
             notes: match task.phase {
                 Phase::Landed => task.marks().iter().map(|it| format!("reviewed: {it}")).collect(),
                 _ => {

@@ -55,7 +55,7 @@ pub enum Phase {
     Sort,
     /// Its pull request is green, and waits for people.
     Awaiting,
-    /// It is another engine's or a person's, or an earlier run gave it up.
+    /// A person has skipped it. On a forge: it is someone else's, or an earlier run gave it up.
     Skipped,
     /// It waits for a person's answer.
     Blocked,
@@ -243,6 +243,10 @@ pub struct Task {
     pub failures_seen: usize,
     /// What people have told it.
     pub hints: Vec<String>,
+    /// The folder in which a person has its work.
+    pub checkout: Option<String>,
+    /// That person's version of it, until the engine has taken that in.
+    pub handed: Option<Oid>,
     /// Whether it has failed twice in just the same way.
     pub is_stuck: bool,
     /// The subject that the agent gave its commit, in place of the item's title.

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use crate::agent::Spend;
 use crate::event::{Event, Record};
-use crate::graph::ItemSpec;
+use crate::graph::{ItemSpec, chain_lengths};
 use crate::ids::{Millis, Owner};
 use crate::job::{Job, Step};
 use crate::run::Run;
@@ -181,6 +181,46 @@ impl Timesheet {
         path
     }
 
+    /// The longest chain of the items that have not landed, or once all have, the critical path.
+    pub fn path_ahead<'a>(&self, run: &'a Run) -> Vec<&'a Item> {
+        let ahead: Vec<_> =
+            run.board.items().iter().filter(|it| it.task.landed.is_none()).collect();
+        let chains = chain_lengths(&ahead.iter().map(|item| &item.spec).collect::<Vec<_>>());
+        let mut dependents = HashMap::<&str, Vec<usize>>::new();
+        for (at, item) in ahead.iter().enumerate() {
+            item.spec.depends_on.iter().for_each(|id| dependents.entry(id).or_default().push(at));
+        }
+        let longest = |all: &mut dyn Iterator<Item = usize>| {
+            all.min_by_key(|at| std::cmp::Reverse(chains[*at]))
+        };
+        let next = |at: &usize| longest(&mut dependents.get(&*ahead[*at].spec.id)?.iter().copied());
+        let path: Vec<_> = std::iter::successors(longest(&mut (0..ahead.len())), next)
+            .map(|at| ahead[at])
+            .collect();
+        if path.is_empty() { self.critical_path(run) } else { path }
+    }
+
+    /// A guess at how long the items that can still land will take, from those that have.
+    pub fn time_left(&self, run: &Run) -> Option<Millis> {
+        let landed = run.board.items().iter().filter(|item| item.task.phase == Phase::Landed);
+        let (past, ahead) = (self.of(landed), still_to_land(run));
+        let mean = |time: Millis| {
+            time.checked_div(run.board.landed() as Millis).filter(|_| !ahead.is_empty())
+        };
+        let (each, agents) =
+            (mean(past.agents + past.checks + past.waiting_for_checks)?, mean(past.agents)?);
+        let chains = chain_lengths(&ahead.iter().map(|item| &item.spec).collect::<Vec<_>>());
+        let in_turn = if ahead.iter().all(|it| it.spec.turn.is_some()) {
+            ahead.len()
+        } else {
+            chains.into_iter().max()?
+        };
+        Some(
+            (each * in_turn as Millis)
+                .max(agents * ahead.len() as Millis / run.settings().jobs as Millis),
+        )
+    }
+
     /// Whether more slots of either kind would have helped, by the times that were seen.
     pub fn remedy(&self, run: &Run) -> Remedy {
         let (items, path) = (run.board.items(), self.critical_path(run));
@@ -202,6 +242,23 @@ impl Timesheet {
             Remedy::Nothing
         }
     }
+}
+
+/// The items that have not landed, less those that are set aside and all that builds on them.
+fn still_to_land(run: &Run) -> Vec<&Item> {
+    let unlanded = || run.board.items().iter().filter(|item| item.task.phase != Phase::Landed);
+    let mut dependents = HashMap::<&str, Vec<&str>>::new();
+    for Item { spec, .. } in unlanded() {
+        spec.depends_on.iter().for_each(|id| dependents.entry(id).or_default().push(&spec.id));
+    }
+    let mut to_visit: Vec<&str> =
+        unlanded().filter(|it| it.task.phase.is_aside()).map(|it| &*it.spec.id).collect();
+    let mut held = std::collections::HashSet::new();
+    while let Some(id) = to_visit.pop() {
+        held.insert(id);
+        to_visit.extend(dependents.remove(id).unwrap_or_default());
+    }
+    unlanded().filter(|item| !held.contains(&*item.spec.id)).collect()
 }
 
 fn kind(step: &Step) -> &'static str {

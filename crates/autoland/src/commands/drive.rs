@@ -48,8 +48,12 @@ pub(super) fn workflow_with(
     let WorkflowArgs { goal, issue, file, flags, branch, from_stage, stage, set, fresh, dry_run } =
         args;
     let (goal, set) = ((!goal.is_empty()).then(|| goal.join(" ")), set.into_iter().collect());
+    let (detaches, is_single_step) = (flags.detach && !dry_run, stage.is_some());
+    if detaches && !ui.is_detached {
+        return detach(&project.machine, std::env::args_os().skip(1));
+    }
     let (flags, from) = (Flags { choice: Some(file.choice()), ..flags.into() }, file.from);
-    let (is_single_step, from_stage) = (stage.is_some(), stage.or(from_stage));
+    let from_stage = stage.or(from_stage);
     let plan = project.plan(Request {
         goal,
         issue,
@@ -76,10 +80,47 @@ pub(super) fn workflow_with(
     Ok(Exit::Done)
 }
 
-pub(super) fn resume(ui: &Ui, machine: Machine, id: Option<&str>, flags: Flags) -> Result<Exit> {
+pub(super) fn resume(
+    ui: &Ui,
+    machine: Machine,
+    id: Option<&str>,
+    detaches: bool,
+    flags: Flags,
+) -> Result<Exit> {
+    let stored = StoredRun::open(&machine, id)?;
+    if stored.engine().is_some() && stored.state()?.refusal(&Order::Resume).is_none() {
+        if flags != Flags::default() {
+            return Err(Refusal::error(
+                "its steps are still finishing, so it takes no flags",
+                "`autoland tune` changes jobs and budgets",
+            ));
+        }
+        // Its engine may end before it hears of this, and then a new one starts.
+        if stored.order_and_wait(&Order::Resume)? {
+            ui.json(&serde_json::json!({ "run": stored.id(), "running": true }));
+            ui.say("It goes on. `autoland attach` shows it.");
+            return Ok(Exit::Done);
+        }
+    }
+    if detaches && !ui.is_detached {
+        return detach(&machine, std::env::args_os().skip(1));
+    }
     let mut project = Project::open(machine)?;
     let plan = project.plan_resume(id, flags)?;
     drive(ui, &mut project, plan, &|question| ask(ui, question))
+}
+
+/// Has another process do what `args` say, and returns once that has taken its run or failed to.
+pub(super) fn detach(
+    machine: &Machine,
+    args: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>,
+) -> Result<Exit> {
+    let mut command = std::process::Command::new(&machine.program);
+    command.arg("--detached").args(args);
+    match autoland_host::process::start_detached(command)? {
+        None => Ok(Exit::Done),
+        Some(ended) => std::process::exit(ended.code().unwrap_or(Exit::NotLanded as i32)),
+    }
 }
 
 fn ask(ui: &Ui, question: &Question) -> Option<Answer> {
@@ -135,8 +176,15 @@ fn drive(ui: &Ui, project: &mut Project, mut plan: Plan, respond: Respondent) ->
     });
 
     ui.say(&view::plan::text(&plan, false));
+    if ui.is_detached {
+        ui.json(&serde_json::json!({ "run": plan.id, "running": true, "pid": std::process::id() }));
+        ui.say("It runs in the background. `autoland attach` or `autoland ui` shows it, and `autoland stop` ends it.");
+        autoland_host::process::let_go()?;
+    }
     loop {
-        let run = engine.drive(&Display::new(ui))?;
+        let notifier = super::notify::Notifier::new(project, Display::new(ui));
+        let run = engine.drive(&notifier)?;
+        notifier.finish(ui);
         ui.say("");
         let is_asking = plan.workflows[&plan.workflow].interactive
             && run.sitting.ending == Some(Ending::Waiting);
@@ -153,7 +201,7 @@ fn drive(ui: &Ui, project: &mut Project, mut plan: Plan, respond: Respondent) ->
     }
 }
 
-fn conclude(ui: &Ui, run: &Run) -> Exit {
+pub(super) fn conclude(ui: &Ui, run: &Run) -> Exit {
     let status = Status::of(run);
     if ui.is_json() {
         let mut summary = view::json::status(&status, None);

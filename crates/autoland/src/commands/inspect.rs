@@ -1,4 +1,4 @@
-//! `status`, `inbox` and `report`.
+//! `status`, `inbox`, `report` and `ui`.
 
 use anyhow::Result;
 use autoland_engine::Machine;
@@ -62,5 +62,33 @@ pub(super) fn report(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exi
         true => ui.json(&view::json::status(&Status::of(&run), engine).with_evidence(&run, &sheet)),
         false => ui.say(&view::report::text(&run, &sheet, engine.is_some())),
     };
+    Ok(Exit::Done)
+}
+
+pub(super) fn html(
+    ui: &Ui,
+    machine: &Machine,
+    which: &WhichRun,
+    file: &std::path::Path,
+) -> Result<Exit> {
+    let (stored, path) = (StoredRun::open(machine, which.run.as_deref())?, machine.cwd.join(file));
+    fs_err::write(&path, crate::dashboard::report(stored)?)
+        .map_err(|error| autoland_engine::Refusal::error(error.to_string(), ""))?;
+    ui.json(&json!({ "file": path.to_string_lossy() }));
+    ui.say(&format!("Wrote {}", one_line(&file.to_string_lossy(), 400)));
+    Ok(Exit::Done)
+}
+
+pub(super) fn serve(ui: &Ui, machine: Machine, port: Option<u16>) -> Result<Exit> {
+    let refusal = |error| {
+        autoland_engine::Refusal::error(
+            format!("cannot listen: {error}"),
+            "leave `--port` out, to get a free one",
+        )
+    };
+    let server = autoland_web::Server::bind(port.unwrap_or(0)).map_err(refusal)?;
+    ui.json(&json!({ "address": server.address() }));
+    ui.say(&format!("The dashboard is at {}\nWhoever has that address can steer your runs. Ctrl-C closes it, and ends no run.", server.address()));
+    server.serve(crate::dashboard::Dashboard::new(machine))?;
     Ok(Exit::Done)
 }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::time::Duration;
 
 use anyhow::Result;
-use autoland_engine::runs::StoredRun;
+use autoland_engine::runs::{POLL, StoredRun};
 use autoland_engine::{Machine, Refusal};
 use autoland_model::event::{Event, Record};
 use autoland_model::ids::JobId;
@@ -20,8 +19,6 @@ use crate::exit::Exit;
 use crate::ui::Ui;
 use crate::view::{indented, lines};
 
-/// SQLite cannot tell another process of a new row.
-const POLL: Duration = Duration::from_millis(100);
 const INDENT: usize = 10;
 
 pub(super) fn log(ui: &Ui, machine: &Machine, args: &LogArgs) -> Result<Exit> {

@@ -1,5 +1,6 @@
 //! One module for each command, or for a few that belong together.
 
+mod attach;
 mod demo;
 mod doctor;
 mod drive;
@@ -9,6 +10,7 @@ mod housekeeping;
 mod inspect;
 mod layers;
 mod log;
+mod notify;
 mod orders;
 mod set_up;
 mod use_app;
@@ -68,15 +70,18 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
         Command::Graph { file, dot, mermaid } => graph::graph(ui, &machine, &file, dot, mermaid),
         Command::Next(file) => graph::next(ui, &machine, &file),
         Command::Resume { which, flags } => {
-            drive::resume(ui, machine, which.run.as_deref(), flags.into())
+            drive::resume(ui, machine, which.run.as_deref(), flags.detach, flags.into())
         }
+        Command::Ui { port } => inspect::serve(ui, machine, port),
+        Command::Attach(which) => attach::attach(ui, &machine, &which),
+        Command::Wait { patience, which } => attach::wait(ui, &machine, &which, patience),
+        Command::Notify { given } => notify::notify(ui, &Project::open(machine)?, given),
         Command::Status(which) => inspect::status(ui, &machine, &which),
         Command::Inbox(which) => inspect::inbox(ui, &machine, &which),
-        Command::Report(which) => inspect::report(ui, &machine, &which),
+        Command::Report { html: Some(file), which } => inspect::html(ui, &machine, &which, &file),
+        Command::Report { html: None, which } => inspect::report(ui, &machine, &which),
         Command::Log(args) => log::log(ui, &machine, &args),
-        Command::Stop(which) => orders::stop(ui, &machine, &which),
-        Command::Answer(args) => orders::answer(ui, &machine, args),
-        Command::Retry(args) => orders::retry(ui, machine, args),
+        Command::Steer(steer) => orders::steer(ui, machine, steer),
         Command::Verify { range, settings } => {
             verify::verify(ui, machine, range.as_deref(), settings.as_deref())
         }

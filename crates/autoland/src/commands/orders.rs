@@ -1,22 +1,119 @@
-//! `stop`, `answer` and `retry`: orders that go to a run through its journal.
+//! The commands that steer a run, each by an order in its journal.
 
 use anyhow::Result;
 use autoland_engine::runs::StoredRun;
 use autoland_engine::{Machine, Refusal};
-use autoland_model::event::Order;
+use autoland_model::event::{Order, Tuning};
 use autoland_model::flow::Asker;
+use autoland_model::graph::ItemSpec;
+use autoland_model::run::Run;
 use autoland_model::settings::Flags;
 use autoland_model::task::Phase;
-use autoland_model::text::count;
+use autoland_model::text::{count, one_line, printable, shell_word};
 use serde_json::json;
 
 use super::drive;
-use crate::cli::{AnswerArgs, RetryArgs, WhichRun};
+use crate::cli::{AddArgs, AnswerArgs, Onward, RetryArgs, Steer, WhichRun};
 use crate::exit::Exit;
 use crate::ui::Ui;
 
+pub(super) fn steer(ui: &Ui, machine: Machine, steer: Steer) -> Result<Exit> {
+    let open = |which: &WhichRun| StoredRun::open(&machine, which.run.as_deref());
+    match steer {
+        Steer::Answer(args) => answer(ui, &machine, args),
+        Steer::Stop(which) => stop(ui, &machine, &which),
+        Steer::Pause(which) => pause(ui, &open(&which)?),
+        Steer::Retry(args) => retry(ui, &machine, args),
+        Steer::Add(args) => add(ui, &machine, args),
+        Steer::Skip { item, which } => {
+            let said = format!("Skipped. `autoland retry {}` takes that back.", shell_word(&item));
+            leave(&open(&which)?, &[Order::Skip { item }]).map(|is_taken| tell(ui, &said, is_taken))
+        }
+        Steer::Tune { jobs, max_cost, max_time, which } => {
+            let is_taken =
+                leave(&open(&which)?, &[Order::Tune(Tuning { jobs, max_cost, max_time })])?;
+            Ok(tell(
+                ui,
+                if is_taken {
+                    "Changed."
+                } else {
+                    "Changed. `autoland resume` carries on with that."
+                },
+                is_taken,
+            ))
+        }
+        Steer::Take { item, dir, which } => {
+            let folder = open(&which)?.take(&item, dir.map(|dir| machine.cwd.join(dir)))?;
+            let folder = folder.to_string_lossy();
+            ui.json(&json!({ "folder": folder, "said": format!("Its work is in {folder}.") }));
+            ui.say(&format!(
+                "Its work is in {}. Edit it there; you need not commit.\n`autoland hand-back {}` then has it checked and reviewed.",
+                shell_word(&folder), shell_word(&item)
+            ));
+            Ok(Exit::Done)
+        }
+        Steer::HandBack { item, onward } => {
+            let stored = open(&onward.which)?;
+            let (order, folder) = stored.handing_back(&item)?;
+            let said = format!(
+                "Handed back. Once it has landed, `git worktree remove --force {}` tidies up.",
+                shell_word(&folder)
+            );
+            carry_on(ui, &machine, &stored, &onward, &[order], &said)
+        }
+    }
+}
+
+/// Leaves `orders`, unless one cannot be obeyed. Returns whether an engine has taken them.
+fn leave(stored: &StoredRun, orders: &[Order]) -> Result<bool> {
+    let run = stored.state()?;
+    if let Some(message) = orders.iter().find_map(|order| run.refusal(order)) {
+        return Err(Refusal::error(message, "`autoland status` lists the items"));
+    }
+    let (last, earlier) = orders.split_last().expect("BUG: there is no order");
+    earlier.iter().try_for_each(|order| stored.order(order).map(drop))?;
+    stored.order_and_wait(last)
+}
+
+fn tell(ui: &Ui, said: &str, is_running: bool) -> Exit {
+    ui.json(&json!({ "said": said, "running": is_running }));
+    ui.say(said);
+    Exit::Done
+}
+
+/// Leaves `orders`, and starts an engine if none takes them.
+fn carry_on(
+    ui: &Ui,
+    machine: &Machine,
+    stored: &StoredRun,
+    onward: &Onward,
+    orders: &[Order],
+    said: &str,
+) -> Result<Exit> {
+    if leave(stored, orders)? {
+        return Ok(tell(ui, said, true));
+    }
+    ui.say(said);
+    match onward.detach {
+        true => drive::detach(
+            machine,
+            ["resume", "--run", stored.id()].into_iter().chain(ui.is_json().then_some("--json")),
+        ),
+        false => drive::resume(ui, machine.clone(), Some(stored.id()), false, Flags::default()),
+    }
+}
+
+fn pause(ui: &Ui, stored: &StoredRun) -> Result<Exit> {
+    Ok(match stored.engine().is_some() && stored.order_and_wait(&Order::Pause)? {
+        true => {
+            tell(ui, "Pausing: the running steps finish first. `autoland resume` carries on.", true)
+        }
+        false => tell(ui, "It is not running.", false),
+    })
+}
+
 /// With no run named, it stops every engine in the repository.
-pub(super) fn stop(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit> {
+fn stop(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit> {
     let names =
         which.run.clone().map_or_else(|| StoredRun::running(machine), |name| Ok(vec![name]))?;
     let mut stopped = Vec::new();
@@ -35,7 +132,7 @@ pub(super) fn stop(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit>
     Ok(Exit::Done)
 }
 
-pub(super) fn answer(ui: &Ui, machine: &Machine, args: AnswerArgs) -> Result<Exit> {
+fn answer(ui: &Ui, machine: &Machine, args: AnswerArgs) -> Result<Exit> {
     let stored = StoredRun::open(machine, args.which.run.as_deref())?;
     let run = stored.state()?;
     let by_number = run.inbox().find(|question| question.id.to_string() == args.question);
@@ -51,11 +148,11 @@ pub(super) fn answer(ui: &Ui, machine: &Machine, args: AnswerArgs) -> Result<Exi
         .accept(&typed, &args.note.unwrap_or_default())
         .map_err(|hint| Refusal::error(format!("`{typed}` does not answer it"), hint))?;
     let is_about_pictures = matches!(question.asker, Asker::Pictures(..));
-    let engine = stored.order(&Order::Answer { question: question.id, answer })?;
-    ui.json(&json!({ "answered": question.id, "running": engine.is_some() }));
-    ui.say(match engine {
-        None if question.blocking => "Answered. `autoland resume` carries on.",
-        None if is_about_pictures => {
+    let is_taken = stored.order_and_wait(&Order::Answer { question: question.id, answer })?;
+    ui.json(&json!({ "answered": question.id, "running": is_taken }));
+    ui.say(match is_taken {
+        false if question.blocking => "Answered. `autoland resume` carries on.",
+        false if is_about_pictures => {
             "Answered. `autoland resume` commits that, with any others that you answer first."
         }
         _ => "Answered.",
@@ -63,29 +160,54 @@ pub(super) fn answer(ui: &Ui, machine: &Machine, args: AnswerArgs) -> Result<Exi
     Ok(Exit::Done)
 }
 
-pub(super) fn retry(
+fn retry(
     ui: &Ui,
-    machine: Machine,
-    RetryArgs { mut items, hint, which }: RetryArgs,
+    machine: &Machine,
+    RetryArgs { mut items, hint, onward }: RetryArgs,
 ) -> Result<Exit> {
-    let stored = StoredRun::open(&machine, which.run.as_deref())?;
-    let run = stored.state()?;
+    let stored = StoredRun::open(machine, onward.which.run.as_deref())?;
     if items.is_empty() {
-        let parked = run.board.items().iter().filter(|item| item.task.phase == Phase::Parked);
-        items = parked.map(|item| item.spec.id.clone()).collect();
+        items = parked(&stored.state()?);
     }
-    let refusal = items.iter().find_map(|id| run.cannot_retry(id));
-    if let Some(message) = refusal.or(items.is_empty().then(|| "no item is parked".to_owned())) {
-        return Err(Refusal::error(message, "`autoland status` lists the items"));
+    if items.is_empty() {
+        return Err(Refusal::error("no item is parked", "`autoland status` lists the items"));
     }
-    let mut engine = None;
-    for item in items.iter().cloned() {
-        engine = stored.order(&Order::Retry { item, hint: hint.clone().unwrap_or_default() })?;
-    }
-    if engine.is_none() {
-        return drive::resume(ui, machine, Some(&run.charter.id), Flags::default());
-    }
-    ui.json(&json!({ "retried": items }));
-    ui.say(&format!("The running engine takes up {} again.", count(items.len(), "item")));
-    Ok(Exit::Done)
+    let said = format!("Trying {} again.", count(items.len(), "item"));
+    let orders =
+        items.into_iter().map(|item| Order::Retry { item, hint: hint.clone().unwrap_or_default() });
+    carry_on(ui, machine, &stored, &onward, &orders.collect::<Vec<_>>(), &said)
+}
+
+fn parked(run: &Run) -> Vec<String> {
+    let items = run.board.items().iter().filter(|item| item.task.phase == Phase::Parked);
+    items.map(|item| item.spec.id.clone()).filter(|id| !run.skipped.contains(id)).collect()
+}
+
+fn add(
+    ui: &Ui,
+    machine: &Machine,
+    AddArgs { words, after, criterion, onward }: AddArgs,
+) -> Result<Exit> {
+    let (stored, text) =
+        (StoredRun::open(machine, onward.which.run.as_deref())?, printable(&words.join(" ")));
+    let (first, rest) = text.trim().split_once('\n').unwrap_or((text.trim(), ""));
+    let title = one_line(first, 120);
+    let item = ItemSpec {
+        id: stored.state()?.free_id(&title),
+        description: if title == first { rest } else { &text }.trim().to_owned(),
+        criteria: criterion
+            .iter()
+            .map(|it| printable(it.trim()))
+            .filter(|it| !it.is_empty())
+            .collect(),
+        depends_on: after
+            .iter()
+            .map(|id| id.trim().to_owned())
+            .filter(|id| !id.is_empty())
+            .collect(),
+        title,
+        ..ItemSpec::default()
+    };
+    let said = format!("Added `{}`.", item.id);
+    carry_on(ui, machine, &stored, &onward, &[Order::Add { item: Box::new(item) }], &said)
 }

@@ -42,11 +42,11 @@ pub(crate) struct Line {
     /// The item or stage that it is about, or nothing for the run itself.
     pub(crate) subject: String,
     pub(crate) tone: Tone,
-    label: String,
-    text: String,
+    pub(crate) label: String,
+    pub(crate) text: String,
     /// What `autoland log ITEM` shows below it.
     pub(crate) detail: String,
-    at: i64,
+    pub(crate) at: i64,
     width: usize,
 }
 
@@ -315,6 +315,16 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             let [step, artifact, next] = [step, artifact, next].map(|text| one_line(text, 240));
             make("", Tone::Notice, "", format!("Step: {step}\nArtifact: {artifact}\nNext: {next}"))
         }
+        Event::Unhalted => make("", Tone::Plain, "goes on", String::new()),
+        Event::Tuned(_) => {
+            make("", Tone::Plain, "limits", super::plan::limits(run.settings()).join("; "))
+        }
+        Event::Added { item } => make(item, Tone::Plain, "added", "by you".into()),
+        Event::Skipped { item } => make(item, Tone::Plain, "skipped", "by you".into()),
+        Event::CheckedOut { item, folder } => {
+            make(item, Tone::Plain, "taken", format!("its work is in {folder}"))
+        }
+        Event::HandedBack { item, .. } => make(item, Tone::Plain, "handed", "back by you".into()),
         Event::Answered { question, answer } => {
             make("", Tone::Plain, "answer", format!("{question}: {}", answer.text))
         }
@@ -350,6 +360,7 @@ pub(crate) fn halt_reason(halt: &Halt) -> String {
     match halt {
         Halt::Interrupted => "interrupted".into(),
         Halt::Stopped => "stopped with `autoland stop`".into(),
+        Halt::Paused => "paused".into(),
         Halt::Aborted => "aborted".into(),
         Halt::OutOfMoney => "the budget is spent".into(),
         Halt::DayIsSpent => "the budget for today is spent".into(),

@@ -1,5 +1,6 @@
 //! Turns runs and events into text. Whatever came from a file or an agent is made printable here.
 
+pub(crate) mod alerts;
 pub(crate) mod backlog;
 pub(crate) mod diagram;
 pub(crate) mod graph;

@@ -194,7 +194,7 @@ fn deploy(plan: &Plan) -> Vec<String> {
     vec![line]
 }
 
-fn limits(settings: &Settings) -> Vec<String> {
+pub(super) fn limits(settings: &Settings) -> Vec<String> {
     let time = |duration| humantime::format_duration(duration).to_string();
     let money = settings.max_cost.map_or("no cost limit".to_owned(), |usd| format!("${usd:.2}"));
     let money =

@@ -31,20 +31,21 @@ pub(crate) fn state(run: &Overview, is_running: bool) -> &'static str {
         }
         Some(Ending::Incomplete) if run.workflow_end.is_some() => "incomplete",
         None | Some(Ending::Halted(Halt::Interrupted)) => "interrupted",
+        Some(Ending::Halted(Halt::Paused)) => "paused",
         Some(_) => "stopped",
     }
 }
 
 /// The ids of the items that have not landed.
-pub(super) struct Unlanded<'a>(HashSet<&'a str>);
+pub(crate) struct Unlanded<'a>(HashSet<&'a str>);
 
 impl<'a> Unlanded<'a> {
-    pub(super) fn among(items: &'a [Row]) -> Self {
+    pub(crate) fn among(items: &'a [Row]) -> Self {
         Self(items.iter().filter(|item| item.phase() != Phase::Landed).map(|it| &*it.id).collect())
     }
 
     /// Why `item` has not landed, where its phase does not say it all.
-    pub(super) fn reason(&self, item: &Row) -> Option<String> {
+    pub(crate) fn reason(&self, item: &Row) -> Option<String> {
         match item.phase() {
             Phase::Blocked => Some("waits for your answer".into()),
             Phase::Waiting => {
@@ -57,11 +58,11 @@ impl<'a> Unlanded<'a> {
     }
 }
 
-/// `engine` is the process at work on the run, if it is not this one.
-pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option<u32>) -> String {
+/// What has landed, in one line.
+pub(crate) fn outcome(Status { run, items: rows }: &Status) -> String {
     let landed = rows.iter().filter(|item| item.phase() == Phase::Landed).count();
     let (all, place) = (rows.len(), run.place());
-    let outcome = match (landed, all) {
+    match (landed, all) {
         (_, 0) if run.is_complete && run.work_file.is_some() => {
             "Nothing to build: every item is done already, or held back".into()
         }
@@ -72,7 +73,12 @@ pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option
         (0, 0) => "Nothing landed".to_owned(),
         _ if landed == all => format!("Landed {} on {place}", count(all, "item")),
         _ => format!("Landed {landed} of {} on {place}", count(all, "item")),
-    };
+    }
+}
+
+/// `engine` is the process at work on the run, if it is not this one.
+pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option<u32>) -> String {
+    let outcome = outcome(status);
     let outcome =
         if run.is_complete { style(outcome).green().bold() } else { style(outcome).bold() };
     let mut parts = vec![format!(
@@ -155,7 +161,8 @@ fn items(items: &[Row]) -> String {
     rows.join("\n")
 }
 
-fn trouble(Status { run, items }: &Status, engine: Option<u32>) -> String {
+/// Why it does not go on, or is not delivered.
+pub(crate) fn trouble(Status { run, items }: &Status, engine: Option<u32>) -> String {
     let mut lines = Vec::new();
     match (engine, &run.ending) {
         (Some(pid), _) => lines.push(format!("It is running, as process {pid}.")),
@@ -217,7 +224,7 @@ fn next_steps(Status { run, items }: &Status, engine: Option<u32>) -> Vec<(Strin
         .map(|question| (answer_command(question), "answer it"))
         .collect();
     if engine.is_some() {
-        steps.push(("autoland log --follow".into(), "watch it"));
+        steps.push(("autoland attach".into(), "watch it"));
         steps.push(("autoland stop".into(), "end it; nothing is lost"));
         return steps;
     }
@@ -229,6 +236,7 @@ fn next_steps(Status { run, items }: &Status, engine: Option<u32>) -> Vec<(Strin
         steps.push((format!("autoland log {id}"), "see what went wrong"));
         if run.stages.contains(&parked.stage) {
             steps.push((format!("autoland retry {id} --hint \"...\""), "give it fresh tries"));
+            steps.push((format!("autoland take {id}"), "fix it yourself"));
         }
     } else if let Some(Err(_)) = run.workflow_end {
         steps.push(("autoland log".into(), "see what went wrong"));

@@ -119,6 +119,22 @@ fn a_tester_can_neither_read_the_tests_nor_touch_the_recording() {
     assert_eq!(["seen", "forged"].map(|note| scene.notes().join(note).exists()), [true, false]);
 }
 
+/// Its latest run waits for the sign-off of a picture that differs from its golden image.
+pub(crate) fn with_a_changed_picture() -> Scene {
+    let scene = greeter(TERMINAL);
+    try_with(
+        &scene,
+        &format!("qa*) {FLOW} && ./qa screenshot hello --expect Hi; {SOAK}; {NOTHING} ;;"),
+    )
+    .exits(0);
+    scene.run(&["answer", "1", "accept"]).exits(0);
+    scene.run(&["resume"]).exits(0);
+    scene.write("src/app", "echo \"Hello, $1!!! GOOD TO SEE YOU\"\n");
+    scene.commit("Shout");
+    scene.run(&["replay"]).exits(0);
+    scene
+}
+
 #[test]
 fn a_new_golden_image_waits_for_a_person_and_then_decides_alone() {
     let scene = greeter(TERMINAL);

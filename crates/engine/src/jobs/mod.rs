@@ -15,6 +15,7 @@ mod edits;
 mod examine;
 mod focus;
 mod hooks;
+mod import;
 mod landed;
 mod merge;
 mod pull;
@@ -90,6 +91,7 @@ pub(crate) fn prepare(
         Job::Verify { owner, extent } => verify::prepare(run, owner, *extent),
         Job::Examine { owner } => examine::prepare(run, owner),
         Job::Refresh { owner } => merge::prepare_refresh(run, owner),
+        Job::Import { owner } => import::prepare(run, owner),
         Job::Merge { owners, onto } => merge::prepare(run, owners, onto),
         Job::RunAhead { batch } => batch::prepare_ahead(run, batch),
         Job::Canary { batch } => batch::prepare_canary(run, batch),

@@ -26,6 +26,12 @@ impl Project {
         {
             return Err(already_running(&plan.id, pid));
         }
+        if self.machine.var("AUTOLAND_RUN").is_some() {
+            return Err(Refusal::error(
+                "autoland cannot start a run from inside one of its own steps",
+                "do the work of this step yourself",
+            ));
+        }
         if let Some(first) = plan.obstacles.first() {
             return Err(first.clone().into());
         }
@@ -138,7 +144,7 @@ impl Project {
 
 fn already_running(id: &str, pid: u32) -> anyhow::Error {
     let message = format!("another autoland, process {pid}, is already working on the run {id}");
-    Refusal::error(message, "watch it with `autoland log --follow`, or end it with `autoland stop`")
+    Refusal::error(message, "watch it with `autoland attach`, or end it with `autoland stop`")
 }
 
 /// What the repository's other runs have cost since `midnight`, where there is a cap to count it for.

@@ -5,6 +5,7 @@ mod log;
 mod patience;
 mod proxy;
 mod transport;
+pub(crate) mod webhook;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -3,7 +3,6 @@
 use anyhow::{Context, Result};
 use ureq::Proxy;
 
-use crate::Options;
 use crate::address::Address;
 
 /// Left alone, ureq would read this process's variables and not the given ones.
@@ -13,8 +12,11 @@ pub(super) struct Proxies {
 }
 
 impl Proxies {
-    pub(super) fn new(options: &Options) -> Self {
-        let first = |names: [&str; 2]| names.iter().find_map(|it| options.var(it)).map(Into::into);
+    pub(super) fn new(
+        env: &std::collections::BTreeMap<std::ffi::OsString, std::ffi::OsString>,
+    ) -> Self {
+        let first =
+            |names: [&str; 2]| names.iter().find_map(|it| crate::var(env, it)).map(Into::into);
         Self {
             address: first(["https_proxy", "HTTPS_PROXY"]),
             exempt: first(["no_proxy", "NO_PROXY"]),

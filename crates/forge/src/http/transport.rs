@@ -105,21 +105,8 @@ pub(super) struct Transport {
 
 impl Transport {
     pub(super) fn new(api: &Address, token: Token, options: &Options) -> Result<Self> {
-        #[expect(deprecated, reason = "ring has no post-quantum keys, but builds in seconds")]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
-        let proxies = Proxies::new(options);
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .proxy(proxies.to(api)?)
-            .http_status_as_error(false)
-            // The client follows redirects itself, to keep them on the token's host.
-            .max_redirects(0)
-            .timeout_global(Some(TIMEOUT))
-            .user_agent(concat!("autoland/", env!("CARGO_PKG_VERSION")));
-        Ok(Self { agent: config.build().into(), proxies, token })
+        let proxies = Proxies::new(options.env);
+        Ok(Self { agent: agent(proxies.to(api)?, TIMEOUT), proxies, token })
     }
 
     pub(super) fn send(&self, url: &str, ask: Ask) -> Result<Reply> {
@@ -179,6 +166,23 @@ impl Transport {
             _ => Ok(Vec::new()),
         }
     }
+}
+
+pub(super) fn agent(proxy: Option<ureq::Proxy>, limit: Duration) -> Agent {
+    #[expect(deprecated, reason = "ring has no post-quantum keys, but builds in seconds")]
+    let provider = rustls::crypto::ring::default_provider();
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(Arc::new(provider));
+    let config = Agent::config_builder()
+        .tls_config(tls.build())
+        .proxy(proxy)
+        .http_status_as_error(false)
+        // The client follows redirects itself, to keep them on the token's host.
+        .max_redirects(0)
+        .timeout_global(Some(limit))
+        .user_agent(concat!("autoland/", env!("CARGO_PKG_VERSION")));
+    config.build().into()
 }
 
 fn tail(mut reader: impl Read) -> io::Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! The user's repository, through the git program, so that their filters and signing apply.
 
 mod branch;
+mod checkout;
 mod command;
 mod history;
 mod objects;

@@ -3,6 +3,7 @@
 //! [`Supervised`] reaps every child of the calling process, so it belongs in a process of its own.
 
 mod awake;
+mod detach;
 mod family;
 mod pipes;
 mod watch;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use autoland_model::check::Exit;
 pub use awake::Awake;
+pub use detach::{let_go, start_detached};
 pub use family::{Family, wake};
 use pipes::Noise;
 use rustix::io::Errno;

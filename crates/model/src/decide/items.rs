@@ -54,7 +54,7 @@ impl Decider<'_> {
         let replaced = self.run.board.items().iter().filter(|old| {
             let then = &self.run.visits[&old.stage];
             (&then.frame, &then.stage) == (&now.frame, &now.stage)
-                && matches!(old.task.phase, Phase::Waiting | Phase::Parked)
+                && matches!(old.task.phase, Phase::Waiting | Phase::Parked | Phase::Skipped)
                 && self.run.jobs_of(&Owner::Item(old.spec.id.clone())).next().is_none()
                 && items.iter().all(|item| item.id != old.spec.id)
         });
@@ -110,7 +110,11 @@ impl Decider<'_> {
             let owner = Owner::Item(item.spec.id.clone());
             item.stage == *key
                 && !listed.contains(item.spec.id.as_str())
-                && matches!(item.task.phase, Phase::Waiting | Phase::Parked | Phase::Blocked)
+                && !self.run.added.contains(&item.spec.id)
+                && matches!(
+                    item.task.phase,
+                    Phase::Waiting | Phase::Parked | Phase::Blocked | Phase::Skipped
+                )
                 && self.run.jobs.values().all(|open| open.job.owner() != Some(&owner))
         });
         let dropped: Vec<String> = unwanted.map(|item| item.spec.id.clone()).collect();
@@ -126,13 +130,16 @@ impl Decider<'_> {
         // An id can be a position, so another title is other work. With the same title the work
         // stays, but its tests were written for the old words.
         let is_movable = |old: &Item| {
-            old.task.phase != Phase::Waiting
+            old.task.draft.is_some()
                 && !self.run.queue.has_merged(&Owner::Item(old.spec.id.clone()))
         };
         let replaced =
             self.owners_of(&items, |old, new| is_movable(old) && old.spec.title != new.title);
         let reworded = self.owners_of(&items, |old, new| {
-            is_movable(old) && old.spec.title == new.title && !old.spec.has_same_details(new)
+            is_movable(old)
+                && old.task.phase != Phase::Skipped
+                && old.spec.title == new.title
+                && !old.spec.has_same_details(new)
         });
         self.reopen(key);
         self.emit(Event::ItemsPlanned { key: key.clone(), items, dropped });

@@ -14,13 +14,14 @@ mod reviews;
 mod routes;
 mod schedule;
 mod stages;
+mod steering;
 
 use std::mem::discriminant;
 
 use crate::agent::Reply;
 use crate::event::{Ending, Event, Halt, Order, Record, Session};
 use crate::flow::Fields;
-use crate::ids::{JobId, Millis, Owner};
+use crate::ids::{JobId, Millis};
 use crate::job::{Job, Outcome};
 use crate::release::Entry;
 use crate::run::Run;
@@ -82,7 +83,7 @@ pub fn decide(run: &mut Run, now: Millis, input: Input) -> Vec<Record> {
 /// Shows `run` as the next session will find it, once it has obeyed `orders`. For readers.
 pub fn foresee(run: &mut Run, orders: Vec<(i64, Order)>) {
     let mut decider = Decider { now: run.updated_at, run, records: Vec::new() };
-    for (row, order) in orders.into_iter().filter(|(_, order)| *order != Order::Stop) {
+    for (row, order) in orders.into_iter().filter(|(_, order)| !order.is_fleeting()) {
         decider.obey(row, order);
     }
 }
@@ -131,27 +132,12 @@ impl Decider<'_> {
         for (row, order) in orders {
             match order {
                 // It was meant for an engine that has gone.
-                Order::Stop => self.emit(Event::OrderTaken { row }),
+                order if order.is_fleeting() => self.emit(Event::OrderTaken { row }),
                 order => self.obey(row, order),
             }
         }
         undone.into_iter().for_each(|id| self.restart(id));
         self.open_workflow(inputs, from_stage);
-    }
-
-    fn obey(&mut self, row: i64, order: Order) {
-        self.emit(Event::OrderTaken { row });
-        match order {
-            Order::Stop => self.halt(Halt::Stopped),
-            Order::Answer { question, answer } => self.take_answer(question, answer),
-            Order::Retry { item, hint } => {
-                if self.run.cannot_retry(&item).is_none() {
-                    let owner = Owner::Item(item);
-                    self.reopen(&self.run.visit_of(&owner).clone());
-                    self.revive(&owner, hint, true);
-                }
-            }
-        }
     }
 
     /// The first reason stands, unless the new one must end steps that the first lets finish.
@@ -199,6 +185,7 @@ impl Decider<'_> {
                 let draft = draft.unwrap_or_else(|| self.run.task(&owner).draft().clone());
                 self.emit(Event::Drafted { owner, draft, footprint: None });
             }
+            (Job::Import { owner }, Outcome::Imported(work)) => self.imported(&owner, work),
             (Job::Command { stage }, Outcome::Ran { exit, output }) => {
                 self.command_ran(&stage, exit, output)
             }

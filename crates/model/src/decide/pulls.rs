@@ -199,7 +199,9 @@ impl Decider<'_> {
         }
         self.submit(owner, Entry::Taken { berth, is_unit });
         match resumes_at {
-            Some(Phase::Review) => self.enter(owner, Phase::Check),
+            Some(phase) if phase == Phase::Review || self.run.task(owner).handed.is_some() => {
+                self.enter(owner, Phase::Check)
+            }
 
             Some(phase) => self.enter(owner, phase),
             None if has_pull => self.begin(owner, Phase::Proposed),

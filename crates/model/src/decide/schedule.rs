@@ -83,7 +83,8 @@ impl Decider<'_> {
                 && self.run.jobs_of(owner).next().is_none()
         };
         for owner in self.run.open.iter().filter(is_due).cloned().collect::<Vec<_>>() {
-            self.start(Job::Refresh { owner });
+            let is_handed = self.run.task(&owner).handed.is_some();
+            self.start(if is_handed { Job::Import { owner } } else { Job::Refresh { owner } });
         }
     }
 

@@ -33,6 +33,16 @@ impl Run {
                 self.pauses.clear();
             }
             Event::Halted { halt } => self.sitting.halt = Some(halt.clone()),
+            Event::Unhalted => self.sitting.halt = None,
+            Event::Tuned(tuning) => self.apply_tuning(*tuning),
+            Event::Added { item } => drop(self.added.insert(item.clone())),
+            Event::Skipped { item } => drop(self.skipped.insert(item.clone())),
+            Event::CheckedOut { item, folder } => {
+                self.task_mut(&Owner::Item(item.clone())).checkout = Some(folder.clone())
+            }
+            Event::HandedBack { item, commit } => {
+                self.task_mut(&Owner::Item(item.clone())).handed = Some(commit.clone())
+            }
             Event::SessionEnded { ending } => {
                 self.sitting.is_open = false;
                 self.sitting.ending = Some(ending.clone());
@@ -241,6 +251,7 @@ impl Run {
                 }
                 for id in dropped {
                     self.open.remove(&Owner::Item(id.clone()));
+                    self.skipped.remove(id);
                 }
             }
             Event::Asked { question } => self.questions.push((question.clone(), None)),
@@ -263,7 +274,7 @@ impl Run {
             Event::Drafted { owner, draft, footprint } => {
                 let task = self.task_mut(owner);
                 task.draft = Some(draft.clone());
-                task.wants_refresh = false;
+                (task.wants_refresh, task.handed) = (false, None);
                 if let Some(footprint) = footprint {
                     task.footprint = footprint.clone();
                 }
@@ -372,7 +383,7 @@ impl Run {
         if !matches!(phase, Phase::Check | Phase::Review | Phase::Queued) {
             task.heard.clear();
         }
-        task.started_at.get_or_insert(at);
+        task.started_at = task.started_at.or(phase.is_open().then_some(at));
         task.ended_at = (!phase.is_open()).then_some(at);
         if phase.is_open() {
             self.open.insert(owner.clone());
@@ -382,6 +393,9 @@ impl Run {
         }
         match owner {
             Owner::Item(id) => {
+                if !phase.is_aside() {
+                    self.skipped.remove(id);
+                }
                 self.follow_phase(id, self.task(owner).phase, phase);
                 self.board.set_phase(id, phase);
             }

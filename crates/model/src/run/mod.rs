@@ -6,6 +6,7 @@ mod notes;
 mod pulls;
 mod scope;
 mod slots;
+mod steering;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -50,6 +51,10 @@ pub struct Run {
     pub board: Board,
     /// Each item's dealings with the forge, by its id.
     pub submissions: BTreeMap<String, Submission>,
+    /// The ids of the items that people have added.
+    pub added: BTreeSet<String>,
+    /// And of those that they have skipped.
+    pub skipped: BTreeSet<String>,
     /// The tasks that have started and not ended.
     pub open: BTreeSet<Owner>,
     /// Each pass through a workflow file.
@@ -162,6 +167,8 @@ impl Run {
             queue,
             board: Board::default(),
             submissions: BTreeMap::new(),
+            added: BTreeSet::new(),
+            skipped: BTreeSet::new(),
             open: BTreeSet::new(),
             frames: BTreeMap::new(),
             visits: BTreeMap::new(),
@@ -370,22 +377,6 @@ impl Run {
         let frame = &self.frames[&self.visits[key].frame];
         frame.at.as_ref() == Some(key)
             && frame.parent.as_ref().is_none_or(|parent| self.stands_at(parent))
-    }
-
-    /// Why the item `id` cannot be given fresh tries, if it cannot.
-    pub fn cannot_retry(&self, id: &str) -> Option<String> {
-        let Some(item) = self.board.get(id) else {
-            return Some(format!("there is no item `{id}`"));
-        };
-        let owner = Owner::Item(id.to_owned());
-        if item.task.phase != Phase::Parked {
-            Some(format!("`{id}` is not parked: its state is {}", item.task.phase.label()))
-        } else if self.running().any(|(_, job)| job.owner() == Some(&owner)) {
-            Some(format!("a step of `{id}` is still running"))
-        } else {
-            let can_return = self.stands_at(&item.stage) || self.can_return_to(&item.stage);
-            (!can_return).then(|| format!("the workflow has moved on from `{id}`"))
-        }
     }
 
     /// The ref that keeps `owner`'s unlanded work.

@@ -113,7 +113,7 @@ impl Run {
         }
     }
 
-    /// Whether `job` only waits on the forge for something that no longer matters.
+    /// Whether `job` works or waits for something that no longer matters.
     pub fn is_in_vain(&self, job: &Job) -> bool {
         let is_over = self.sitting.halt.is_some();
         match job {
@@ -123,6 +123,7 @@ impl Run {
             Job::Pick { stage, waits: true } => {
                 is_over || self.sitting.cap.is_some() || !self.sitting.consulted.contains(stage)
             }
+            Job::Agent(call) => matches!(&call.owner, Owner::Item(id) if self.skipped.contains(id)),
             Job::Chore { chore: Chore::TakeUp, .. } if is_over => true,
             Job::Chore { owner, .. } => !self.open.contains(owner),
             _ => false,

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use autoland_model::agent::{Agent, AgentKind, Fault, Reply, Usage};
 use autoland_model::check::{Check, CheckKind, Runner};
 use autoland_model::decide::{Input, Opening, decide, next_deadline};
-use autoland_model::event::{Charter, Ending, Order, Record, Session};
+use autoland_model::event::{Charter, Ending, Order, Record, Session, Tuning};
 use autoland_model::flow::{Answer, Fields};
+use autoland_model::graph::ItemSpec;
 use autoland_model::guard::{Footprint, Rule, Violation};
 use autoland_model::ids::{JobId, Millis, Oid, Owner};
 use autoland_model::job::{
@@ -138,6 +139,8 @@ impl World {
             Input::Interrupt
         } else if self.mishap(30) {
             Input::Order(self.run.last_order + 1, self.order().unwrap_or(Order::Stop))
+        } else if self.mishap(40) {
+            Input::Order(self.run.last_order + 1, self.steering())
         } else if running.is_empty() {
             self.now = next_deadline(&self.run, self.now - 1)
                 .expect("an open session waits for something");
@@ -168,14 +171,35 @@ impl World {
                 answer: Answer { text, note: String::new() },
             });
         }
-        let item = self
-            .run
+        self.run
             .board
             .items()
             .iter()
             .map(|item| &item.spec.id)
-            .find(|id| self.run.cannot_retry(id).is_none())?;
-        Some(Order::Retry { item: item.clone(), hint: String::new() })
+            .map(|id| Order::Retry { item: id.clone(), hint: String::new() })
+            .find(|order| self.run.refusal(order).is_none())
+    }
+
+    /// Any order at all, of which the run must drop those that it cannot take.
+    fn steering(&mut self) -> Order {
+        let items = self.run.board.items();
+        let at = self.roll(items.len().max(1));
+        let item =
+            self.run.board.items().get(at).map(|item| item.spec.id.clone()).unwrap_or_default();
+        match self.roll(6) {
+            0 => Order::Pause,
+            1 => Order::Resume,
+            2 => Order::Skip { item },
+            3 => Order::Tune(Tuning { jobs: Some(self.run.settings().jobs), ..Tuning::default() }),
+            4 => Order::HandBack { item, commit: self.run.queue.tip.clone() },
+            _ => Order::Add {
+                item: Box::new(ItemSpec {
+                    id: self.run.free_id("more"),
+                    title: "More".into(),
+                    ..ItemSpec::default()
+                }),
+            },
+        }
     }
 
     fn outcome(&mut self, job: Job) -> Outcome {
@@ -215,6 +239,11 @@ impl World {
             Job::Refresh { owner } => {
                 Outcome::Refreshed((self.roll(2) == 0).then(|| self.rebased(&owner)))
             }
+            Job::Import { .. } if self.roll(4) == 0 => Outcome::Imported(Err(self.rejection())),
+            Job::Import { owner } => Outcome::Imported(Ok((
+                self.rebased(&owner),
+                self.run.task(&owner).footprint.clone(),
+            ))),
             Job::Merge { owners, onto } => Outcome::Merged(self.merge(owners, &onto)),
             Job::RunAhead { .. } | Job::Canary { .. } | Job::RedAgain { .. } => Outcome::RanAhead,
             Job::Judge { .. } if self.roll(4) == 0 => Outcome::Judged(Err(self.rejection())),
