@@ -197,7 +197,12 @@ impl Timesheet {
         let path: Vec<_> = std::iter::successors(longest(&mut (0..ahead.len())), next)
             .map(|at| ahead[at])
             .collect();
-        if path.is_empty() { self.critical_path(run) } else { path }
+        match path.len() {
+            0 => self.critical_path(run),
+            // None waits for another.
+            1 => Vec::new(),
+            _ => path,
+        }
     }
 
     /// A guess at how long the items that can still land will take, from those that have.

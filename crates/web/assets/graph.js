@@ -86,7 +86,7 @@ function graphView() {
   /** @param {Run} run */
   function update({ items, path: chain }) {
     fill(canvas, items.map((it) => [it.id, it.title, it.needs]), () => (items.length ? draw(items) : empty("No items", "The graph appears once there is a plan.")));
-    const critical = new Set(chain.length > 1 ? chain.flatMap((id, at) => [id, `${chain[at - 1]}\n${id}`]) : []);
+    const critical = new Set(chain.flatMap((id, at) => [id, `${chain[at - 1]}\n${id}`]));
     const states = new Map(items.map((it) => [it.id, it.state]));
     for (const [key, part] of parts) {
       const state = states.get(key);
@@ -96,7 +96,7 @@ function graphView() {
       if (state) part.setAttribute("aria-label", `${key}, ${GROUPS[moodOf(state)]}`);
     }
     const named = chain.length > 12 ? [...chain.slice(0, 6), `${chain.length - 9} more`, ...chain.slice(-3)] : chain;
-    path.textContent = chain.length > 1 ? `Critical path: ${named.join(" → ")}` : "";
+    path.textContent = chain.length ? `Critical path: ${named.join(" → ")}` : "";
   }
 
   const keys = legend([...Object.entries(GROUPS).reverse(), ["critical", "critical path"]]);

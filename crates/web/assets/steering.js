@@ -40,6 +40,7 @@ async function attempt(control, deed, done, complain = (reason) => toast(reason,
  * @param {(self: HTMLElement) => unknown} press
  */
 function button(label, press, kind = "") {
+  /** @type {HTMLElement} */
   const self = el("button", { type: "button", class: kind, onclick: () => press(self) }, label);
   return self;
 }
