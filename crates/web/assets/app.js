@@ -29,7 +29,7 @@ function showFrame(run) {
   fill(picker, [page.names, run.id], () => [el("span", { class: "project" }, run.project), isReport ? pill("report", "idle")
     : el("select", { "aria-label": "Run", onchange: choose }, page.names.map((name) => el("option", { selected: name === run.id }, name)))]);
   fill(heading, [run.id, run.state], () => [el("p", { class: "soft" }, run.workflow, " ", pill(run.state, run.state === "waiting" ? "ask" : undefined)), el("h1", {}, run.subject ?? run.id)]);
-  fill(controls, [run.id, run.state, run.can_resume, run.jobs, run.max_cost, run.max_time], () => runButtons(run));
+  fill(controls, [run.id, run.state, run.can_resume, run.can_add, run.jobs, run.max_cost, run.max_time], () => runButtons(run));
   fill(tabs, [view, asks, chosenRun()], () => TABS.map((name, at) => el("a", { href: link(name), "aria-current": name === view && "page", "aria-keyshortcuts": at + 1 },
     name, name === "inbox" && asks > 0 && el("span", { class: "count" }, asks))));
 }

@@ -1,5 +1,5 @@
 // Builds elements. Text only ever becomes a text node, so nothing that a run holds is markup.
-/* exported el, svg, fill, pill, card, empty, prose, diffView, lineView, link, duration, plural, moodOf */
+/* exported el, svg, fill, pill, card, empty, prose, withCode, diffView, lineView, link, duration, plural, moodOf */
 
 /**
  * @template {Element} E
@@ -111,6 +111,14 @@ function prose(part) {
   return furnish(document.createElement(tag), {}, content.map(prose));
 }
 
+/**
+ * `text`, with what stands in backticks as code.
+ * @param {string} text
+ */
+function withCode(text) {
+  return text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? el("code", {}, part) : part));
+}
+
 /** @param {string} patch */
 function diffView(patch) {
   return patch.split(/^(?=diff --git )/m).map((file, at) => {
@@ -141,7 +149,7 @@ function link(view, name = "") {
  */
 function lineView(line, subject) {
   const time = new Date(line.at).toLocaleTimeString([], { hour12: false });
-  return el("span", { class: `line ${line.tone}` }, el("time", {}, time), el("b", {}, line.label), el("span", {}, subject, line.text));
+  return el("span", { class: `line ${line.tone}` }, el("time", {}, time), el("b", {}, line.label), el("span", {}, subject, withCode(line.text)));
 }
 
 /** @param {number} millis */

@@ -70,15 +70,20 @@ function graphView() {
     [width, height] = [0, 0];
     for (const { id, title, needs } of items) {
       const { x, y } = places.get(id) ?? { x: 0, y: 0 };
-      [width, height] = [Math.max(width, x + NODE.width + 8), Math.max(height, y + NODE.height + 8)];
+      [width, height] = [Math.max(width, x + NODE.width + 8), Math.max(height, y + NODE.down)];
       for (const [needed, from] of needs.map((it) => /** @type {const} */ ([it, places.get(it)]))) {
         if (!from) continue;
         const [x1, y1, y2] = [from.x + NODE.width, from.y + NODE.height / 2, y + NODE.height / 2];
-        edges.append(keep(`${needed}\n${id}`, svg("path", { d: `M${x1} ${y1}C${x1 + 36} ${y1} ${x - 36} ${y2} ${x} ${y2}` })));
+        // One that passes a column runs between two rows, where it cannot seem to end.
+        const [gap, gutter] = [NODE.across - NODE.width, y1 + NODE.down / 2];
+        /** @param {number} left @param {number} from @param {number} to */
+        const bend = (left, from, to) => `C${left + gap * 0.6} ${from} ${left + gap * 0.4} ${to} ${left + gap} ${to}`;
+        const way = x - x1 > gap ? `${bend(x1, y1, gutter)}H${x - gap}${bend(x - gap, gutter, y2)}` : bend(x1, y1, y2);
+        edges.append(keep(`${needed}\n${id}`, svg("path", { d: `M${x1} ${y1}${way}` })));
       }
       nodes.append(keep(id, svg("a", { href: link("item", id), transform: `translate(${x} ${y})` },
         svg("title", {}, `${id}: ${title}`), svg("rect", { width: NODE.width, height: NODE.height, rx: 8 }), svg("circle", { cx: 14, cy: 16, r: 4 }),
-        svg("text", { x: 25, y: 20, class: "name" }, cut(id, 20)), svg("text", { x: 10, y: 37 }, cut(title, 27)))));
+        svg("text", { x: 25, y: 20, class: "name" }, cut(id, 20)), svg("text", { x: 10, y: 37 }, cut(title, 26)))));
     }
     return svg("svg", { class: "graph", viewBox: `-4 -4 ${width} ${height}`, width: width * scale }, edges, nodes);
   }

@@ -14,10 +14,12 @@ function answerForm(run, { id, choices, need_words, is_open_ended }) {
     error.textContent = (choice === null || need_words.includes(choice)) && !words.value.trim() ? "Write something first." : "";
     if (error.textContent) return words.focus();
     const fields = { question: String(id), answer: choice ?? words.value, note: choice === null ? "" : words.value };
-    return attempt(self, () => act(run, "answer", fields), "Answered.", (reason) => (error.textContent = reason));
+    const answer = () => act(run, "answer", fields);
+    if (choice === "abort") return form({ title: "Abort the run?", about: "Its workflow ends here. What has landed stays.", verb: "Abort", done: "Aborted." }, [], answer);
+    return attempt(self, answer, "Answered.", (reason) => (error.textContent = reason));
   }, kind);
   const [first, ...others] = is_open_ended ? [need_words[0] ?? null, ...choices.filter((it) => !need_words.includes(it))] : choices;
-  const title = (/** @type {string | null} */ choice) => (choice ?? "").replace(/^./, (it) => it.toUpperCase());
+  const title = (/** @type {string | null} */ choice) => (choice ?? "").replace(/^ok$|^./, (it) => it.toUpperCase());
   return [
     choices.length !== 1 && el("label", {}, is_open_ended ? "Your answer" : "A note, if you have one", words), error,
     el("div", { class: "buttons" }, offer(first, is_open_ended ? "Answer" : title(first), "primary"),
@@ -50,7 +52,7 @@ function inboxView(name) {
     // A new question must not take the place of the one that a person is answering.
     const id = [open, name].map((wanted) => asked.find((it) => String(it.id) === wanted)).find(Boolean)?.id ?? asked[0]?.id;
     fill(list, [asked, id], () => asked.length > 1 && el("nav", { class: "card", "aria-label": "Questions" }, el("ul", { class: "entries short" }, asked.map((it) =>
-      el("li", {}, el("a", { href: link("inbox", it.id), "aria-current": it.id === id && "true" }, pill(it.kind, it.blocking ? "ask" : "idle"), el("span", {}, el("b", {}, it.from), " ", it.line)))))));
+      el("li", {}, el("a", { href: link("inbox", it.id), "aria-current": it.id === id && "true" }, pill(it.kind, it.blocking ? "ask" : "idle"), el("span", {}, el("b", {}, it.from), " ", withCode(it.line))))))));
     if (id === undefined) return fill(body, null, () => el("div", { class: "card" }, empty("The inbox is empty", "Questions, gates and pictures to sign off come here.")));
     if (open === String(id)) return;
     const question = await ask("question", run.id, String(id));
@@ -60,10 +62,8 @@ function inboxView(name) {
       ...question.documents.map(({ path, body }, at) => el("details", { class: "card paper", open: at < 3 }, el("summary", {}, path), el("div", { class: "prose" }, body.map(prose)))),
       ...(question.diff ? [card("The change", diffView(question.diff))] : []),
     ];
-    // Each code span stands apart, as the terminal's readers expect of backticks.
-    const text = question.text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? el("code", {}, part) : part));
     fill(body, id, () => el("div", { class: matter.length ? "columns gate" : "narrow" },
-      card(`Question ${id}, from ${question.from}`, el("p", { class: "text question" }, text), answerForm(run.id, question)), el("div", { class: "stack" }, matter)));
+      card(`Question ${id}, from ${question.from}`, el("p", { class: "text question" }, withCode(question.text)), answerForm(run.id, question)), el("div", { class: "stack" }, matter)));
   }
 
   return { node: el("div", { class: "stack" }, list, body), update };

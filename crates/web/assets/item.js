@@ -13,8 +13,8 @@ function testsCard({ tests, red, is_green, marks, state }) {
 }
 
 /** @param {Review} review */
-function reviewView({ reviewer, passed, summary, findings }) {
-  return el("div", { class: "review" }, el("p", {}, pill(passed ? "passed" : "failed"), " ", el("b", {}, reviewer), " ", summary),
+function reviewView({ reviewer, passed, is_stale, summary, findings }) {
+  return el("div", { class: "review" }, el("p", {}, pill(passed ? "passed" : "failed", is_stale ? "idle" : undefined), " ", el("b", {}, reviewer), is_stale && el("small", {}, "of an earlier try"), " ", summary),
     el("ul", {}, findings.map((it) => el("li", {}, it.blocking && el("b", { class: "bad" }, "Blocking: "), it.problem, it.basis && el("small", {}, it.basis)))));
 }
 

@@ -13,7 +13,7 @@ function needs(run) {
    * @param {string} title
    * @param {string | null} text
    */
-  const entry = (href, mark, title, text) => el("li", {}, el("a", { href }, mark, el("span", {}, el("b", {}, title), " ", text)));
+  const entry = (href, mark, title, text) => el("li", {}, el("a", { href }, mark, el("span", {}, el("b", {}, title), " ", withCode(text ?? ""))));
   const asked = run.questions.toSorted((a, b) => Number(b.blocking) - Number(a.blocking));
   const stuck = run.items.filter((it) => ["parked", "awaiting-approval"].includes(it.state));
   const all = [
@@ -24,7 +24,7 @@ function needs(run) {
     return el("p", { class: "calm" }, run.state === "done" ? `${run.outcome}. Nothing needs you.` : "Nothing needs you.");
   }
   return el("section", { class: "card needs" }, el("h2", {}, "Needs you"),
-    run.trouble && el("p", { class: "trouble" }, run.trouble, run.command && ["\n", el("code", {}, run.command)]),
+    run.trouble && el("p", { class: "trouble" }, withCode(run.trouble), run.command && ["\n", el("code", {}, run.command)]),
     el("ul", { class: "entries" }, all.slice(0, 6).map((build) => build())),
     all.length > 6 && el("p", { class: "soft" }, `and ${all.length - 6} more, in the inbox and among the items`));
 }
@@ -48,12 +48,12 @@ function figures(run, groups) {
     el("section", { class: "card figure" }, el("h2", {}, title), el("p", { class: "value" }, value), content, el("p", { class: "soft" }, note));
   const size = (/** @type {string} */ mood) => groups[mood]?.length ?? 0;
   const isOn = run.state === "running";
-  const left = run.left === null ? (isOn ? "Too early to say how long" : "in all") : `about ${duration(Math.max(run.left, 1000))} left`;
+  const left = run.left !== null ? `about ${duration(Math.max(run.left, 1000))} left` : isOn ? "no estimate yet" : run.state === "done" ? "in all" : "so far";
   const priced = /^(\$[\d.]+)(?: and (.*))?$/.exec(run.cost);
   return [
-    figure("Landed", [size("good"), el("small", {}, ` of ${run.items.length}`)], `on ${run.branch}`,
+    figure("Landed", run.items.length ? [size("good"), el("small", {}, ` of ${run.items.length}`)] : "No items", `on ${run.branch}`,
       meter(["good", "busy", "ask", "bad", "idle"].map((mood) => [mood, size(mood)]))),
-    figure("Cost", [priced?.[1] ?? run.cost.replace("cost u", "U"), run.max_cost !== null && el("small", {}, ` of $${run.max_cost.toFixed(2)}`)],
+    figure("Cost", [priced?.[2] && el("small", {}, "at least "), priced?.[1] ?? run.cost.replace("cost u", "U"), run.max_cost !== null && el("small", {}, ` of $${run.max_cost.toFixed(2)}`)],
       [run.usage, priced?.[2] && `; ${priced[2]}`],
       run.max_cost !== null && meter([["busy", run.spent / run.max_cost], ["idle", 1 - run.spent / run.max_cost]])),
     figure("Time", [el("span", { class: "clock" }, duration(elapsed(run))), run.max_time && el("small", {}, ` of ${run.max_time}`)], left),
@@ -68,9 +68,12 @@ function overviewView() {
   let latest;
   const search = el("input", { type: "search", placeholder: "Find an item", "aria-label": "Find an item", oninput: () => update(latest) });
 
+  const filters = el("div", { class: "filters" }, chips, search);
+
   /** @param {Run} run */
   function update(run) {
     latest = run;
+    filters.hidden = !run.items.length;
     const groups = Object.groupBy(run.items, (it) => moodOf(it.state));
     const sizes = Object.keys(GROUPS).map((mood) => groups[mood]?.length ?? 0);
     fill(top, [run.questions, groups.bad, groups.ask, run.trouble, run.state], () => needs(run));
@@ -92,7 +95,7 @@ function overviewView() {
       rows.length > most && button(`Show more of ${rows.length}`, () => { most *= 4; update(latest); }, "more"),
     ]);
     fill(feed, run.lines, () => run.lines.length
-      ? run.lines.slice(-14).reverse().map((line) => lineView(line, line.subject && [el("em", {}, line.subject), " "]))
+      ? run.lines.toReversed().map((line) => lineView(line, line.subject && [el("em", {}, line.subject), " "]))
       : empty("Nothing has happened yet"));
   }
 
@@ -102,6 +105,6 @@ function overviewView() {
     if (clock) clock.textContent = duration(elapsed(run));
   }
 
-  const lists = el("div", { class: "columns" }, card("Items", el("div", { class: "filters" }, chips, search), table), card("Latest", feed));
+  const lists = el("div", { class: "columns" }, card("Items", filters, table), card("Latest", feed));
   return { node: el("div", { class: "stack" }, top, stats, stages, lists), update, tick };
 }

@@ -1,5 +1,5 @@
 // The buttons and forms that steer a run.
-/* exported toasts, button, attempt, runButtons, itemButtons */
+/* exported toasts, button, form, attempt, runButtons, itemButtons */
 
 const toasts = el("div", { class: "toasts", role: "status" });
 
@@ -8,9 +8,9 @@ const toasts = el("div", { class: "toasts", role: "status" });
  * @param {string} mood
  */
 function toast(text, mood) {
-  const node = el("p", { class: `toast ${mood}` }, text);
+  const node = el("p", { class: `toast ${mood}` }, withCode(text));
   toasts.replaceChildren(node);
-  setTimeout(() => node.remove(), 8000);
+  setTimeout(() => node.remove(), 3000 + text.length * 60);
 }
 
 /**
@@ -89,8 +89,8 @@ function runButtons(run) {
     run.can_resume && button("Resume", (self) => attempt(self, () => act(run.id, "resume"), "It goes on."), "primary"),
     run.state === "running" && button("Pause", (self) => attempt(self, () => act(run.id, "pause"), "Pausing.")),
     isRunning && button("Stop", stop),
-    button("Add item", add),
-    button("Limits", tune),
+    run.can_add && button("Add item", add),
+    run.state !== "done" && button("Limits", tune),
   ];
 }
 
@@ -111,5 +111,5 @@ function itemButtons(run, { id: item, can_retry, can_skip, can_take, checkout })
     can_retry && button("Retry", retry, checkout ? "" : "primary"),
     can_take && !checkout && button("Fix it myself", (self) => attempt(self, () => act(run, "take", { item }), "Checked out.")),
     can_skip && button("Skip", skip),
-  ].map((it) => it || null);
+  ];
 }

@@ -13,7 +13,7 @@ function timelineView() {
   let spans = [];
   /** @type {Run} */
   let latest;
-  let [scale, drawn] = [1, 0];
+  let [scale, drawn, room] = [1, 0, 0];
 
   function draw() {
     const now = elapsed(latest);
@@ -36,8 +36,8 @@ function timelineView() {
         svg("rect", { x: left, y: top + 4, width: length, height: LANE - 8, rx: Math.min(4, length / 3) }),
         length > 30 && svg("text", { x: left + 6, y: top + 21 }, [...label].slice(0, Math.floor((length - 10) / 7)).join("")));
     };
-    fill(canvas, [latest.id, spans.length, now, width], () => (spans.length ? svg("svg", { class: "timeline", width, height }, ticks, spans.map(bar)) : empty("Nothing has run yet")));
-    drawn = performance.now();
+    fill(canvas, [spans.length, now, width], () => (spans.length ? svg("svg", { class: "timeline", width, height }, ticks, spans.map(bar)) : empty("Nothing has run yet")));
+    [drawn, room] = [performance.now(), canvas.clientWidth];
   }
 
   // A long run has thousands of bars, in which a second changes nothing that shows.
@@ -47,7 +47,7 @@ function timelineView() {
   /** @param {Run} run */
   async function tick(run) {
     latest = run;
-    if (drawn && run.state === "running" && !isDue()) return;
+    if (drawn && run.state === "running" && canvas.clientWidth === room && !isDue()) return;
     if (isStale) ({ spans } = await ask("timeline", run.id));
     isStale = false;
     draw();

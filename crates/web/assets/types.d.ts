@@ -6,7 +6,7 @@ interface Asked { id: number; from: string; kind: string; line: string; blocking
 
 interface Run {
   id: string; project: string | null; workflow: string; subject: string | null; branch: string;
-  state: string; can_resume: boolean; outcome: string; trouble: string; command: string | null; notes: string[];
+  state: string; can_resume: boolean; can_add: boolean; outcome: string; trouble: string; command: string | null; notes: string[];
   elapsed: number; left: number | null; cost: string; spent: number; usage: string;
   jobs: number | null; max_cost: number | null; max_time: string | null;
   at: string | null; steps: { name: string; state: string }[];
@@ -19,7 +19,7 @@ interface Span { agent: string | null; lane: number; subject: string; step: stri
 type Prose = string | [string, ...Prose[]];
 
 interface Review {
-  reviewer: string; passed: boolean; summary: string;
+  reviewer: string; passed: boolean; is_stale: boolean; summary: string;
   findings: { problem: string; basis: string; blocking: boolean }[];
 }
 

@@ -1,12 +1,12 @@
 //! One item or stage: what was asked, what the engine saw, and every try.
 
 use anyhow::{Context, Result};
-use autoland_host::git::Repo;
+
 use autoland_model::event::Order;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{Oid, Owner, StageKey};
 use autoland_model::status::Row;
-use autoland_model::task::Task;
+use autoland_model::task::{Phase, Review, Task};
 use autoland_model::text::printable;
 use serde_json::{Value, json};
 
@@ -30,8 +30,14 @@ pub(super) fn of(tracker: &Tracker, name: &str, room: usize) -> Result<Value> {
     let progress = item.and_then(|item| Row::of(run, item).progress).unwrap_or_default();
     let ended =
         run.visits.get(&key).filter(|_| item.is_none()).and_then(|visit| visit.ended.as_ref());
+    let is_stale = |it: &Review| {
+        item.is_some()
+            && task.landed.is_none()
+            && it.case.phase == Phase::Review
+            && it.case.commit != task.draft().work
+    };
     let reviews = task.reviews.iter().map(|(reviewer, it)| {
-        json!({ "reviewer": reviewer, "passed": it.verdict.pass, "summary": it.verdict.summary, "findings": it.verdict.findings })
+        json!({ "reviewer": reviewer, "passed": it.verdict.pass, "is_stale": is_stale(it), "summary": it.verdict.summary, "findings": it.verdict.findings })
     });
     let lines = tracker.lines_of.get(name).into_iter().flatten().map(|at| &tracker.lines[*at]);
     let (id, green) = (name.to_owned(), task.full_proof().map(|proof| &proof.passed.own));
@@ -57,27 +63,33 @@ pub(super) fn of(tracker: &Tracker, name: &str, room: usize) -> Result<Value> {
         "marks": task.marks(),
         "reviews": reviews.collect::<Vec<_>>(),
         "history": lines.map(|line| json!({ "line": line, "detail": line.detail })).collect::<Vec<_>>(),
-        "diff": change_of(tracker.stored.repo(), task, room),
+        "diff": change_of(tracker, task, room),
         "can_retry": can(Order::Retry { item: id.clone(), hint: String::new() }),
         "can_skip": can(Order::Skip { item: id }),
         "can_take": run.work_to_take(name).is_ok(),
     }))
 }
 
-fn change_of(repo: &Repo, task: &Task, room: usize) -> String {
+fn change_of(tracker: &Tracker, task: &Task, room: usize) -> String {
     match (&task.landed, &task.draft) {
-        (Some(commit), _) => diff(repo, &Oid(format!("{commit}^")), commit, room),
+        (Some(commit), _) => diff(tracker, &Oid(format!("{commit}^")), commit, room),
         (None, Some(draft)) if draft.work != draft.base => {
-            diff(repo, &draft.base, &draft.work, room)
+            diff(tracker, &draft.base, &draft.work, room)
         }
         _ => String::new(),
     }
 }
 
-/// The first `room` bytes of a change, and the command for the rest.
-pub(super) fn diff(repo: &Repo, old: &Oid, new: &Oid, room: usize) -> String {
+/// The first `room` bytes of a change, less the marks in the work file, and the command for the rest.
+pub(super) fn diff(tracker: &Tracker, old: &Oid, new: &Oid, room: usize) -> String {
     let rest = format!("`git diff {old} {new}` shows all of it.");
-    match (room > 0).then(|| repo.patch(old, new, 3)) {
+    let marked =
+        Vec::from_iter(
+            tracker.run().charter.work_file.as_deref().filter(|it| {
+                !it.starts_with('/') && std::path::Path::new(it).extension().is_some()
+            }),
+        );
+    match (room > 0).then(|| tracker.stored.repo().patch_without(old, new, 3, &marked)) {
         Some(Ok(patch)) if patch.len() <= room => printable(&patch),
         Some(Ok(patch)) => {
             format!("{}\n\\ {rest}", printable(&patch[..patch.floor_char_boundary(room)]))

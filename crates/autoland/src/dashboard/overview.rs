@@ -1,6 +1,6 @@
 //! The run as a whole, and a row for each item.
 
-use autoland_model::event::Halt;
+use autoland_model::event::{Ending, Halt};
 use autoland_model::flow::Asker;
 use autoland_model::ids::FrameKey;
 use autoland_model::run::Run;
@@ -12,7 +12,7 @@ use super::tracker::Tracker;
 use crate::view::summary::{self, Unlanded};
 use crate::view::{cost, quotas, usage};
 
-const LATEST_LINES: usize = 40;
+const LATEST_LINES: usize = 14;
 
 pub(super) fn of(tracker: &Tracker) -> Value {
     let (run, is_running) = (tracker.run(), tracker.is_running);
@@ -40,6 +40,15 @@ pub(super) fn of(tracker: &Tracker) -> Value {
     let pauses = pauses.map(|(agent, pause)| {
         format!("{agent} is paused until {}", crate::view::clock(pause.until, "%a %H:%M"))
     });
+    let mut latest: Vec<_> =
+        tracker.lines.iter().rev().filter(|line| line.tone != "start").take(LATEST_LINES).collect();
+    latest.reverse();
+    // With nothing but an answer wanting, a new engine would end at once.
+    let is_asking = run.sitting.ending == Some(Ending::Waiting)
+        && !run.awaits_forge()
+        && run.inbox().any(|it| it.blocking);
+    let has_work = !is_asking
+        && (run.workflow_end().is_none() || !run.open.is_empty() || run.queue.undelivered);
     json!({
         "id": charter.id,
         "project": tracker.stored.repo().root().file_name().map(|name| name.to_string_lossy()),
@@ -47,7 +56,8 @@ pub(super) fn of(tracker: &Tracker) -> Value {
         "subject": charter.goal.as_ref().or(charter.work_file.as_ref()).map(|it| one_line(it.lines().next().unwrap_or_default(), 200)),
         "branch": status.run.place(),
         "state": if is_pausing { "pausing" } else { summary::state(&status.run, is_running) },
-        "can_resume": is_pausing || !is_running && (tracker.has_orders() || !run.is_complete() && (run.workflow_end().is_none() || !run.open.is_empty() || run.queue.undelivered)),
+        "can_resume": is_pausing || !is_running && (has_work || tracker.has_orders()),
+        "can_add": run.stage_for_additions().is_ok(),
         "outcome": summary::outcome(&status),
         "trouble": if is_running { String::new() } else { printable(&summary::trouble(&status, None)) },
         "command": status.run.obstacle.as_ref().map(|obstacle| &obstacle.command),
@@ -65,7 +75,7 @@ pub(super) fn of(tracker: &Tracker) -> Value {
         "items": status.items.iter().map(row).collect::<Vec<_>>(),
         "path": tracker.sheet.path_ahead(run).iter().map(|item| &item.spec.id).collect::<Vec<_>>(),
         "questions": questions.collect::<Vec<_>>(),
-        "lines": tracker.lines[tracker.lines.len().saturating_sub(LATEST_LINES)..],
+        "lines": latest,
     })
 }
 

@@ -28,7 +28,7 @@ pub(super) fn of(tracker: &Tracker, number: &str) -> Result<Value> {
         Asker::Pictures(_, sign_off) => pictures = compared(repo, &run.queue.tip, sign_off)?,
         Asker::Stage(key) if matches!(run.stage(key).action, Action::Deploy { .. }) => {
             diff = item::diff(
-                repo,
+                tracker,
                 &run.frames[&run.visits[key].frame].base,
                 &run.queue.tip,
                 super::LIVE.diff,
@@ -42,7 +42,7 @@ pub(super) fn of(tracker: &Tracker, number: &str) -> Result<Value> {
         Asker::Item(id) | Asker::Notice(id) => {
             let draft = run.board.get(id).and_then(|item| item.task.draft.as_ref());
             diff = draft
-                .map(|it| item::diff(repo, &it.base, &it.work, super::LIVE.diff))
+                .map(|it| item::diff(tracker, &it.base, &it.work, super::LIVE.diff))
                 .unwrap_or_default();
         }
     }

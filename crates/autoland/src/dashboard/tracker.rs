@@ -36,7 +36,7 @@ pub(super) struct Tracker {
 pub(super) struct Line {
     at: Millis,
     subject: String,
-    tone: &'static str,
+    pub(super) tone: &'static str,
     label: String,
     text: String,
     #[serde(skip)]

@@ -102,7 +102,7 @@ fn a_person_sees_and_steers_a_live_run_through_a_kill() {
     browser.press("Add item");
     browser.write("Extra");
     browser.press("Add");
-    browser.sees("Added `extra`");
+    browser.sees("Added extra");
 
     browser.key("1");
     browser.press("slow");
@@ -173,7 +173,7 @@ fn a_gate_is_approved_beside_its_documents() {
     browser.sees("specs/free-shipping/context.md");
     browser.sees("Scenario: At the threshold");
     look_at(&mut browser, "gate");
-    browser.press("Ok");
+    browser.press("OK");
     browser.sees("The inbox is empty");
     browser.key("1");
     browser.sees("Landed 3 items on atdd/free-shipping/integration. Nothing needs you.");

@@ -81,7 +81,7 @@ impl Run {
     }
 
     /// The `build` stage that the run is at, or has ended at.
-    pub(crate) fn stage_for_additions(&self) -> Result<&StageKey, String> {
+    pub fn stage_for_additions(&self) -> Result<&StageKey, String> {
         let at = || {
             self.frames
                 .values()
