@@ -10,6 +10,7 @@ mod claude;
 mod codex;
 mod command;
 mod conventions;
+pub mod hooks;
 mod launch;
 mod login;
 mod session;

@@ -192,7 +192,12 @@ pub(crate) enum Command {
         /// Ask that workflow's set-up questions in place of that, and keep the answers in .atdd-pipeline.json
         #[arg(value_parser = ["story"])]
         workflow: Option<String>,
+        #[command(flatten)]
+        hooks: crate::commands::HookSetUp,
     },
+    /// Answer a hook of Claude Code or Codex, in a conversation of your own
+    #[command(subcommand)]
+    Hook(crate::commands::Hook),
     /// Try git, the agents, their logins, the sandbox and the checks, at no cost
     Doctor,
     /// List the workflows, or print a workflow or a prompt to copy and change

@@ -12,6 +12,7 @@ mod junit;
 pub mod layers;
 mod machine;
 mod material;
+mod quick;
 mod report;
 mod run;
 mod runners;
@@ -27,5 +28,6 @@ pub use machine::{
 pub use material::{
     DependenciesIn, Material, TestsOnly, declared_tests, holds_tests, is_lock_file, runs_tests_in,
 };
+pub use quick::{first_errors, quick_check};
 pub use run::{Invocation, Reader, environment, focused, invocation, narrowed};
 pub use tree::{KEPT, LITTER, Tree, has_tests};

@@ -4,6 +4,7 @@
 pub mod atdd;
 mod backlog;
 mod changes;
+pub mod chat;
 pub mod clean;
 mod confinement;
 mod dispatcher;

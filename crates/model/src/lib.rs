@@ -32,6 +32,7 @@ pub mod run;
 pub mod secrets;
 pub mod settings;
 pub mod status;
+pub mod stop_gate;
 pub mod task;
 pub mod template;
 pub mod test_plan;

@@ -5,6 +5,7 @@ mod doctor;
 mod drive;
 mod forge;
 mod graph;
+mod hook;
 mod housekeeping;
 mod inspect;
 mod layers;
@@ -18,6 +19,7 @@ use anyhow::Result;
 use autoland_engine::launch::Request;
 use autoland_engine::{Machine, Project};
 
+pub(crate) use self::hook::{Hook, HookSetUp};
 pub(crate) use self::use_app::UseApp;
 use crate::cli::{Command, WorkflowArgs};
 use crate::exit::Exit;
@@ -81,8 +83,10 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
             verify::verify(ui, machine, range.as_deref(), settings.as_deref())
         }
         Command::Clean { discard } => housekeeping::clean(ui, &machine, discard.as_deref()),
-        Command::Init { workflow: None } => housekeeping::init(ui, &Project::open(machine)?),
-        Command::Init { workflow: Some(_) } => set_up::story(ui, &Project::open(machine)?),
+        Command::Hook(hook) => hook::answer(ui, machine, hook),
+        Command::Init { hooks, .. } if hooks.is_asked_for() => hook::set_up(ui, machine, &hooks),
+        Command::Init { workflow: None, .. } => housekeeping::init(ui, &Project::open(machine)?),
+        Command::Init { workflow: Some(_), .. } => set_up::story(ui, &Project::open(machine)?),
         Command::Workflows { name, prompt } => {
             housekeeping::workflows(ui, &Project::open(machine)?, name, prompt)
         }

@@ -13,6 +13,7 @@ mod goals;
 mod graph;
 mod hidden;
 mod honest;
+mod hooks;
 mod hub;
 mod ideas;
 mod overlap;

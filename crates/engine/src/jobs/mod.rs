@@ -25,6 +25,7 @@ mod screens;
 mod services;
 mod step;
 mod survey;
+mod uncommitted;
 mod vault;
 mod verify;
 mod warmth;

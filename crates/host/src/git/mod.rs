@@ -6,6 +6,7 @@ mod history;
 mod objects;
 mod reader;
 mod remote;
+mod snapshot;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

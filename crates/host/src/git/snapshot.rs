@@ -1,0 +1,36 @@
+//! The user's checkout as it is, with nothing of theirs changed.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use anyhow::Result;
+use autoland_model::ids::Oid;
+use fs_err as fs;
+
+use super::{Repo, records};
+
+impl Repo {
+    /// The tree of the checkout's files, committed or not, less ignored ones and `litter`.
+    /// `scratch` is an empty folder, for an index in place of the user's.
+    pub fn snapshot(&self, scratch: &Path, litter: &[&str]) -> Result<Oid> {
+        let place = self.git(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
+        let place = place.bytes()?;
+        let theirs = Path::new(OsStr::from_bytes(place.trim_ascii_end()));
+        let index = scratch.join("index");
+        if let Ok(written) = theirs.metadata().and_then(|meta| meta.modified()) {
+            fs::copy(theirs, &index)?;
+            // By the index's own time, git knows which files it must read to see a change.
+            fs::File::open(&index)?.file().set_modified(written)?;
+        }
+        let git = |args: &[&str]| self.git(args).env("GIT_INDEX_FILE", &index);
+        let list = git(&["ls-files", "-z", "--others", "--modified", "--exclude-standard"]);
+        let listed =
+            list.args(litter.iter().map(|pattern| format!("--exclude={pattern}"))).bytes()?;
+        // A folder in the list is another repository, such as a worktree of the agent's.
+        let files: Vec<&[u8]> = records(&listed).filter(|path| !path.ends_with(b"/")).collect();
+        let update = git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
+        update.input(files.join(&0)).bytes()?;
+        git(&["write-tree"]).oid()
+    }
+}
