@@ -13,6 +13,7 @@ pub type Env = BTreeMap<OsString, OsString>;
 /// What Claude Code and Codex set for the commands that they run. When one of them started
 /// autoland, these would make the agent take itself for a part of that session.
 const PARENT_SESSION_VARIABLES: &[&str] = &[
+    "AI_AGENT",
     "CLAUDECODE",
     "CLAUDE_CODE_CHILD_NOTES_DIR",
     "CLAUDE_CODE_CHILD_SESSION",
@@ -20,6 +21,7 @@ const PARENT_SESSION_VARIABLES: &[&str] = &[
     "CLAUDE_CODE_EXECPATH",
     "CLAUDE_CODE_MESSAGING_SOCKET",
     "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CLAUDE_CODE_PERSONS_COREDUMP_FILTER",
     "CLAUDE_CODE_SESSION_ATTENDED",
     "CLAUDE_CODE_SESSION_ID",
     "CLAUDE_CODE_SSE_PORT",
@@ -27,9 +29,13 @@ const PARENT_SESSION_VARIABLES: &[&str] = &[
     "CLAUDE_EFFORT",
     "CLAUDE_PID",
     "CODEX_CI",
+    "CODEX_MANAGED_BY_NPM",
+    "CODEX_MANAGED_PACKAGE_ROOT",
+    "CODEX_SANDBOX_NETWORK_DISABLED",
     "CODEX_SESSION_ID",
     "CODEX_THREAD_ID",
     "CODEX_TOOL_CALL_ID",
+    "CODEX_VERSION",
 ];
 
 /// How to start an agent's process.

@@ -25,6 +25,8 @@ const MOST_REQUESTS: usize = 200;
 pub enum Turn {
     /// Runs a command through the agent's shell tool.
     Shell(String),
+    /// Writes a new file, at this absolute path and with this one line, through the agent's editing tool.
+    Write(String, String),
     /// Ends with a typed answer.
     Answer(Value),
     /// Ends with words.

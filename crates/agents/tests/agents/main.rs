@@ -6,5 +6,6 @@ mod claude;
 mod codex;
 mod command;
 mod conventions;
+mod hooks;
 mod login;
 mod support;

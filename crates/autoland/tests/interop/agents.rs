@@ -20,6 +20,7 @@ macro_rules! for_both_programs {
 }
 
 mod acp;
+mod chat;
 mod faults;
 mod folders;
 mod landing;

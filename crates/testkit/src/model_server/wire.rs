@@ -26,6 +26,9 @@ pub(super) fn response(turn: Turn, request: &ModelRequest, serial: usize) -> Opt
         (Turn::Shell(command), Vendor::Anthropic) => {
             tool_use("Bash", json!({ "command": command }))
         }
+        (Turn::Write(path, line), Vendor::Anthropic) => {
+            tool_use("Write", json!({ "file_path": path, "content": line }))
+        }
         (Turn::Answer(answer), Vendor::Anthropic) => tool_use("StructuredOutput", answer),
         (Turn::Text(text), Vendor::Anthropic) => json!({ "type": "text", "text": text }),
         (Turn::Shell(command), Vendor::OpenAi) => json!({
@@ -35,11 +38,18 @@ pub(super) fn response(turn: Turn, request: &ModelRequest, serial: usize) -> Opt
             // By default Codex comes back after ten seconds, with the command still running.
             "arguments": json!({ "cmd": command, "yield_time_ms": 30_000 }).to_string(),
         }),
+        (Turn::Write(path, line), Vendor::OpenAi) => json!({
+            "type": "custom_tool_call",
+            "call_id": format!("call_{serial}"),
+            "name": "apply_patch",
+            "input": format!("*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"),
+        }),
         (Turn::Answer(answer), Vendor::OpenAi) => message(answer.to_string()),
         (Turn::Text(text), Vendor::OpenAi) => message(text),
         (Turn::Shell(command), Vendor::Google) => {
             json!({ "functionCall": { "name": "run_shell_command", "args": { "command": command } } })
         }
+        (Turn::Write(..), Vendor::Google) => panic!("no script has Gemini CLI write a file"),
         (Turn::Answer(answer), Vendor::Google) => json!({ "text": answer.to_string() }),
         (Turn::Text(text), Vendor::Google) => json!({ "text": text }),
     };
