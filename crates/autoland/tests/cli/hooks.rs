@@ -123,6 +123,8 @@ fn a_broken_file_blocks_with_its_cause() {
     let scene = begin(scene(&["a"]));
     scene.write("features.json", "{\n\"features\": [\n");
     assert_blocked(&scene, "features.json has errors");
+    scene.features(&[json!({ "id": "a", "description": "Add a", "passes": "false" })]);
+    assert_eq!(stop(&scene)["decision"], "block");
     scene.features(&[item("a", &["lost"])]);
     assert_blocked(&scene, "lost");
     scene.write("autoland.toml", "\njbos = 2\n");
@@ -132,7 +134,8 @@ fn a_broken_file_blocks_with_its_cause() {
 #[test]
 fn it_lets_go_of_a_conversation_that_makes_no_progress() {
     let scene = begin(scene(&["a"]));
-    (0..3).for_each(|_| drop(assert_blocked(&scene, "the next is a")));
+    let is_last = |_| assert_blocked(&scene, "the next is a").contains("what is left undone");
+    assert_eq!([1, 2, 3].map(is_last), [false, false, true]);
     let answer = stop(&scene);
     assert_eq!(answer["decision"], Value::Null);
     assert_holds(answer["systemMessage"].as_str().unwrap(), "not done: features.json has 1 open");
@@ -228,12 +231,57 @@ fn no_hook_acts_inside_a_step() {
     assert!(!scene.has(".git/autoland"));
 }
 
-#[test]
-fn an_edit_that_breaks_the_build_is_told_to_the_model() {
+fn cargo_scene() -> Scene {
     let scene = Scene::bare(AUTOLAND);
     scene.add_rust();
     scene.write("Cargo.toml", "[package]\nname = \"parts\"\nedition = \"2021\"\n");
+    scene.write("src/lib.rs", "");
+    scene.features(&[item("a", &[])]);
     scene.commit("Start");
+    scene
+}
+
+#[test]
+fn a_test_in_the_same_file_as_its_code_is_proof_too() {
+    let scene = begin(cargo_scene());
+    scene.features(&[done("a")]);
+    let with_test =
+        |test: &str| format!("pub fn a() -> u8 {{ 1 }}\n#[test]\nfn is_one() {{ {test} }}\n");
+    scene.write("src/lib.rs", &with_test(""));
+    assert_blocked(&scene, "without proof: a");
+    scene.write("src/lib.rs", &with_test("assert_eq!(a(), 1);"));
+    assert_released(&scene);
+}
+
+#[test]
+fn a_checkout_in_any_state_is_checked_as_it_is_and_left_alone() {
+    let scene = scene(&["a"]);
+    scene.git(&["switch", "--quiet", "--create", "side"]);
+    scene.write("src/a", "theirs");
+    scene.commit("Theirs");
+    scene.git(&["switch", "--quiet", "main"]);
+    let scene = begin(scene);
+    build_by_hand(&scene, "a");
+    scene.features(&[done("a")]);
+    scene.commit("Ours");
+    let merge = ["-c", "user.name=T", "-c", "user.email=t@example.com", "merge", "side"];
+    assert_eq!(scene.command("git").args(merge).output().unwrap().status.code(), Some(1));
+    scene.git(&["init", "--quiet", "nested"]);
+    scene.write("nested/file", "");
+    fs::remove_file(scene.project().join("src/old")).unwrap();
+    scene.write("src/old/inner", "a folder where a file was");
+    scene.write("tests/inner.sh", "[ -f src/old/inner ]\n");
+    let before = scene.git(&["status", "--porcelain"]);
+
+    assert_blocked(&scene, "1 test failed: old");
+
+    assert!(scene.has("nested/.git") && before.contains("AA src/a"));
+    assert_eq!(scene.git(&["status", "--porcelain"]), before);
+}
+
+#[test]
+fn an_edit_that_breaks_the_build_is_told_to_the_model() {
+    let scene = cargo_scene();
     let told = edit(&scene, "src/lib.rs", "fn unused() {}\npub fn a() -> u8 { \"a\" }\n");
     assert_holds(told.as_str().unwrap(), "src/lib.rs:2:20: error[E0308]");
     assert_eq!(edit(&scene, "README.md", "Words.\n"), Value::Null);

@@ -8,7 +8,7 @@ use anyhow::Result;
 use autoland_model::ids::Oid;
 use fs_err as fs;
 
-use super::{Repo, records};
+use super::Repo;
 
 impl Repo {
     /// The tree of the checkout's files, committed or not, less ignored ones and `litter`.
@@ -24,13 +24,11 @@ impl Repo {
             fs::File::open(&index)?.file().set_modified(written)?;
         }
         let git = |args: &[&str]| self.git(args).env("GIT_INDEX_FILE", &index);
-        let list = git(&["ls-files", "-z", "--others", "--modified", "--exclude-standard"]);
-        let listed =
-            list.args(litter.iter().map(|pattern| format!("--exclude={pattern}"))).bytes()?;
+        git(&["add", "--update"]).bytes()?;
+        let mut new = self.untracked(litter)?;
         // A folder in the list is another repository, such as a worktree of the agent's.
-        let files: Vec<&[u8]> = records(&listed).filter(|path| !path.ends_with(b"/")).collect();
-        let update = git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
-        update.input(files.join(&0)).bytes()?;
+        new.retain(|path| !path.ends_with(b"/"));
+        git(&["update-index", "--add", "-z", "--stdin"]).input(new.join(&0)).bytes()?;
         git(&["write-tree"]).oid()
     }
 }

@@ -20,6 +20,10 @@ pub struct Patience {
 }
 
 impl Patience {
+    fn is_spent(&self) -> bool {
+        self.on_tree >= MOST_WITHOUT_EDITS || self.for_reason >= MOST_WITH_EDITS
+    }
+
     /// The verdict on `tree`, against which `holds` stand.
     pub fn weigh(&mut self, tree: &Oid, holds: &[Hold]) -> Verdict {
         let reason = holds.iter().map(|hold| &*hold.headline).collect::<Vec<_>>().join("; ");
@@ -32,7 +36,7 @@ impl Patience {
         if holds.is_empty() {
             return Verdict::Finished;
         }
-        if self.on_tree >= MOST_WITHOUT_EDITS || self.for_reason >= MOST_WITH_EDITS {
+        if self.is_spent() {
             // It stays open until something changes, and then starts afresh.
             (self.on_tree, self.for_reason) = (MOST_WITHOUT_EDITS, 0);
             return Verdict::LetGo(format!(
@@ -44,7 +48,12 @@ impl Patience {
         self.on_tree += 1;
         self.for_reason += 1;
         let sections = holds.iter().map(|hold| format!("## {}\n{}", hold.headline, hold.advice));
-        let sections = sections.collect::<Vec<_>>().join("\n\n");
+        let mut sections = sections.collect::<Vec<_>>().join("\n\n");
+        if self.is_spent() {
+            // Not every program shows the gate's own last words.
+            sections +=
+                "\n\nIf you cannot get further, tell the user what is left undone, and why.";
+        }
         Verdict::Block(format!("autoland's stop gate: the work is not done.\n\n{sections}"))
     }
 }
