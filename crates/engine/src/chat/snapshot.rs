@@ -16,7 +16,9 @@ pub(super) struct Snapshot {
 
 impl Snapshot {
     pub(super) fn take(repo: &Repo) -> Result<Self> {
-        let tree = repo.snapshot(tempfile::tempdir()?.path(), &litter(repo.root()))?;
+        // Secrets stay out of git. Workspaces get the dotenv files as a run's do.
+        let left_out = [&litter(repo.root())[..], &[".env", ".env.*"]].concat();
+        let tree = repo.working_tree(&left_out, &tempfile::tempdir()?.path().join("index"))?;
         Ok(Self { commit: repo.commit(&tree, &[], "The checkout, as a hook saw it")?, tree })
     }
 

@@ -18,15 +18,7 @@ impl Repo {
     /// A commit of all that is in this checkout, committed or not, but for new files that match
     /// `leave_out`. The checkout's own index stays as it is.
     pub fn snapshot(&self, leave_out: &[&str], index: &Path) -> Result<Oid> {
-        let git = |args: &[&str]| self.git(args).env("GIT_INDEX_FILE", index);
-        git(&["read-tree", "HEAD"]).bytes()?;
-        git(&["add", "--update"]).bytes()?;
-        let mut paths = self
-            .git(["diff", "--cached", "--name-only", "--no-renames", "--diff-filter=A", "-z"])
-            .bytes()?;
-        self.untracked(leave_out)?.iter().for_each(|path| paths.extend(path.iter().chain([&0])));
-        git(&["update-index", "--add", "--remove", "-z", "--stdin"]).input(paths).bytes()?;
         let head = self.git(["rev-parse", "HEAD"]).oid()?;
-        self.commit(&git(&["write-tree"]).oid()?, &[&head], "Work by hand")
+        self.commit(&self.working_tree(leave_out, index)?, &[&head], "Work by hand")
     }
 }

@@ -7,7 +7,7 @@ mod history;
 mod objects;
 mod reader;
 mod remote;
-mod snapshot;
+mod working_tree;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

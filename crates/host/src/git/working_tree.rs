@@ -12,18 +12,17 @@ use super::Repo;
 
 impl Repo {
     /// The tree of the checkout's files, committed or not, less ignored ones and `litter`.
-    /// `scratch` is an empty folder, for an index in place of the user's.
-    pub fn snapshot(&self, scratch: &Path, litter: &[&str]) -> Result<Oid> {
+    /// `index` is a new file, which takes the place of the user's own.
+    pub fn working_tree(&self, litter: &[&str], index: &Path) -> Result<Oid> {
         let place = self.git(["rev-parse", "--path-format=absolute", "--git-path", "index"]);
         let place = place.bytes()?;
         let theirs = Path::new(OsStr::from_bytes(place.trim_ascii_end()));
-        let index = scratch.join("index");
         if let Ok(written) = theirs.metadata().and_then(|meta| meta.modified()) {
-            fs::copy(theirs, &index)?;
+            fs::copy(theirs, index)?;
             // By the index's own time, git knows which files it must read to see a change.
-            fs::File::open(&index)?.file().set_modified(written)?;
+            fs::File::open(index)?.file().set_modified(written)?;
         }
-        let git = |args: &[&str]| self.git(args).env("GIT_INDEX_FILE", &index);
+        let git = |args: &[&str]| self.git(args).env("GIT_INDEX_FILE", index);
         git(&["add", "--update"]).bytes()?;
         let mut new = self.untracked(litter)?;
         // A folder in the list is another repository, such as a worktree of the agent's.
