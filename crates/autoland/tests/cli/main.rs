@@ -14,6 +14,7 @@ mod goals;
 mod graph;
 mod hidden;
 mod honest;
+mod hooks;
 mod hub;
 mod ideas;
 mod notifications;

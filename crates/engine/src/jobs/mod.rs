@@ -26,6 +26,7 @@ mod screens;
 mod services;
 mod step;
 mod survey;
+mod uncommitted;
 mod vault;
 mod verify;
 mod warmth;
