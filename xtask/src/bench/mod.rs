@@ -2,6 +2,7 @@
 
 #![expect(clippy::print_stdout, reason = "the figures are the task's output")]
 
+mod dashboard;
 mod field;
 mod graphs;
 mod meter;
@@ -18,7 +19,7 @@ use crate::{agents, install, tools};
 
 type Part = fn(&Bench) -> Result<()>;
 
-const PARTS: [(&str, &str, Part); 8] = [
+const PARTS: [(&str, &str, Part); 9] = [
     ("main", "186 items in 14 layers, 8 agents", Bench::main_workload),
     ("files", "30 instant items, 20,000 files, 4 agents", Bench::large_repository),
     ("shapes", "Other graphs", Bench::shapes),
@@ -26,6 +27,7 @@ const PARTS: [(&str, &str, Part); 8] = [
     ("projects", "Six items in a real project, two at a time", Bench::projects),
     ("long", "Ten and a hundred times the items, with instant agents", Bench::long_run),
     ("lists", "Reading a long list", Bench::lists),
+    ("dashboard", "Its views of a finished run, in Chromium", Bench::dashboard),
     ("footprint", "A flood of output, and an engine that waits", Bench::footprint),
 ];
 const RALPHY: &str = "ralphy-cli@4.7.2";

@@ -39,10 +39,11 @@ impl Project {
         let (repo, base) = self.repo_with_a_commit(&plan.branch)?;
         // A commit on no branch, so that a key that cannot sign is found before any agent is paid.
         repo.authored_commit(&repo.tree_of(&base)?, &[], "A trial\n").map_err(|error| {
-            Refusal::error(
-                format!("git cannot make commits here: {error}"),
-                "unlock your signing key, or turn `commit.gpgSign` off",
-            )
+            let hint = match error.to_string().to_lowercase().contains("sign") {
+    true => "unlock your signing key, or turn `commit.gpgSign` off",
+    false => "autoland must be able to write in .git, so start it outside any agent's sandbox",
+};
+Refusal::error(format!("git cannot make commits here: {error}"), hint)
         })?;
         let folder = Store::new(repo.git_dir()).run(&plan.id);
         let lock = folder.lock()?.map_err(|pid| already_running(&plan.id, pid))?;

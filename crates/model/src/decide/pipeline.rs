@@ -94,6 +94,10 @@ impl Decider<'_> {
         // It moves to the tip first, and a verdict on the old base would be stale.
         let task = self.run.task(owner);
         match task.left_at {
+            // It was skipped before it began.
+            _ if task.draft.is_none() && matches!(owner, Owner::Item(_)) => {
+                self.enter(owner, Phase::Waiting)
+            }
             // Anything may have happened on the forge since it was let go.
             _ if self.run.goes_by_pull(owner)
                 && (task.phase.is_aside()

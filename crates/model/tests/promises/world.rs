@@ -222,8 +222,16 @@ impl World {
             Job::Verify { .. } if self.roll(5) == 0 => Outcome::Verified(Err(self.rejection())),
             Job::Verify { owner, extent } => {
                 let task = self.run.task(&owner);
+                // A check proves red itself, if that has not been seen and nothing stands in for it.
+                let unseen = || {
+                    if task.claim.is_none() && !task.is_adopted {
+                        red()
+                    } else {
+                        RedSeen::default()
+                    }
+                };
                 let (commit, red) =
-                    (task.draft().work.clone(), task.red.clone().unwrap_or_default());
+                    (task.draft().work.clone(), task.red.clone().unwrap_or_else(unseen));
                 Outcome::Verified(Ok(Proof {
                     passed: Passed { own: red.failing.clone(), ..judged(&commit).1 },
                     is_whole: extent == Extent::Whole || self.roll(3) == 0,
