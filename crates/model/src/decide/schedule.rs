@@ -77,6 +77,7 @@ impl Decider<'_> {
         let is_due = |owner: &&Owner| {
             let task = self.run.task(owner);
             task.wants_refresh
+                && (task.handed.is_none() || task.phase != Phase::Blocked)
                 && !matches!(task.phase, Phase::Claim | Phase::Proposed | Phase::Sort)
                 && !self.run.sitting.base_moved
                 && self.run.queue.landing.is_none()

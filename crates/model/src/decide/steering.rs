@@ -69,7 +69,10 @@ impl Decider<'_> {
     pub(super) fn imported(&mut self, owner: &Owner, work: Result<(Draft, Footprint), Rejection>) {
         let task = self.run.task(owner);
         let (draft, footprint) = match work {
-            _ if !task.phase.is_open() => return,
+            // Its claim may have been lost meanwhile. What was handed back then waits.
+            _ if !task.phase.is_open() || matches!(task.phase, Phase::Blocked | Phase::Claim) => {
+                return;
+            }
             Ok(work) => work,
             Err(Rejection { headline, evidence, .. }) => {
                 self.emit(Event::Drafted {
