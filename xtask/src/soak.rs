@@ -13,7 +13,7 @@ const ON_A_SMALL_DISK: &str =
 pub(crate) fn run() -> Result<()> {
     let mut properties = Command::new(env!("CARGO"));
     properties.current_dir(tools::root()).args(["test", "--workspace", "--test", "promises"]);
-    tools::run(properties.env("PROPTEST_CASES", "50000"))?;
+    tools::run(properties.env("EVENT_ORDERS", "50000"))?;
 
     let test = tools::ignored_tests("cli", "soak_a_full_disk");
     let mut confined = Command::new("unshare");

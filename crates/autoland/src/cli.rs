@@ -463,7 +463,7 @@ impl From<FlagArgs> for Flags {
 
 #[derive(Debug, Args)]
 pub(crate) struct WhichRun {
-    /// The run's name [default: the latest]
+    /// The run's name [default: the one that is running, or else the latest]
     #[arg(long, value_name = "RUN")]
     pub(crate) run: Option<String>,
 }

@@ -7,10 +7,13 @@ use anyhow::Result;
 use autoland_host::git::{self, Repo};
 use autoland_model::answer::conform;
 use autoland_model::config::Config;
+use autoland_model::event::Order;
 use autoland_model::problem::{BadFile, Problem};
+use autoland_model::settings::Flags;
 
 use crate::forge::Upstream;
 use crate::library::Library;
+use crate::provisions::Provisions;
 use crate::{Machine, Refusal};
 
 /// The settings file, at the top of the checkout.
@@ -58,6 +61,28 @@ impl Project {
             return Err(bad(problems).into());
         }
         Ok(Self { machine, root, library, repo, config, upstream: OnceLock::new() })
+    }
+
+    /// What a person has typed, less their secrets, which would otherwise reach prompts and commits.
+    pub fn mask(&self, text: &str) -> Result<String> {
+        let Some(repo) = self.repo.as_ref().filter(|_| !text.is_empty()) else {
+            return Ok(text.to_owned());
+        };
+        Ok(Provisions::gather(&self.machine, repo, &self.settings(&Flags::default())?)?
+            .secrets
+            .mask(text))
+    }
+
+    /// The same for the words of an answer or a hint.
+    pub fn masked(&self, mut order: Order) -> Result<Order> {
+        match &mut order {
+            Order::Answer { answer, .. } => {
+                (answer.text, answer.note) = (self.mask(&answer.text)?, self.mask(&answer.note)?)
+            }
+            Order::Retry { hint, .. } => *hint = self.mask(hint)?,
+            _ => {}
+        }
+        Ok(order)
     }
 }
 

@@ -28,11 +28,14 @@ pub(crate) fn spool(folder: &RunFolder, id: JobId, number: u32) -> Spool {
     Spool::new(folder.steps().join(format!("{}.{number}", id.0)))
 }
 
+/// Those that are running first, and then the latest.
 pub(crate) fn all(repo: Option<&Repo>) -> Result<Vec<RunFolder>> {
-    repo.map_or(Ok(Vec::new()), |repo| Store::new(repo.git_dir()).runs())
+    let mut runs = repo.map_or(Ok(Vec::new()), |repo| Store::new(repo.git_dir()).runs())?;
+    runs.sort_by_cached_key(|run| run.engine().is_none());
+    Ok(runs)
 }
 
-/// The run `id`, or the latest.
+/// The run `id`, or the first of [`all`].
 pub(crate) fn find(repo: Option<&Repo>, id: Option<&str>) -> Result<RunFolder> {
     let runs = all(repo)?;
     match (runs.iter().find(|run| id.is_none_or(|id| run.id() == id)), id) {
@@ -88,12 +91,18 @@ impl StoredRun {
         self.folder.inode() == self.inode
     }
 
+    /// What a command needs in order to mean this run: nothing, or ` --run NAME`.
+    pub fn flag(&self) -> Result<String> {
+        let is_meant = find(Some(&self.repo), None)?.id() == self.id();
+        Ok(if is_meant { String::new() } else { format!(" --run {}", self.id()) })
+    }
+
     /// The repository that it is in.
     pub fn repo(&self) -> &Repo {
         &self.repo
     }
 
-    /// The names of that repository's runs, the latest first.
+    /// The names of that repository's runs, first the one that commands mean when they name none.
     pub fn names(machine: &Machine) -> Result<Vec<String>> {
         Ok(all(find_repo(machine)?.as_ref())?.iter().map(|folder| folder.id().to_owned()).collect())
     }
@@ -218,6 +227,7 @@ impl StoredRun {
         };
         // A step that has not begun, or was cleaned away, has none.
         read().unwrap_or_default()
+            + &std::fs::read_to_string(spool(&self.folder, id, 1).overflow()).unwrap_or_default()
     }
 
     /// Where the files of the job `id`'s first step are, unless they have been cleaned away.

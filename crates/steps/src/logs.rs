@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -44,26 +44,54 @@ pub(crate) struct Reporter {
     log: Log,
     engine: SyncSender<String>,
     told: Instant,
+    /// What came after the log was full, and the file that shows its end.
+    overflow: (Tail, PathBuf),
 }
 
 impl Reporter {
     /// Once the log is full, the step is a flood, and the engine hears only a sample.
     const SAMPLE: Duration = Duration::from_millis(200);
 
-    pub(crate) fn new(log: &Path, mut engine: impl Write + Send + 'static) -> Result<Self> {
+    pub(crate) fn new(
+        spool: &crate::Spool,
+        mut engine: impl Write + Send + 'static,
+    ) -> Result<Self> {
         // On a thread of its own, since an engine that is suspended reads nothing.
         let (sender, lines) = mpsc::sync_channel::<String>(256);
         thread::spawn(move || lines.iter().try_for_each(|line| writeln!(engine, "{line}")));
-        Ok(Self { log: Log::open(log, ACTIVITY_BYTES)?, engine: sender, told: Instant::now() })
+        Ok(Self {
+            log: Log::open(&spool.activity(), ACTIVITY_BYTES)?,
+            overflow: (Tail::default(), spool.overflow()),
+            engine: sender,
+            told: Instant::now(),
+        })
     }
 
     pub(crate) fn tell(&mut self, line: &str) {
         let line = &line[..line.floor_char_boundary(TAIL_BYTES)];
-        if (self.log.line(line) || self.told.elapsed() > Self::SAMPLE) && !line.trim().is_empty() {
+        let is_kept = self.log.line(line);
+        if !is_kept {
+            self.overflow.0.push(line);
+        }
+        if (is_kept || self.told.elapsed() > Self::SAMPLE) && !line.trim().is_empty() {
             self.told = Instant::now();
+            self.show_overflow();
             // The engine only shows these, so it can miss some.
             let _ = self.engine.try_send(one_line(line, 200));
         }
+    }
+
+    fn show_overflow(&self) {
+        let (tail, file) = &self.overflow;
+        if !tail.lines.is_empty() {
+            let _ = fs::write(file, tail.text());
+        }
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        self.show_overflow();
     }
 }
 
@@ -84,7 +112,7 @@ impl Tail {
         }
     }
 
-    pub(crate) fn text(self) -> String {
-        printable(&Vec::from(self.lines).join("\n"))
+    pub(crate) fn text(&self) -> String {
+        printable(&self.lines.iter().map(String::as_str).collect::<Vec<_>>().join("\n"))
     }
 }

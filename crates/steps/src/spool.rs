@@ -70,6 +70,11 @@ impl Spool {
         self.folder.join("activity.log")
     }
 
+    /// The last lines of that, once the log is full.
+    pub fn overflow(&self) -> PathBuf {
+        self.folder.join("activity.end")
+    }
+
     /// What an agent's program printed, as it printed it.
     pub(crate) fn raw_output(&self) -> PathBuf {
         self.folder.join("output.log")

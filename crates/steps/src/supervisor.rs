@@ -53,7 +53,7 @@ pub fn supervise(
     let secrets =
         env.get(OsStr::new(SECRETS)).and_then(|secrets| secrets.to_str()).unwrap_or_default();
     request.confidential.secrets = Secrets::from_values(secrets.lines());
-    let reporter = Reporter::new(&spool.activity(), activity)?;
+    let reporter = Reporter::new(&spool, activity)?;
     let step = Step { spool: &spool, request: &request, env, engine, signals };
     let result = match &request.work {
         Work::Agent(call) => step.agent(call, reporter)?,

@@ -234,7 +234,14 @@ impl Scene {
 
     /// The ids of the items that have commits on `branch`, oldest first.
     pub fn landed_on(&self, branch: &str) -> Vec<String> {
+        self.landed_in(self.project(), branch)
+    }
+
+    /// The same in another repository.
+    pub fn landed_in(&self, repository: impl AsRef<Path>, branch: &str) -> Vec<String> {
         let log = self.git(&[
+            "-C",
+            repository.as_ref().to_str().unwrap(),
             "log",
             "--reverse",
             "--format=%(trailers:key=Autoland-Item,valueonly)",

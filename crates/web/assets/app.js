@@ -12,8 +12,8 @@ const [picker, heading, controls, banner] = ["picker", "heading", "buttons", "ba
 const [tabs, main] = [el("nav", { class: "tabs", "aria-label": "Views" }), el("main", { tabindex: -1 })];
 banner.role = "alert";
 
-/** @type {{names: string[], looks: number, version: string, run: Run | null, at: number, place: string, view: View | null, turn: Promise<void>}} */
-const page = { names: [], looks: 0, version: "", run: null, at: 0, place: "", view: null, turn: Promise.resolve() };
+/** @type {{names: string[], running: string[], looks: number, version: string, run: Run | null, at: number, place: string, view: View | null, turn: Promise<void>}} */
+const page = { names: [], running: [], looks: 0, version: "", run: null, at: 0, place: "", view: null, turn: Promise.resolve() };
 
 /** @param {Run} run */
 function elapsed(run) {
@@ -26,8 +26,8 @@ function showFrame(run) {
   const asks = run.questions.length;
   document.title = `${asks ? `(${asks}) ` : ""}${run.subject ?? run.id} · autoland`;
   const choose = (/** @type {Event} */ event) => (location.hash = `#/${encodeURIComponent(/** @type {HTMLSelectElement} */ (event.target).value)}`);
-  fill(picker, [page.names, run.id], () => [el("span", { class: "project" }, run.project), isReport ? pill("report", "idle")
-    : el("select", { "aria-label": "Run", onchange: choose }, page.names.map((name) => el("option", { selected: name === run.id }, name)))]);
+  fill(picker, [page.names, page.running, run.id], () => [el("span", { class: "project" }, run.project), isReport ? pill("report", "idle")
+    : el("select", { "aria-label": "Run", onchange: choose }, page.names.map((name) => el("option", { value: name, selected: name === run.id }, name, page.running.includes(name) && name !== run.id && " (running)")))]);
   fill(heading, [run.id, run.state], () => [el("p", { class: "soft" }, run.workflow, " ", pill(run.state, run.state === "waiting" ? "ask" : undefined)), el("h1", {}, run.subject ?? run.id)]);
   fill(controls, [run.id, run.state, run.can_resume, run.can_add, run.jobs, run.max_cost, run.max_time], () => runButtons(run));
   fill(tabs, [view, asks, chosenRun()], () => TABS.map((name, at) => el("a", { href: link(name), "aria-current": name === view && "page", "aria-keyshortcuts": at + 1 },
@@ -41,10 +41,11 @@ function showOnly(content) {
 }
 
 async function refresh() {
-  if (page.looks++ % LIST_EVERY === 0 || !page.names.length) ({ names: page.names } = await ask("runs"));
+  if (page.looks++ % LIST_EVERY === 0 || !page.names.length) Object.assign(page, await ask("runs"));
   const { run: chosen, view, name } = route();
-  // Another run may start while a person reads this one.
-  const id = chosen || (page.run && page.names.includes(page.run.id) && view !== "overview" ? page.run.id : page.names[0]);
+  // The run on show stays, unless it is over and another has started while nobody is deep in this one.
+  const stays = page.run && page.names.includes(page.run.id) && (view !== "overview" || !page.running.length || page.running.includes(page.run.id));
+  const id = chosen || (stays && page.run ? page.run.id : page.names[0]);
   if (!id) return showOnly(empty("No runs yet", "Start one with ", el("code", {}, 'autoland build "a goal" --detach'), ", and it appears here."));
   const version = `${id} ${(await ask("pulse", id)).version}`;
   const [place, hasChanged] = [JSON.stringify([id, chosen, view, name]), version !== page.version];
@@ -87,7 +88,7 @@ function switchTheme() {
 const logo = svg("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("rect", { width: 24, height: 24, rx: 6 }), svg("path", { d: "M6 6c1 5 4 8 11 8M6 18h12" }));
 const moon = svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, svg("circle", { cx: 8, cy: 8, r: 6.5 }), svg("path", { d: "M8 1.5a6.5 6.5 0 0 1 0 13z" }));
 document.body.append(
-  el("header", {}, el("div", { class: "bar" }, el("a", { class: "brand", href: "#/" }, logo, el("span", {}, "autoland")), picker,
+  el("header", {}, el("div", { class: "bar" }, el("a", { class: "brand", href: isReport ? "#/" : "./" }, logo, el("span", {}, "autoland")), picker,
     el("button", { type: "button", class: "theme", "aria-label": "Switch between light and dark", onclick: switchTheme }, moon)),
   el("div", { class: "filters" }, heading, controls), tabs), banner, main, toasts);
 

@@ -29,7 +29,7 @@ async function post(path, body) {
   const reply = await fetch(path, options).catch(() => null);
   if (!reply || reply.status === 403) throw new Unreachable();
   const answer = reply.ok ? await reply.json() : { error: await reply.text() };
-  if (answer.error) throw new Error([answer.error, answer.hint].filter(Boolean).join("; "));
+  if (answer.error) throw new Error([answer.error, answer.problems?.[0]?.message, answer.hint].filter(Boolean).join("; "));
   return answer;
 }
 

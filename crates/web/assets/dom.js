@@ -71,7 +71,8 @@ const MOODS = {
   good: ["landed", "done", "pass", "passed", "finished"],
   bad: ["parked", "incomplete", "fail", "failed", "refused"],
   ask: ["blocked", "awaiting-approval", "interrupted", "stopped", "paused", "pausing"],
-  idle: ["waiting", "skipped"],
+  idle: ["waiting"],
+  off: ["skipped"],
 };
 
 /** @param {string} state */

@@ -104,6 +104,6 @@ function graphView() {
     path.textContent = chain.length ? `Critical path: ${named.join(" → ")}` : "";
   }
 
-  const keys = legend([...Object.entries(GROUPS).reverse(), ["critical", "critical path"]]);
+  const keys = legend([...Object.entries(GROUPS).filter(([mood]) => mood !== "off").reverse(), ["critical", "critical path"]]);
   return { node: card("Graph", el("div", { class: "filters" }, keys, zoomButtons(zoom)), canvas, path), update };
 }

@@ -1,13 +1,17 @@
 // The questions, each beside what it is about.
 /* exported inboxView */
 
+/** @type {Map<string, string>} What was typed for each question, while its person looks elsewhere. */
+const drafts = new Map();
+
 /**
  * @param {string} run
  * @param {Question} question
  */
 function answerForm(run, { id, choices, need_words, is_open_ended }) {
   if (isReport) return el("p", { class: "soft" }, "Answer with ", el("code", {}, `autoland answer ${id} ${choices.join("|") || "..."}`));
-  const words = el("textarea", { rows: 3 });
+  /** @type {HTMLTextAreaElement} */
+  const words = el("textarea", { rows: 3, oninput: () => drafts.set(`${run} ${id}`, words.value) }, drafts.get(`${run} ${id}`));
   const error = el("p", { class: "error", role: "alert" });
   /** @param {string | null} choice @param {string} label @param {string} kind */
   const offer = (choice, label, kind) => button(label, (self) => {

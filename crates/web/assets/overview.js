@@ -3,7 +3,7 @@
 
 const ROWS_AT_A_TIME = 50;
 /** @type {Record<string, string>} */
-const GROUPS = { bad: "parked", ask: "need you", busy: "under way", idle: "waiting", good: "landed" };
+const GROUPS = { bad: "parked", ask: "need you", busy: "under way", idle: "waiting", off: "skipped", good: "landed" };
 
 /** @param {Run} run */
 function needs(run) {
@@ -20,7 +20,9 @@ function needs(run) {
     ...asked.map((it) => () => entry(link("inbox", it.id), pill(it.kind, it.blocking ? "ask" : "idle"), it.from, it.line)),
     ...stuck.map((it) => () => entry(link("item", it.id), pill(it.state), it.id, it.reason)),
   ];
-  if (!all.length && !run.trouble) {
+  if (!all.length && !run.trouble && run.can_resume && run.state !== "pausing") {
+    return el("p", { class: "card needs" }, "It is not running. Resume carries it on.");
+  } else if (!all.length && !run.trouble) {
     return el("p", { class: "calm" }, run.state === "done" ? `${run.outcome}. Nothing needs you.` : "Nothing needs you.");
   }
   return el("section", { class: "card needs" }, el("h2", {}, "Needs you"),
@@ -52,7 +54,7 @@ function figures(run, groups) {
   const priced = /^(\$[\d.]+)(?: and (.*))?$/.exec(run.cost);
   return [
     figure("Landed", run.items.length ? [size("good"), el("small", {}, ` of ${run.items.length}`)] : "No items", `on ${run.branch}`,
-      meter(["good", "busy", "ask", "bad", "idle"].map((mood) => [mood, size(mood)]))),
+      meter(["good", "busy", "ask", "bad", "idle", "off"].map((mood) => [mood, size(mood)]))),
     figure("Cost", [priced?.[2] && el("small", {}, "at least "), priced?.[1] ?? run.cost.replace("cost u", "U"), run.max_cost !== null && el("small", {}, ` of $${run.max_cost.toFixed(2)}`)],
       [run.usage, priced?.[2] && `; ${priced[2]}`],
       run.max_cost !== null && meter([["busy", run.spent / run.max_cost], ["idle", 1 - run.spent / run.max_cost]])),
@@ -76,9 +78,9 @@ function overviewView() {
     filters.hidden = !run.items.length;
     const groups = Object.groupBy(run.items, (it) => moodOf(it.state));
     const sizes = Object.keys(GROUPS).map((mood) => groups[mood]?.length ?? 0);
-    fill(top, [run.questions, groups.bad, groups.ask, run.trouble, run.state], () => needs(run));
-    fill(stats, [sizes, run.cost, run.usage, run.left, run.max_cost, run.max_time, run.branch, run.state], () => figures(run, groups));
-    fill(stages, [run.steps, run.at, run.notes], () => (run.steps.length > 1 || run.notes.length > 0) && card(run.at ? `Stage: ${run.at}` : "Stages",
+    fill(top, [run.questions, groups.bad, groups.ask, run.trouble, run.state, run.can_resume], () => needs(run));
+    fill(stats, [sizes, run.cost, run.usage, run.left, run.quiet, run.max_cost, run.max_time, run.branch, run.state], () => figures(run, groups));
+    fill(stages, [run.steps, run.at, run.notes], () => (run.steps.length > 1 || run.notes.length > 0 || run.at !== null) && card(run.at ? `Stage: ${run.at}` : "Stages",
       el("ol", { class: "steps" }, run.steps.map(({ name, state }) => el("li", { class: state, "aria-current": state === "here" && "step" }, name))),
       run.notes.map((note) => el("p", { class: "soft" }, note))));
 
@@ -103,6 +105,8 @@ function overviewView() {
   function tick(run) {
     const clock = stats.querySelector(".clock");
     if (clock) clock.textContent = duration(elapsed(run));
+    const note = clock?.closest("section")?.querySelector(".soft");
+    if (note && run.left !== null && run.quiet + elapsed(run) - run.elapsed > run.left + 5000) note.textContent = "a step is taking longer than usual";
   }
 
   const lists = el("div", { class: "columns" }, card("Items", filters, table), card("Latest", feed));

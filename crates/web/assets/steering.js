@@ -79,8 +79,8 @@ function runButtons(run) {
     [{ name: "text", label: "What to build", rows: 3, required: true }, { name: "criteria", label: "Criteria, one a line", rows: 2 }, { name: "after", label: "After these ids, with commas" }],
     (values) => act(run.id, "add", values));
   const tune = () => form(
-    { title: "Jobs and budget", about: "These hold at once. Running steps finish.", verb: "Change", done: "Changed." },
-    [{ name: "jobs", label: "Agents at once", value: run.jobs, required: true }, { name: "cost", label: "Most cost, in US dollars", value: run.max_cost }, { name: "time", label: "Most time, such as 8h", value: run.max_time }],
+    { title: "Jobs and budget", about: "These hold at once. A budget can be raised, and not taken away.", verb: "Change", done: "Changed." },
+    [{ name: "jobs", label: "Agents at once", value: run.jobs, required: true }, { name: "cost", label: "Most cost, in US dollars", value: run.max_cost, required: run.max_cost !== null }, { name: "time", label: "Most time, such as 8h", value: run.max_time, required: run.max_time !== null }],
     (values) => act(run.id, "tune", { ...values, jobs: values.jobs === String(run.jobs) && (values.cost || values.time) ? "" : values.jobs }));
   const stop = () => form(
     { title: "Stop the run?", about: "Running steps end at once, and carry on when you resume. What has landed is delivered.", verb: "Stop now", done: "Stopped." },
@@ -108,7 +108,7 @@ function itemButtons(run, { id: item, can_retry, can_skip, can_take, checkout })
     [], () => act(run, "skip", { item }));
   return [
     can_take && checkout && button("Hand back", (self) => attempt(self, () => act(run, "hand-back", { item }), "Handed back."), "primary"),
-    can_retry && button("Retry", retry, checkout ? "" : "primary"),
+    can_retry && !checkout && button("Retry", retry, "primary"),
     can_take && !checkout && button("Fix it myself", (self) => attempt(self, () => act(run, "take", { item }), "Checked out.")),
     can_skip && button("Skip", skip),
   ];

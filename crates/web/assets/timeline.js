@@ -8,7 +8,7 @@ const KINDS = ["red", "green", "review", "write", "resolve", "check", "queue"];
 /** @returns {View} */
 function timelineView() {
   const names = el("div", { class: "lanes", "aria-hidden": "true" });
-  const canvas = el("div", { class: "canvas bare", tabindex: 0, "aria-label": "The timeline" });
+  const canvas = el("div", { class: "canvas bare", tabindex: 0, "aria-label": "The timeline" }, empty("Loading"));
   /** @type {Span[]} */
   let spans = [];
   /** @type {Run} */
@@ -17,6 +17,7 @@ function timelineView() {
 
   function draw() {
     const now = elapsed(latest);
+    room = canvas.clientWidth;
     const [total, width] = [Math.max(now, 1000), Math.max(canvas.clientWidth, 200) * scale];
     const count = (/** @type {boolean} */ isAgent) => spans.reduce((most, it) => ((it.agent !== null) === isAgent ? Math.max(most, it.lane + 1) : most), 0);
     const [agents, checks] = [count(true), count(false)];
@@ -37,7 +38,7 @@ function timelineView() {
         length > 30 && svg("text", { x: left + 6, y: top + 21 }, [...label].slice(0, Math.floor((length - 10) / 7)).join("")));
     };
     fill(canvas, [spans.length, now, width], () => (spans.length ? svg("svg", { class: "timeline", width, height }, ticks, spans.map(bar)) : empty("Nothing has run yet")));
-    [drawn, room] = [performance.now(), canvas.clientWidth];
+    drawn = performance.now();
   }
 
   // A long run has thousands of bars, in which a second changes nothing that shows.

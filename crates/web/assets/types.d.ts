@@ -7,7 +7,7 @@ interface Asked { id: number; from: string; kind: string; line: string; blocking
 interface Run {
   id: string; project: string | null; workflow: string; subject: string | null; branch: string;
   state: string; can_resume: boolean; can_add: boolean; outcome: string; trouble: string; command: string | null; notes: string[];
-  elapsed: number; left: number | null; cost: string; spent: number; usage: string;
+  elapsed: number; left: number | null; quiet: number; cost: string; spent: number; usage: string;
   jobs: number | null; max_cost: number | null; max_time: string | null;
   at: string | null; steps: { name: string; state: string }[];
   items: Row[]; path: string[]; questions: Asked[]; lines: Line[];
@@ -40,7 +40,7 @@ interface Question {
 }
 
 interface Answers {
-  runs: { names: string[] };
+  runs: { names: string[]; running: string[] };
   pulse: { version: string };
   run: Run;
   timeline: { spans: Span[] };

@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::page::report;
+pub use self::page::{is_report, report};
 pub use self::server::Server;
 
 /// What is behind the page. `assets/types.d.ts` describes the answers.

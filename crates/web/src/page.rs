@@ -30,6 +30,11 @@ pub fn report(answers: &Value) -> io::Result<String> {
     page(answers, "'none'")
 }
 
+/// Whether `file` is an earlier [`report`], or has nothing to lose.
+pub fn is_report(file: &[u8]) -> bool {
+    file.is_empty() || String::from_utf8_lossy(file).contains("\n<script id=\"answers\"")
+}
+
 /// `reach` is where its script may send requests.
 pub(crate) fn page(answers: &Value, reach: &str) -> io::Result<String> {
     let nonce = secret()?;

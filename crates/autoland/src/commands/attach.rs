@@ -31,7 +31,7 @@ pub(super) fn attach(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exi
         if !is_running {
             drop(display);
             ui.say("");
-            return Ok(drive::conclude(ui, run));
+            return drive::conclude(ui, machine, run);
         }
         display.events(run, &[]);
         for (id, _) in run.running().filter(|(_, job)| matches!(job, Job::Agent(_))) {

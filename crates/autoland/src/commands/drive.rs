@@ -161,7 +161,7 @@ fn drive(ui: &Ui, project: &mut Project, mut plan: Plan, respond: Respondent) ->
     if let Some(run) = plan.so_far.as_ref().filter(|_| plan.is_over()) {
         project.make_latest(&plan)?;
         ui.say("This run has finished already. To do it again, add `--fresh`.\n");
-        return Ok(conclude(ui, run));
+        return conclude(ui, &project.machine, run);
     }
     // Before the run is taken, so that no wake-up from another process can be missed.
     // SIGHUP is left alone, or `nohup` would no longer keep a run going.
@@ -189,19 +189,19 @@ fn drive(ui: &Ui, project: &mut Project, mut plan: Plan, respond: Respondent) ->
         let is_asking = plan.workflows[&plan.workflow].interactive
             && run.sitting.ending == Some(Ending::Waiting);
         let Some(question) = run.inbox().find(|question| is_asking && question.blocking) else {
-            return Ok(conclude(ui, &run));
+            return conclude(ui, &project.machine, &run);
         };
         hand_over(None);
-        let Some(answer) = respond(question) else { return Ok(conclude(ui, &run)) };
+        let Some(answer) = respond(question) else { return conclude(ui, &project.machine, &run) };
         StoredRun::open(&project.machine, Some(&plan.id))?
-            .order(&Order::Answer { question: question.id, answer })?;
+            .order(&project.masked(Order::Answer { question: question.id, answer })?)?;
         plan = project.plan_resume(Some(&plan.id), Flags::default())?;
         engine = project.start(&plan)?;
         hand_over(Some(engine.controls()));
     }
 }
 
-pub(super) fn conclude(ui: &Ui, run: &Run) -> Exit {
+pub(super) fn conclude(ui: &Ui, machine: &Machine, run: &Run) -> Result<Exit> {
     let status = Status::of(run);
     if ui.is_json() {
         let mut summary = view::json::status(&status, None);
@@ -209,8 +209,9 @@ pub(super) fn conclude(ui: &Ui, run: &Run) -> Exit {
         summary.more.insert("at".into(), run.updated_at.into());
         ui.json(&summary);
     }
-    ui.say(&view::summary::text(&status, None));
-    Exit::of_run(run)
+    let flag = StoredRun::open(machine, Some(&run.charter.id))?.flag()?;
+    ui.say(&view::summary::text(&status, None, &flag));
+    Ok(Exit::of_run(run))
 }
 
 /// There are no `controls` while a person is being asked.

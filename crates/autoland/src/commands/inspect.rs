@@ -1,8 +1,8 @@
 //! `status`, `inbox`, `report` and `ui`.
 
 use anyhow::Result;
-use autoland_engine::Machine;
 use autoland_engine::runs::StoredRun;
+use autoland_engine::{Machine, Refusal};
 use autoland_model::status::Status;
 use autoland_model::text::one_line;
 use console::style;
@@ -28,7 +28,7 @@ pub(super) fn status(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exi
         "{}  {}\n\n{}",
         style(heading).bold(),
         style(state).dim(),
-        summary::text(&status, engine)
+        summary::text(&status, engine, &stored.flag()?)
     ));
     let others: Vec<String> =
         StoredRun::names(machine)?.into_iter().filter(|id| *id != run.id).collect();
@@ -39,13 +39,14 @@ pub(super) fn status(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exi
 }
 
 pub(super) fn inbox(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit> {
-    let run = StoredRun::open(machine, which.run.as_deref())?.status()?.run;
+    let stored = StoredRun::open(machine, which.run.as_deref())?;
+    let (run, flag) = (stored.status()?.run, stored.flag()?);
     ui.json(&json!({ "run": run.id, "questions": run.inbox.iter().map(view::json::question).collect::<Vec<_>>() }));
     let show = |question| {
         format!(
             "{}\n\n  {}",
             summary::question(question),
-            style(summary::answer_command(question)).cyan()
+            style(summary::answer_command(question) + &flag).cyan()
         )
     };
     match run.inbox.iter().map(show).collect::<Vec<_>>() {
@@ -72,8 +73,14 @@ pub(super) fn html(
     file: &std::path::Path,
 ) -> Result<Exit> {
     let (stored, path) = (StoredRun::open(machine, which.run.as_deref())?, machine.cwd.join(file));
+    if path.is_file() && !autoland_web::is_report(&fs_err::read(&path)?) {
+        return Err(Refusal::error(
+            format!("{} exists, and is no report", file.display()),
+            "name another file",
+        ));
+    }
     fs_err::write(&path, crate::dashboard::report(stored)?)
-        .map_err(|error| autoland_engine::Refusal::error(error.to_string(), ""))?;
+        .map_err(|error| Refusal::error(error.to_string(), ""))?;
     ui.json(&json!({ "file": path.to_string_lossy() }));
     ui.say(&format!("Wrote {}", one_line(&file.to_string_lossy(), 400)));
     Ok(Exit::Done)
@@ -81,10 +88,7 @@ pub(super) fn html(
 
 pub(super) fn serve(ui: &Ui, machine: Machine, port: Option<u16>) -> Result<Exit> {
     let refusal = |error| {
-        autoland_engine::Refusal::error(
-            format!("cannot listen: {error}"),
-            "leave `--port` out, to get a free one",
-        )
+        Refusal::error(format!("cannot listen: {error}"), "leave `--port` out, to get a free one")
     };
     let server = autoland_web::Server::bind(port.unwrap_or(0)).map_err(refusal)?;
     ui.json(&json!({ "address": server.address() }));

@@ -19,7 +19,7 @@ use serde_json::json;
 
 use crate::exit::Exit;
 use crate::ui::Ui;
-use crate::view::alerts::Alerts;
+use crate::view::alerts::{Alerts, killed};
 use crate::view::live::Display;
 
 /// A CI job ends its processes with its command, so the last alert gets this long to go out.
@@ -36,6 +36,8 @@ struct Sending {
     command: Command,
     alerts: Alerts,
     senders: Vec<Child>,
+    /// A sender waits for the end of its input. This one's comes only if the engine is killed.
+    watchdog: Option<Child>,
     has_failed: bool,
 }
 
@@ -48,8 +50,13 @@ impl<'a> Notifier<'a> {
             .env_clear()
             .envs(&project.machine.env);
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-        let sending =
-            Sending { command, alerts: Alerts::default(), senders: Vec::new(), has_failed: false };
+        let sending = Sending {
+            command,
+            alerts: Alerts::default(),
+            senders: Vec::new(),
+            watchdog: None,
+            has_failed: false,
+        };
         Self { display, sending: (!project.channels().is_empty()).then(|| Mutex::new(sending)) }
     }
 
@@ -58,6 +65,9 @@ impl<'a> Notifier<'a> {
         let Some(sending) = self.sending else { return };
         let (mut sending, start) =
             (sending.into_inner().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        if let Some(mut watchdog) = sending.watchdog.take() {
+            drop(watchdog.kill().and_then(|()| watchdog.wait()));
+        }
         while sending.is_busy() && start.elapsed() < GRACE {
             std::thread::sleep(POLL / 10);
         }
@@ -69,11 +79,23 @@ impl<'a> Notifier<'a> {
 
 impl Sending {
     /// An alert is shorter than a pipe's buffer, so this never waits.
-    fn send(&mut self, alert: &Alert) -> Result<()> {
-        let mut sender = self.command.spawn()?;
-        let mut input = sender.stdin.take().expect("it is piped");
-        self.senders.push(sender);
-        Ok(input.write_all(&serde_json::to_vec(alert)?)?)
+    fn start(&mut self, alert: &Alert) -> Result<Child> {
+        let sender = self.command.spawn()?;
+        sender.stdin.as_ref().expect("it is piped").write_all(&serde_json::to_vec(alert)?)?;
+        Ok(sender)
+    }
+
+    fn follow(&mut self, run: &Run, records: &[Record]) -> Result<()> {
+        if self.watchdog.is_none() {
+            self.watchdog = Some(self.start(&killed(run))?);
+        }
+        if let Some(alert) = self.alerts.of(run, records) {
+            self.is_busy();
+            let mut sender = self.start(&alert)?;
+            sender.stdin = None;
+            self.senders.push(sender);
+        }
+        Ok(())
     }
 
     fn is_busy(&mut self) -> bool {
@@ -89,11 +111,8 @@ impl Sending {
 impl Observer for Notifier<'_> {
     fn events(&self, run: &Run, records: &[Record]) {
         self.display.events(run, records);
-        if let Some(Ok(mut sending)) = self.sending.as_ref().map(Mutex::lock)
-            && let Some(alert) = sending.alerts.of(run, records)
-        {
-            sending.is_busy();
-            sending.has_failed |= sending.send(&alert).is_err();
+        if let Some(Ok(mut sending)) = self.sending.as_ref().map(Mutex::lock) {
+            sending.has_failed |= sending.follow(run, records).is_err();
         }
     }
 

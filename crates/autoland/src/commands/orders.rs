@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use autoland_engine::runs::StoredRun;
-use autoland_engine::{Machine, Refusal};
+use autoland_engine::{Machine, Project, Refusal};
 use autoland_model::event::{Order, Tuning};
 use autoland_model::flow::Asker;
 use autoland_model::graph::ItemSpec;
@@ -30,17 +30,14 @@ pub(super) fn steer(ui: &Ui, machine: Machine, steer: Steer) -> Result<Exit> {
             leave(&open(&which)?, &[Order::Skip { item }]).map(|is_taken| tell(ui, &said, is_taken))
         }
         Steer::Tune { jobs, max_cost, max_time, which } => {
-            let is_taken =
-                leave(&open(&which)?, &[Order::Tune(Tuning { jobs, max_cost, max_time })])?;
-            Ok(tell(
-                ui,
-                if is_taken {
-                    "Changed."
-                } else {
-                    "Changed. `autoland resume` carries on with that."
-                },
-                is_taken,
-            ))
+            let stored = open(&which)?;
+            let is_taken = leave(&stored, &[Order::Tune(Tuning { jobs, max_cost, max_time })])?;
+            let later = if is_taken {
+                String::new()
+            } else {
+                format!(" `autoland resume{}` carries on with that.", stored.flag()?)
+            };
+            Ok(tell(ui, &format!("Changed the limits of {}.{later}", stored.id()), is_taken))
         }
         Steer::Take { item, dir, which } => {
             let folder = open(&which)?.take(&item, dir.map(|dir| machine.cwd.join(dir)))?;
@@ -121,7 +118,7 @@ fn stop(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit> {
         let stored = StoredRun::open(machine, Some(&name))?;
         if stored.engine().is_some() && stored.order(&Order::Stop)?.is_some() {
             stored.wait()?;
-            ui.say(&format!("Stopped {name}. `autoland resume` carries on."));
+            ui.say(&format!("Stopped {name}. `autoland resume{}` carries on.", stored.flag()?));
             stopped.push(name);
         }
     }
@@ -148,14 +145,17 @@ fn answer(ui: &Ui, machine: &Machine, args: AnswerArgs) -> Result<Exit> {
         .accept(&typed, &args.note.unwrap_or_default())
         .map_err(|hint| Refusal::error(format!("`{typed}` does not answer it"), hint))?;
     let is_about_pictures = matches!(question.asker, Asker::Pictures(..));
-    let is_taken = stored.order_and_wait(&Order::Answer { question: question.id, answer })?;
+    let is_taken = stored.order_and_wait(
+        &Project::open(machine.clone())?.masked(Order::Answer { question: question.id, answer })?,
+    )?;
     ui.json(&json!({ "answered": question.id, "running": is_taken }));
-    ui.say(match is_taken {
-        false if question.blocking => "Answered. `autoland resume` carries on.",
+    let resume = format!("`autoland resume{}`", stored.flag()?);
+    ui.say(&match is_taken {
+        false if question.blocking => format!("Answered. {resume} carries on."),
         false if is_about_pictures => {
-            "Answered. `autoland resume` commits that, with any others that you answer first."
+            format!("Answered. {resume} commits that, with any others that you answer first.")
         }
-        _ => "Answered.",
+        _ => "Answered.".into(),
     });
     Ok(Exit::Done)
 }
@@ -166,15 +166,27 @@ fn retry(
     RetryArgs { mut items, hint, onward }: RetryArgs,
 ) -> Result<Exit> {
     let stored = StoredRun::open(machine, onward.which.run.as_deref())?;
+    let (run, hint) =
+        (stored.state()?, Project::open(machine.clone())?.mask(&hint.unwrap_or_default())?);
     if items.is_empty() {
-        items = parked(&stored.state()?);
+        items = parked(&run);
+    }
+    for (id, folder) in
+        items.iter().filter_map(|id| Some((id, run.work_to_take(id).ok()?.task.checkout.as_ref()?)))
+    {
+        if std::path::Path::new(folder).is_dir() {
+            let hint = format!(
+                "`autoland hand-back {}` goes on from that. To go on without it, delete the folder",
+                shell_word(id)
+            );
+            return Err(Refusal::error(format!("you have the work of `{id}` in {folder}"), hint));
+        }
     }
     if items.is_empty() {
         return Err(Refusal::error("no item is parked", "`autoland status` lists the items"));
     }
     let said = format!("Trying {} again.", count(items.len(), "item"));
-    let orders =
-        items.into_iter().map(|item| Order::Retry { item, hint: hint.clone().unwrap_or_default() });
+    let orders = items.into_iter().map(|item| Order::Retry { item, hint: hint.clone() });
     carry_on(ui, machine, &stored, &onward, &orders.collect::<Vec<_>>(), &said)
 }
 
@@ -188,8 +200,11 @@ fn add(
     machine: &Machine,
     AddArgs { words, after, criterion, onward }: AddArgs,
 ) -> Result<Exit> {
-    let (stored, text) =
-        (StoredRun::open(machine, onward.which.run.as_deref())?, printable(&words.join(" ")));
+    let project = Project::open(machine.clone())?;
+    let (stored, text) = (
+        StoredRun::open(machine, onward.which.run.as_deref())?,
+        project.mask(&printable(&words.join(" ")))?,
+    );
     let (first, rest) = text.trim().split_once('\n').unwrap_or((text.trim(), ""));
     let title = one_line(first, 120);
     let item = ItemSpec {
@@ -197,9 +212,10 @@ fn add(
         description: if title == first { rest } else { &text }.trim().to_owned(),
         criteria: criterion
             .iter()
-            .map(|it| printable(it.trim()))
+            .map(|it| it.trim())
             .filter(|it| !it.is_empty())
-            .collect(),
+            .map(|it| project.mask(&printable(it)))
+            .collect::<Result<_>>()?,
         depends_on: after
             .iter()
             .map(|id| id.trim().to_owned())

@@ -54,7 +54,7 @@ pub(super) fn of(tracker: &Tracker, name: &str, room: usize) -> Result<Value> {
         "reason": progress.parked.and_then(|it| it.reason).or(progress.aside),
         "commit": task.landed.as_ref().map(Oid::short),
         "pull": progress.pull,
-        "checkout": task.checkout.as_ref().filter(|_| task.phase.is_aside()),
+        "checkout": task.checkout.as_ref().filter(|it| task.phase.is_aside() && std::path::Path::new(it).is_dir()),
         "cost": (task.spend.calls > 0).then(|| cost(&task.spend)),
         "tries": task.tries_spent,
         "tests": tests.into_iter().flatten().take(MOST_TESTS).map(ToString::to_string).collect::<Vec<_>>(),

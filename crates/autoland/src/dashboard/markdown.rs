@@ -1,6 +1,6 @@
 //! Markdown as a tree of a few plain elements. HTML, links and images stay text.
 
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use serde_json::{Value, json};
 
 /// Deeper parts join the element around them.
@@ -8,7 +8,7 @@ const DEEPEST: usize = 20;
 
 /// A list of nodes, each a text or a list of an element's name and its nodes.
 pub(super) fn tree(text: &str) -> Value {
-    let (mut open, mut too_deep) = (vec![Vec::<Value>::new()], 0);
+    let (mut open, mut addresses, mut too_deep) = (vec![Vec::<Value>::new()], Vec::new(), 0);
     for event in Parser::new_ext(text, Options::ENABLE_TABLES) {
         let node = match event {
             Event::Start(_) if open.len() > DEEPEST => {
@@ -21,11 +21,16 @@ pub(super) fn tree(text: &str) -> Value {
             }
             Event::Start(tag) => {
                 open.push(vec![element(&tag).into()]);
-                let (Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = tag else {
-                    continue;
-                };
-                json!(["code", format!("{dest_url} ")])
+                if let Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } = tag {
+                    addresses.push(dest_url);
+                }
+                continue;
             }
+            Event::End(TagEnd::Link | TagEnd::Image) => json!([
+                "span",
+                open.pop(),
+                format!(" ({})", addresses.pop().as_deref().unwrap_or_default())
+            ]),
             Event::End(_) => open.pop().expect("each end has its start").into(),
             Event::Code(code) => json!(["code", *code]),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => json!(*text),

@@ -47,7 +47,9 @@ impl Dashboard {
 impl Backend for Dashboard {
     fn ask(&self, Query { view, run, name }: &Query) -> Result<Value> {
         if *view == View::Runs {
-            return Ok(json!({ "names": StoredRun::names(&self.machine)? }));
+            return Ok(
+                json!({ "names": StoredRun::names(&self.machine)?, "running": StoredRun::running(&self.machine)? }),
+            );
         }
         let mut trackers = self.trackers.lock().unwrap_or_else(PoisonError::into_inner);
         if trackers.len() >= MOST_TRACKERS && !trackers.contains_key(run) {
@@ -70,7 +72,7 @@ impl Backend for Dashboard {
 
 fn show(tracker: &Tracker, view: View, name: &str, room: Room) -> Result<Value> {
     Ok(match view {
-        View::Runs => json!({ "names": [tracker.stored.id()] }),
+        View::Runs => json!({ "names": [tracker.stored.id()], "running": [] }),
         View::Pulse => json!({ "version": tracker.version() }),
         View::Run => overview::of(tracker),
         View::Timeline => json!({ "spans": tracker.spans }),

@@ -6,6 +6,7 @@ use autoland_model::ids::FrameKey;
 use autoland_model::run::Run;
 use autoland_model::status::{Row, Status};
 use autoland_model::text::{one_line, printable};
+use autoland_model::workflow::Action;
 use serde_json::{Value, json};
 
 use super::tracker::Tracker;
@@ -63,7 +64,8 @@ pub(super) fn of(tracker: &Tracker) -> Value {
         "command": status.run.obstacle.as_ref().map(|obstacle| &obstacle.command),
         "notes": status.run.notes.iter().cloned().chain(quotas(&run.quotas)).chain(pauses).collect::<Vec<_>>(),
         "elapsed": run.elapsed + since,
-        "left": tracker.sheet.time_left(run),
+        "left": tracker.sheet.time_left(run).filter(|_| is_running),
+        "quiet": since,
         "cost": cost(&run.spend),
         "spent": run.spend.known_usd,
         "usage": usage(&run.spend).trim_end_matches(&format!(", {}", cost(&run.spend))),
@@ -97,6 +99,9 @@ fn steps(run: &Run) -> Vec<Value> {
             false if at > here && !is_over && stage.when.is_none() => "ahead",
             false => continue,
         };
+        if matches!(stage.action, Action::Choose { .. }) && state != "here" {
+            continue;
+        }
         let name = stage.step.as_ref().unwrap_or(&stage.name);
         match steps.iter_mut().find(|(known, _)| known == name) {
             Some(step) if state == "here" => step.1 = state,

@@ -32,9 +32,10 @@ impl Alerts {
                         &mut self.has_mentioned
                     } = true;
                     let text = format!(
-                        "{}\n{}",
+                        "{}\n{} --run {}",
                         trim_middle(&question.text, 600),
-                        summary::answer_command(question)
+                        summary::answer_command(question),
+                        run.charter.id
                     );
                     Some(("question", format!("{} needs you", question.asker.name()), text))
                 }
@@ -56,16 +57,28 @@ impl Alerts {
                 _ => alert,
             };
         }
-        let ((event, title, text), charter) = (alert?, &run.charter);
-        let subject =
-            charter.goal.as_ref().or(charter.work_file.as_ref()).map_or("", String::as_str);
-        let heading = one_line(&format!("autoland {} {subject}", charter.workflow), 60);
-        Some(Alert {
-            event: event.into(),
-            run: charter.id.clone(),
-            title: one_line(&format!("{heading}: {title}"), 200),
-            text: printable(&text),
-        })
+        alert.map(|words| about(run, words))
+    }
+}
+
+/// The alert for an engine that has gone without ending its session.
+pub(crate) fn killed(run: &Run) -> Alert {
+    let text = format!(
+        "Its engine was killed. Nothing is lost: `autoland resume --run {}` carries on.",
+        run.charter.id
+    );
+    about(run, ("ended", "interrupted".into(), text))
+}
+
+fn about(run: &Run, (event, title, text): (&str, String, String)) -> Alert {
+    let charter = &run.charter;
+    let subject = charter.goal.as_ref().or(charter.work_file.as_ref()).map_or("", String::as_str);
+    let heading = one_line(&format!("autoland {} {subject}", charter.workflow), 60);
+    Alert {
+        event: event.into(),
+        run: charter.id.clone(),
+        title: one_line(&format!("{heading}: {title}"), 200),
+        text: printable(&text),
     }
 }
 

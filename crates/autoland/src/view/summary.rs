@@ -76,8 +76,12 @@ pub(crate) fn outcome(Status { run, items: rows }: &Status) -> String {
     }
 }
 
-/// `engine` is the process at work on the run, if it is not this one.
-pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option<u32>) -> String {
+/// `engine` is the process at work on the run, if it is not this one. `flag` makes a command mean this run.
+pub(crate) fn text(
+    status @ Status { run, items: rows }: &Status,
+    engine: Option<u32>,
+    flag: &str,
+) -> String {
     let outcome = outcome(status);
     let outcome =
         if run.is_complete { style(outcome).green().bold() } else { style(outcome).bold() };
@@ -101,7 +105,10 @@ pub(crate) fn text(status @ Status { run, items: rows }: &Status, engine: Option
     );
     parts.extend(pressing.into_iter().map(question));
     parts.extend(run.app.as_ref().and_then(start));
-    let next = next_steps(status, engine);
+    let mut next = next_steps(status, engine);
+    for (command, _) in next.iter_mut().filter(|(command, _)| command.starts_with("autoland ")) {
+        *command += flag;
+    }
     let width = next
         .iter()
         .map(|(command, _)| console::measure_text_width(command))
@@ -168,6 +175,10 @@ pub(crate) fn trouble(Status { run, items }: &Status, engine: Option<u32>) -> St
         (Some(pid), _) => lines.push(format!("It is running, as process {pid}.")),
         (None, None) if !run.is_complete => {
             lines.push("Its engine was killed. Nothing is lost.".into())
+        }
+        (None, Some(Ending::Halted(Halt::Paused))) => lines.push("It is paused.".into()),
+        (None, Some(Ending::Halted(Halt::Stopped))) => {
+            lines.push("It was stopped with `autoland stop`.".into())
         }
         (None, Some(Ending::Halted(halt))) => {
             lines.push(format!(

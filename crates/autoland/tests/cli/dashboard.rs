@@ -54,7 +54,7 @@ fn a_person_sees_and_steers_a_live_run_through_a_kill() {
     std::fs::write(scene.notes().join("markup"), format!("{MARKUP}\n")).unwrap();
     scene.agent(
         r#""red ask 1") status blocked "Which currency?" ;; "green hard "[123]) echo "$CALL" >src/wrong; status done ;;
-        "green slow "*) sed 's/^/log: /' "$NOTES/markup"; await go; cp "$NOTES/markup" src/slow; status done ;;"#,
+        "green slow "*) yes "$PATH" | head -c 2200000; echo; sleep 0.3; sed 's/^/log: /' "$NOTES/markup"; await go; cp "$NOTES/markup" src/slow; status done ;;"#,
     );
     let (server, address) = serve(&scene);
     let mut browser = Browser::open(&address);
@@ -76,6 +76,10 @@ fn a_person_sees_and_steers_a_live_run_through_a_kill() {
     browser.press("Answer");
     browser.sees("Write something first.");
     browser.write("--euros, please");
+    browser.press("graph");
+    browser.sees("Critical path");
+    browser.key("4");
+    browser.sees("Your answer");
     look_at(&mut browser, "question");
     browser.press("Answer");
     browser.sees("The inbox is empty");
@@ -98,7 +102,7 @@ fn a_person_sees_and_steers_a_live_run_through_a_kill() {
     browser.sees("a whole number from 1");
     browser.write("3");
     browser.key("Enter");
-    browser.sees("Changed.");
+    browser.sees("Changed the limits");
     browser.press("Add item");
     browser.write("Extra");
     browser.press("Add");
@@ -126,7 +130,8 @@ fn a_person_sees_and_steers_a_live_run_through_a_kill() {
     browser.sees("cannot be reached");
     look_at(&mut browser, "lost");
 
-    scene.run(&["report", "--html"]).exits(0);
+    scene.run(&["report", "--html", "features.json"]).exits(2).says("is no report");
+    (0..2).for_each(|_| _ = scene.run(&["report", "--html"]).exits(0));
     let mut report =
         Browser::open(&format!("file://{}/autoland-report.html", scene.project().display()));
     report.press("slow");

@@ -74,13 +74,7 @@ impl Hub {
     }
 
     pub(crate) fn landed_on(&self, branch: &str) -> Vec<String> {
-        let log = self.git(&[
-            "log",
-            "--reverse",
-            "--format=%(trailers:key=Autoland-Item,valueonly)",
-            branch,
-        ]);
-        log.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect()
+        self.scene.landed_in(self.github.repository(), branch)
     }
 
     /// A person commits `text` as `path` to `branch`, which starts from main if it is new.

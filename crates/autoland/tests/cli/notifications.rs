@@ -92,3 +92,14 @@ fn a_trial_shows_why_each_way_fails_and_never_the_address() {
     assert!(!tried.stdout.contains("secret-path"));
     scene.build().exits(0);
 }
+
+#[test]
+fn an_engine_that_is_killed_is_told_of() {
+    let scene = crate::scene(&["a"]);
+    scene.configure("", "[notify]\ncommand = 'cat >>\"$NOTES/told\"'");
+    scene.agent("red*) signal working; await never ;;");
+    let run = scene.start(&["build", "--from", "features.json"]);
+    scene.wait_for("working");
+    run.kill();
+    wait_until("the alert", || scene.note("told").contains("Its engine was killed"));
+}

@@ -89,8 +89,10 @@ fn jobs_and_budgets_change_at_once_and_stay() {
     scene.run(&["tune", "--max-time", "1ms"]).exits(0);
     run.wait().exits(4).says("the time is up");
     scene.signal("go");
-    scene.run(&["tune", "--max-time", "1h"]).exits(0);
-    scene.run(&["resume"]).exits(0).says("2 agents").says("1h in all");
+    scene.run(&["tune", "--max-time", "2ms"]).exits(0);
+    scene.run(&["resume"]).exits(4).says("2ms in all");
+    scene.run(&["tune", "--max-time", "3ms"]).exits(0);
+    scene.run(&["resume", "--max-time", "1h"]).exits(0).says("2 agents");
 }
 
 #[test]
@@ -101,6 +103,9 @@ fn a_persons_fix_meets_the_same_proof_as_an_agents() {
     scene.run(&["take", "b"]).exits(2).says("not parked");
     scene.run(&["hand-back", "a"]).exits(2).says("in no checkout");
     scene.run(&["take", "a", "--dir", "src"]).exits(2).says("is not empty");
+    scene.run(&["take", "a"]).exits(0);
+    scene.run(&["retry"]).exits(2).says("you have the work of `a`");
+    std::fs::remove_dir_all(scene.project().join("../project-a")).unwrap();
     scene.run(&["take", "a"]).exits(0).says("$SCENE/project-a");
     scene.write("../project-a/src/a", "by hand\n");
     scene.write("../project-a/.env", "KEY=1\n");
@@ -166,4 +171,38 @@ fn a_step_cannot_start_a_run() {
     scene.agent(r#"red*) "$AUTOLAND_PROGRAM" build more --detach 2>"$NOTES/said"; honest ;;"#);
     scene.build().exits(0);
     assert_holds(&scene.note("said"), "from inside one of its own steps");
+}
+
+#[test]
+fn commands_mean_the_run_that_is_running_and_advice_names_any_other() {
+    let scene = crate::scene(&["a"]);
+    scene.write("other.json", &scene.read("features.json").replace("\"a\"", "\"b\""));
+    scene.commit("Plan more");
+    scene.agent(&format!(r#"{HOLD_A} "red b 1") status blocked "Which?" ;;"#));
+    let run = scene.start(&BUILD);
+    scene.wait_for("working");
+    scene.run(&["build", "--from", "other.json"]).exits(3).says("abort --run other-");
+    scene.run(&["answer", "1", "abort"]).exits(2);
+    scene.run(&["tune", "--jobs", "2"]).exits(0).says("of features-");
+    scene.run(&["stop"]).exits(0).says("resume --run features-");
+    run.wait().exits(4);
+}
+
+#[test]
+fn secrets_that_a_person_types_are_masked() {
+    const KEY: &str = "sk_live_9f8e7d6c5b4a39281706";
+    let scene = crate::scene(&["a"]);
+    scene.write(".env", &format!("API_KEY={KEY}\n"));
+    scene.agent(&format!(r#""red a 1") status blocked "Key?" ;; {NEVER_GREEN}"#));
+    scene.build().exits(3);
+    scene.run(&["answer", "1", "It is", KEY]).exits(0);
+    scene.build().exits(1);
+    scene.run(&["retry", "--hint", KEY]).exits(0);
+    scene.run(&["add", "Use", KEY, "--criterion", KEY]).exits(0);
+    let told = [
+        scene.run(&["log", "--json"]).stdout,
+        scene.git(&["log"]),
+        scene.run(&["build", "Use", KEY, "--dry-run"]).stdout,
+    ];
+    assert!(told.iter().all(|text| !text.contains("9f8e7d6c")));
 }

@@ -18,6 +18,7 @@ use autoland_host::git::Repo;
 use autoland_journal::{RunFolder, Store};
 use autoland_model::agent::Agent;
 use autoland_model::check::Check;
+use autoland_model::event::{Order, Tuning};
 use autoland_model::flow::Fields;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{FrameKey, Oid};
@@ -113,6 +114,7 @@ impl Project {
     /// Works out what `request` would do.
     pub fn plan(&mut self, mut request: Request) -> Result<Plan> {
         let mut workflows = self.library.load(&request.workflow)?;
+        request.goal = request.goal.map(|goal| self.mask(&goal)).transpose()?;
         self.honour_atdd(&request.workflow, &workflows, &mut request.flags)?;
         if let Some(number) = request.pull {
             request.branch = Some(self.base_of_pull(number)?);
@@ -236,8 +238,9 @@ impl Project {
     }
 
     /// Works out how the run `id`, or the latest, would carry on. `flags` go over its own.
-    pub fn plan_resume(&mut self, id: Option<&str>, flags: Flags) -> Result<Plan> {
-        let run = runs::find(self.repo.as_ref(), id)?.open()?.replay()?;
+    pub fn plan_resume(&mut self, id: Option<&str>, mut flags: Flags) -> Result<Plan> {
+        let journal = runs::find(self.repo.as_ref(), id)?.open()?;
+        let run = journal.replay()?;
         let charter = (*run.charter).clone();
         let Some((session, root)) = run.session.as_ref().zip(run.frames.get(&FrameKey::default()))
         else {
@@ -246,7 +249,12 @@ impl Project {
                 "run its command again",
             ));
         };
-        let mut flags = flags.or(&session.flags);
+        for (_, order) in journal.orders(run.last_order)?.into_iter().rev() {
+            if let Order::Tune(Tuning { jobs, max_cost, max_time }) = order {
+                flags = flags.or(&Flags { jobs, max_cost, max_time, ..Flags::default() });
+            }
+        }
+        flags = flags.or(&session.flags);
         self.honour_atdd(&charter.workflow, &charter.workflows, &mut flags)?;
         let picks = charter.workflows[&charter.workflow].picker().is_some();
         let mut inputs = root.inputs.clone();

@@ -9,9 +9,9 @@ use autoland_model::ids::Oid;
 use super::Repo;
 
 impl Repo {
-    /// Makes `folder` a linked worktree at `commit`, on no branch.
+    /// Makes `folder` a linked worktree at `commit`, on no branch, even if an earlier one there was deleted by hand.
     pub fn add_checkout(&self, folder: &Path, commit: &Oid) -> Result<()> {
-        let add = self.git(["worktree", "add", "--quiet", "--detach", "--"]);
+        let add = self.git(["worktree", "add", "--quiet", "--force", "--detach", "--"]);
         add.args([folder.as_os_str(), OsStr::new(&commit.0)]).bytes().map(drop)
     }
 

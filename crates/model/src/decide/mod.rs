@@ -19,7 +19,7 @@ mod steering;
 use std::mem::discriminant;
 
 use crate::agent::Reply;
-use crate::event::{Ending, Event, Halt, Order, Record, Session};
+use crate::event::{Ending, Event, Halt, Order, Record, Session, Tuning};
 use crate::flow::Fields;
 use crate::ids::{JobId, Millis};
 use crate::job::{Job, Outcome};
@@ -124,6 +124,7 @@ impl Decider<'_> {
     }
 
     fn open(&mut self, Opening { session, inputs, from_stage, undone, orders }: Opening) {
+        let flags = session.flags.clone();
         self.emit(Event::SessionStarted(Box::new(session)));
         let stale = self.run.jobs.iter().filter(|(_, open)| !open.job.is_resumed());
         for id in stale.map(|(id, _)| *id).collect::<Vec<_>>() {
@@ -133,6 +134,15 @@ impl Decider<'_> {
             match order {
                 // It was meant for an engine that has gone.
                 order if order.is_fleeting() => self.emit(Event::OrderTaken { row }),
+                // The flags of the command that has just started are the later word.
+                Order::Tune(Tuning { jobs, max_cost, max_time }) => {
+                    let (jobs, max_cost, max_time) = (
+                        flags.jobs.or(jobs),
+                        flags.max_cost.or(max_cost),
+                        flags.max_time.or(max_time),
+                    );
+                    self.obey(row, Order::Tune(Tuning { jobs, max_cost, max_time }));
+                }
                 order => self.obey(row, order),
             }
         }

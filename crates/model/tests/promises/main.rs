@@ -18,7 +18,7 @@ use world::World;
 
 /// The forge's runs are longer, so it takes a `share` of the cases.
 fn config(share: u32) -> ProptestConfig {
-    let cases: u32 = std::env::var("PROPTEST_CASES").map_or(300, |cases| cases.parse().unwrap());
+    let cases: u32 = std::env::var("EVENT_ORDERS").map_or(300, |cases| cases.parse().unwrap());
     ProptestConfig {
         cases: cases / share,
         rng_seed: RngSeed::Fixed(2),

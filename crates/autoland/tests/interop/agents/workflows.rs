@@ -8,7 +8,8 @@ use super::rig::{AUTOLAND, Program, honest, request_of, serve};
 
 for_both_programs![
     evolve_runs_with_a_tester_and_hidden_tests,
-    project_runs_from_research_to_report
+    project_runs_from_research_to_report,
+    backlog_answers_a_comment_and_merges
 ];
 
 /// Runs the script, and prints its step and its answer as `honest` reads them.
@@ -90,6 +91,25 @@ fn evolve_runs_with_a_tester_and_hidden_tests(program: Program) {
         .exits(0)
         .says("2 of 2 hidden tests pass")
         .says("3 of 3 flows verified");
+}
+
+fn backlog_answers_a_comment_and_merges(program: Program) {
+    let sort = r#"[ "$AUTOLAND_STEP" != sort ] || answer '"comments": [{"id": "c1", "action": "answer", "reply": "In cents."}]'"#;
+    let (scene, _server) = stage(
+        &[program],
+        &format!("{sort}\n{}", include_str!("../../../demo/backlog/agent.sh")),
+        "",
+    );
+    scene.write(
+        "BACKLOG.md",
+        "| ID | Title | Status |\n|-|-|-|\n| M0-2 | Add up a cart | ready |\n",
+    );
+    scene.commit("Plan");
+    scene.run(&["backlog", "--live"]).exits(3);
+    let pull = ".autoland/forge/pulls/2.md";
+    scene.write(pull, &format!("{}\n## Comment by owner\n\nIn which unit?\n", scene.read(pull)));
+    scene.run(&["backlog", "--live", "--merge"]).exits(0).says("1 to answer");
+    assert!(scene.read(pull).contains("In cents.") && scene.has("lib/cart.sh"));
 }
 
 fn project_runs_from_research_to_report(program: Program) {
