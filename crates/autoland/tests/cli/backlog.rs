@@ -418,7 +418,7 @@ pub(crate) fn survive_kills(
 fn survive_a_row(step: usize) -> usize {
     let hub = Hub::new(&["a"], "");
     hub.scene.agent(&format!(
-        r#"{} "green a 2") echo fixed >src/a; status done ;;"#,
+        r#"{} green*) honest; if grep -q "FIX this" "$NOTES/prompt.green.a.$CALL"; then echo fixed >src/a; fi ;;"#,
         crate::watching::SORT
     ));
     let (github, has_said) = (Arc::downgrade(&hub.github), AtomicUsize::new(0));
