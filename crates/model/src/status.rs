@@ -97,6 +97,8 @@ pub struct Parked {
     pub work_ref: String,
     /// The stage that a retry would take up.
     pub stage: StageKey,
+    /// Whether a person has taken its work into a checkout.
+    pub is_taken: bool,
 }
 
 impl Status {
@@ -170,6 +172,7 @@ impl Row {
                 reason: failure.map(|failure| failure.headline.clone()),
                 work_ref: run.work_ref(&Owner::Item(spec.id.clone())),
                 stage: stage.clone(),
+                is_taken: task.checkout.is_some(),
             }),
         };
         Self {
@@ -198,6 +201,7 @@ pub fn changed_rows(run: &Run, records: &[Record]) -> BTreeSet<usize> {
         let id = match event {
             Event::ItemsPlanned { .. } => return (0..run.board.items().len()).collect(),
             Event::Restarted { item: id }
+            | Event::CheckedOut { item: id, .. }
             | Event::Submitted { item: id, .. }
             | Event::Moved { owner: Owner::Item(id), .. }
             | Event::Failed { owner: Owner::Item(id), .. }

@@ -70,7 +70,7 @@ function look() {
     if (error instanceof Unreachable) {
       return fill(banner, "lost", () => el("p", {}, "The dashboard cannot be reached, so this may be out of date. Runs go on without it. If it has ended, ", el("code", {}, "autoland ui"), " prints a new address."));
     }
-    showOnly(empty("This cannot be shown", error.message, ". ", el("a", { href: "#/" }, "Go to the latest run")));
+    showOnly(empty("This cannot be shown", withCode(error.message), ". ", el("a", { href: "#/" }, "Go to the latest run")));
   }));
 }
 

@@ -122,7 +122,9 @@ function withCode(text) {
 
 /** @param {string} patch */
 function diffView(patch) {
-  return patch.split(/^(?=diff --git )/m).map((file, at) => {
+  // Code goes before documents, of which a workflow writes many.
+  const isDocument = (/** @type {string} */ file) => Number(/^.*\.md"?\n/.test(file));
+  return patch.split(/^(?=diff --git )/m).sort((a, b) => isDocument(a) - isDocument(b)).map((file, at) => {
     const lines = file.trimEnd().split("\n");
     const name = /^diff --git "?a\/.*"? "?b\/(.*?)"?$/.exec(lines[0])?.[1] ?? "The change";
     const body = lines.slice(Math.max(0, lines.findIndex((line) => /^(@@|Binary|\\)/.test(line))));

@@ -66,8 +66,10 @@ function inboxView(name) {
       ...question.documents.map(({ path, body }, at) => el("details", { class: "card paper", open: at < 3 }, el("summary", {}, path), el("div", { class: "prose" }, body.map(prose)))),
       ...(question.diff ? [card("The change", diffView(question.diff))] : []),
     ];
+    // Beside a change it may quote a command, in which every backtick counts.
+    const text = question.diff ? question.text : withCode(question.text);
     fill(body, id, () => el("div", { class: matter.length ? "columns gate" : "narrow" },
-      card(`Question ${id}, from ${question.from}`, el("p", { class: "text question" }, withCode(question.text)), answerForm(run.id, question)), el("div", { class: "stack" }, matter)));
+      card(`Question ${id}, from ${question.from}`, el("p", { class: "text question" }, text), answerForm(run.id, question)), el("div", { class: "stack" }, matter)));
   }
 
   return { node: el("div", { class: "stack" }, list, body), update };

@@ -245,7 +245,9 @@ fn next_steps(Status { run, items }: &Status, engine: Option<u32>) -> Vec<(Strin
     if let Some((item, parked)) = items.iter().find_map(|item| Some((item, item.parked()?))) {
         let id = shell_word(&item.id);
         steps.push((format!("autoland log {id}"), "see what went wrong"));
-        if run.stages.contains(&parked.stage) {
+        if run.stages.contains(&parked.stage) && parked.is_taken {
+            steps.push((format!("autoland hand-back {id}"), "have your fix checked"));
+        } else if run.stages.contains(&parked.stage) {
             steps.push((format!("autoland retry {id} --hint \"...\""), "give it fresh tries"));
             steps.push((format!("autoland take {id}"), "fix it yourself"));
         }

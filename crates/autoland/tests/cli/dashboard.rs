@@ -7,6 +7,7 @@ use autoland_testkit::{Browser, Running, Scene, item};
 use serde_json::json;
 
 use crate::assert_holds;
+use crate::production::{DEPLOY, Production};
 
 const MARKUP: &str = "</script><img src=x onerror=document.title='run'><b>bold</b>";
 
@@ -54,7 +55,7 @@ fn a_person_sees_and_steers_a_live_run_through_a_kill() {
     std::fs::write(scene.notes().join("markup"), format!("{MARKUP}\n")).unwrap();
     scene.agent(
         r#""red ask 1") status blocked "Which currency?" ;; "green hard "[123]) echo "$CALL" >src/wrong; status done ;;
-        "green slow "*) yes "$PATH" | head -c 2200000; echo; sleep 0.3; sed 's/^/log: /' "$NOTES/markup"; await go; cp "$NOTES/markup" src/slow; status done ;;"#,
+        "review slow 1") fail "It lacks a newline" ;; "green slow "*) yes "$PATH" | head -c 2200000; echo; sleep 0.3; sed 's/^/log: /' "$NOTES/markup"; await go; cp "$NOTES/markup" src/slow; status done ;;"#,
     );
     let (server, address) = serve(&scene);
     let mut browser = Browser::open(&address);
@@ -121,6 +122,7 @@ fn a_person_sees_and_steers_a_live_run_through_a_kill() {
     browser.sees("Landed 6 items on main. Nothing needs you.");
     browser.press("slow");
     browser.sees("Reviews");
+    browser.sees("It lacks a newline");
     look_at(&mut browser, "item");
     assert!(browser.requests.iter().all(|it| it.starts_with(&address) || it.starts_with("data:")));
 
@@ -182,6 +184,23 @@ fn a_gate_is_approved_beside_its_documents() {
     browser.sees("The inbox is empty");
     browser.key("1");
     browser.sees("Landed 3 items on atdd/free-shipping/integration. Nothing needs you.");
+}
+
+#[test]
+fn a_deploy_is_approved_beside_its_change() {
+    let production = Production::new(&DEPLOY.replace("approve = false", ""), "");
+    production.change().exits(3);
+    let (_server, address) = serve(&production);
+    let mut browser = Browser::open(&address);
+    browser.press("Deploy the commit");
+    browser.sees("src/app.py");
+    look_at(&mut browser, "deploy");
+    assert_eq!(production.moves(), "");
+    browser.press("Deploy");
+    browser.sees("The inbox is empty");
+    browser.key("1");
+    browser.sees("on main. Nothing needs you.");
+    assert_holds(&production.moves(), "deploy");
 }
 
 #[test]

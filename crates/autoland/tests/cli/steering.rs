@@ -105,6 +105,7 @@ fn a_persons_fix_meets_the_same_proof_as_an_agents() {
     scene.run(&["take", "a", "--dir", "src"]).exits(2).says("is not empty");
     scene.run(&["take", "a"]).exits(0);
     scene.run(&["retry"]).exits(2).says("you have the work of `a`");
+    scene.run(&["status"]).says("autoland hand-back a");
     std::fs::remove_dir_all(scene.project().join("../project-a")).unwrap();
     scene.run(&["take", "a"]).exits(0).says("$SCENE/project-a");
     scene.write("../project-a/src/a", "by hand\n");
@@ -136,6 +137,26 @@ fn a_fix_whose_test_passes_without_it_goes_back_to_the_agent() {
     scene.write("../project-a/tests/a.sh", "true\n");
     scene.run(&["hand-back", "a"]).exits(0);
     assert_eq!((calls_of(&scene, "red"), scene.read("tests/a.sh").contains("src/a")), (2, true));
+}
+
+#[test]
+fn on_a_forge_a_skip_is_told_and_a_persons_fix_gets_its_pull_request() {
+    let hub = crate::hub::Hub::new(&["a", "b"], "");
+    let scene = &hub.scene;
+    scene.agent(&format!(r#"{NEVER_GREEN} "red b 1") signal working; await never ;;"#));
+    let run = scene.start(&["backlog", "--live", "--merge"]);
+    scene.wait_for("working");
+    scene.run(&["add", "More"]).exits(2).says("add it there");
+    scene.run(&["skip", "b"]).exits(0);
+    run.wait().exits(1);
+    assert_holds(&hub.said_on(2), "a person chose to skip it");
+    scene.run(&["take", "a"]).exits(0);
+    scene.write("../project-a/src/a", "by hand\n");
+    scene.run(&["hand-back", "a"]).exits(1);
+    assert_eq!(
+        (hub.landed_on("main"), hub.git(&["show", "main:src/a"])),
+        (vec!["a".into()], "by hand".into())
+    );
 }
 
 #[test]

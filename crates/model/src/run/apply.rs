@@ -340,6 +340,8 @@ impl Run {
             Event::Revived { owner, hint, fresh_tries } => {
                 let task = self.task_mut(owner);
                 task.hints.extend((!hint.is_empty()).then(|| hint.clone()));
+                // A checkout that was not handed back is out of date from here on.
+                task.checkout.take_if(|_| task.handed.is_none());
                 task.wants_refresh = true;
                 if *fresh_tries {
                     task.tries_spent = 0;

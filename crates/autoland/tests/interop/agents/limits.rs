@@ -87,7 +87,8 @@ fn pauses(ended: &Ended) -> Vec<(String, u64)> {
 }
 
 fn a_usage_limit_pauses_until_its_reset_and_spends_no_try(program: Program) {
-    let mut scene = shell_project(&["a"], "[build]\ntries = 1");
+    let mut scene =
+        shell_project(&["a"], "[build]\ntries = 1\n[notify]\ncommand = 'cat >>\"$NOTES/told\"'");
     let reset = std::sync::Arc::new(OnceLock::new());
     let server = serve_subscribers(&mut scene, &[program], {
         let reset = reset.clone();
@@ -101,6 +102,7 @@ fn a_usage_limit_pauses_until_its_reset_and_spends_no_try(program: Program) {
     });
 
     let ended = build_as_json(&scene);
+    assert!(scene.note("told").contains("is paused until"));
 
     assert_eq!(pauses(ended.exits(0)), [(program.name().into(), *reset.get().unwrap())]);
     assert_eq!((scene.landed_on("main"), tries_spent(&scene)), (vec!["a".into()], 0));
