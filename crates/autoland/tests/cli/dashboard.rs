@@ -127,7 +127,7 @@ fn a_person_sees_and_steers_a_live_run_through_a_kill() {
     assert!(browser.requests.iter().all(|it| it.starts_with(&address) || it.starts_with("data:")));
 
     browser.eval("location.hash = '#/gone'");
-    browser.sees("there is no run `gone`");
+    browser.sees("there is no run gone");
     server.kill();
     browser.sees("cannot be reached");
     look_at(&mut browser, "lost");
