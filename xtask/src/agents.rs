@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use crate::tools;
 
 /// An npm package, at the version that the adapters were tried with.
-struct Package {
+pub(crate) struct Package {
     /// The program that it brings.
     program: &'static str,
     name: &'static str,
@@ -18,7 +18,7 @@ struct Package {
     path: &'static str,
 }
 
-const CLAUDE: Package = Package {
+pub(crate) const CLAUDE: Package = Package {
     program: "claude",
     name: "@anthropic-ai/claude-code",
     version: "2.1.358",
@@ -45,7 +45,7 @@ pub(crate) fn run() -> Result<()> {
 
 impl Package {
     /// Makes `target/interop/agents/PROGRAM` a link to this version's program.
-    fn install(&self) -> Result<()> {
+    pub(crate) fn install(&self) -> Result<()> {
         let folder = tools::folder_for(&format!("{}-{}", self.program, self.version))?;
         let program =
             folder.join("node_modules").join(self.path.replace("{platform}", &platform()));
@@ -80,7 +80,7 @@ pub(crate) fn platform() -> String {
 }
 
 /// On Linux, `inner` in a network namespace of its own, so that no agent can reach its vendor.
-fn on_loopback_only(inner: Command) -> Command {
+pub(crate) fn on_loopback_only(inner: Command) -> Command {
     if OS != "linux" {
         return inner;
     }

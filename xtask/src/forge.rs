@@ -10,15 +10,7 @@ const DESCRIPTION: &str = "package/generated/api.github.com.json";
 const VERSION: &str = "24.0.0";
 
 pub(crate) fn run() -> Result<()> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let mut on_path = std::env::split_paths(&path).map(|folder| folder.join("gitea"));
-    let gitea = match on_path.find(|gitea| gitea.is_file()) {
-        Some(gitea) => gitea,
-        None => {
-            install::conda("gitea", "gitea=1.25.5")?;
-            tools::folder_for("gitea")?.join("bin/gitea")
-        }
-    };
+    let gitea = install::program("gitea", "gitea=1.25.5")?;
     // Installing the package would unpack 400 MB, of which one file is wanted.
     install::once("github-api", VERSION, |folder| {
         let package = format!("@octokit/openapi@{VERSION}");

@@ -1,6 +1,6 @@
 //! Installs other people's programs under `target/interop`, once.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -46,5 +46,13 @@ pub(crate) fn conda(name: &str, package: &str) -> Result<()> {
         std::fs::remove_dir_all(folder)?;
         let mut create = Command::new("micromamba");
         tools::run(create.args(["create", "-qy", "-c", "conda-forge", package, "-p"]).arg(folder))
+    })
+}
+
+/// The program `name` from PATH, or else from this `package` of conda-forge.
+pub(crate) fn program(name: &str, package: &str) -> Result<PathBuf> {
+    which::which(name).or_else(|_| {
+        conda(name, package)?;
+        Ok(folder_for(name)?.join("bin").join(name))
     })
 }

@@ -11,6 +11,7 @@ mod runners;
 mod services;
 mod soak;
 mod tools;
+mod workers;
 
 use anyhow::{Result, bail};
 
@@ -19,11 +20,12 @@ usage: cargo xtask TASK
 
   bench [PART]... [--alone] [--seeds=N,N]
                                time autoland and, unless --alone, its peer
-  interop                      all four of these:
+  interop                      all five of these:
   interop agents               run autoland with the real agent programs, from npm
   interop forge                try the forge on a real Gitea, and against GitHub's description
   interop runners [--quick]    run autoland with real test runners
   interop services             run autoland with a real PostgreSQL and Git LFS
+  interop workers              run autoland with workers, on a real Temporal
   lint                         lint the shell, Python and JavaScript files, and check their types
   soak                         kill autoland at many random moments";
 
@@ -35,11 +37,13 @@ fn main() -> Result<()> {
             agents::run()?;
             forge::run()?;
             runners::run(false)?;
-            services::run()
+            services::run()?;
+            workers::run()
         }
         ["interop", "agents"] => agents::run(),
         ["interop", "forge"] => forge::run(),
         ["interop", "services"] => services::run(),
+        ["interop", "workers"] => workers::run(),
         ["soak"] => soak::run(),
         ["interop", "runners"] => runners::run(false),
         ["interop", "runners", "--quick"] => runners::run(true),

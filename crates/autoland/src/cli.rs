@@ -231,6 +231,8 @@ pub(crate) enum Command {
     Hook(crate::commands::Hook),
     /// Try git, the agents, their logins, the sandbox and the checks, at no cost
     Doctor,
+    /// Take the steps of other machines' runs, from a queue on Temporal
+    Worker(crate::commands::WorkerArgs),
     /// List the workflows, or print a workflow or a prompt to copy and change
     Workflows {
         /// The workflow to print

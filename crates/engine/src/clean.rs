@@ -23,6 +23,8 @@ pub struct Cleaned {
     pub branches: Vec<String>,
     /// The runs whose files stay.
     pub kept: Vec<Kept>,
+    /// The runs that may still have steps on workers or refs on their remote, each with the reason.
+    pub unreached: Vec<String>,
 }
 
 /// A run whose files stay.
@@ -42,12 +44,13 @@ pub fn clean(machine: &Machine, discard: Option<&str>) -> Result<Cleaned> {
     let discard = discard.map(|id| runs::find(repo.as_ref(), Some(id))).transpose()?;
     let Some(repo) = repo else { return Ok(cleaned) };
     if let Some(folder) = discard {
-        cleaned.discard(&repo, &folder)?;
+        cleaned.discard(machine, &repo, &folder)?;
     }
     for folder in runs::all(Some(&repo))? {
         let lock = folder.lock()?;
         match (lock.is_err(), folder.open()?.replay()?) {
             (false, run) if run.is_complete() => {
+                cleaned.leave_workers(machine, &repo, &folder);
                 cleaned.delete_branch(&repo, &run)?;
                 cleaned.remove(&folder.steps())?;
             }
@@ -73,6 +76,12 @@ impl Cleaned {
         remove(path)
     }
 
+    fn leave_workers(&mut self, machine: &Machine, repo: &Repo, folder: &RunFolder) {
+        if let Err(error) = crate::jobs::remote::recall(machine, repo, folder, true) {
+            self.unreached.push(format!("{}: {error}", folder.id()));
+        }
+    }
+
     fn delete_branch(&mut self, repo: &Repo, run: &Run) -> Result<()> {
         let branch = run.charter.run_branch();
         // The user may have reset their own branch since, and then this one alone holds the work.
@@ -87,7 +96,7 @@ impl Cleaned {
     }
 
     /// Commits that have landed and were not delivered keep their branch.
-    fn discard(&mut self, repo: &Repo, folder: &RunFolder) -> Result<()> {
+    fn discard(&mut self, machine: &Machine, repo: &Repo, folder: &RunFolder) -> Result<()> {
         let running = |pid| {
             Refusal::error(
                 format!("process {pid} is working on that run"),
@@ -107,6 +116,7 @@ impl Cleaned {
                     hint,
                 ));
             }
+            self.leave_workers(machine, repo, folder);
             let items = run.board.items().iter().map(|item| Owner::Item(item.spec.id.clone()));
             let owners = items.chain(run.visits.keys().cloned().map(Owner::Stage));
             repo.release(&owners.map(|owner| run.work_ref(&owner)).collect::<Vec<_>>())?;

@@ -100,7 +100,8 @@ impl Engine {
         })?;
         crate::run_log::append(workshop.repo.root(), &dispatcher.run)?;
         autoland_host::folders::remove(&workshop.lane.seed())?;
-        if dispatcher.run.open.is_empty() && dispatcher.run.jobs.is_empty() {
+        workshop.leave_workers(&dispatcher.run);
+        if dispatcher.run.is_at_rest() {
             workshop.lane.release()?;
         }
         Ok(dispatcher.run)
@@ -180,7 +181,9 @@ impl Dispatcher {
         self.running.insert(id, cancel.clone());
         let (workshop, observer, controls) = (crew.workshop, crew.observer, self.controls.clone());
         crew.scope.spawn(move || {
-            let hand = Hand::new(workshop, observer, id, cancel);
+            let track =
+                |whereabouts| controls.send(Message::Input(Input::Tracked(id, whereabouts)));
+            let hand = Hand::new(workshop, observer, id, cancel).tracked_by(&track);
             let outcome = catch_unwind(AssertUnwindSafe(|| hand.carry_out(errand)));
             let outcome = outcome.unwrap_or_else(|_| {
                 Outcome::Error("a job panicked; this is a bug in autoland".into())

@@ -32,6 +32,7 @@ pub mod work_file;
 
 pub use autoland_steps::{Cancel, HOST_COMMAND, SUPERVISOR_COMMAND, host_app, supervise};
 pub use dispatcher::{Controls, Engine, Observer};
+pub use jobs::remote::{Duties, Report, Worker};
 pub use jobs::{QA_ADDRESS, QA_COMMAND};
 pub use machine::Machine;
 pub use project::{CONFIG_FILE, Project};

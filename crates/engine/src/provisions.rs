@@ -51,10 +51,11 @@ impl Provisions {
     pub(crate) fn gather(
         machine: &Machine,
         repo: &Repo,
-        Settings { workspace: settings, reserved, .. }: &Settings,
+        Settings { workspace: settings, reserved, private_files, .. }: &Settings,
     ) -> Result<Self> {
         let root = repo.root();
-        let mut provisions = Self { root: root.to_owned(), ..Self::default() };
+        let mut provisions =
+            Self { root: root.to_owned(), originals: private_files.clone(), ..Self::default() };
         let is_reserved = |name: &str| reserved.iter().any(|glob| matcher(glob)(name));
         let is_shared = |name: &str| settings.share.iter().any(|shared| shared == name);
         let listed: Vec<&str> = settings

@@ -15,6 +15,7 @@ use autoland_model::ids::Oid;
 use autoland_model::settings::Settings;
 use autoland_model::text::shell_word;
 
+use crate::jobs::remote::missing_feature;
 use crate::trees::{CommitTree, FolderTree};
 use crate::{Machine, Project, Refusal};
 
@@ -89,6 +90,11 @@ impl Project {
         let agents = distinct(cast).into_iter().filter_map(|agent| self.missing_agent(agent));
         let sandbox = settings.sandbox.then(|| sandbox_name().err()).flatten();
         let builds = cast.iter().any(|(role, _)| role == "red");
+        if settings.workers.is_some() {
+            // Agents and tools are the workers' to have, and each says what it lacks.
+            let untestable = self.untestable(checks, tree).filter(|_| builds);
+            return missing_feature().into_iter().chain(untestable).chain(sandbox).collect();
+        }
         agents.chain(self.check_obstacles(checks, tree, builds)).chain(sandbox).collect()
     }
 
@@ -137,12 +143,16 @@ impl Project {
             let missing = autoland_checks::missing_tool(check, &self.root, env)?;
             Some(refusal(missing.what, missing.fix))
         });
+        missing.chain(self.untestable(checks, tree).filter(|_| builds)).collect()
+    }
+
+    fn untestable(&self, checks: &[Check], tree: &dyn Tree) -> Option<Refusal> {
         let how = "say how in autoland.toml:\n[checks.test]\nrun = \"make test\"   # JUnit XML at $AUTOLAND_JUNIT gives per-test results";
-        let untestable = if !builds || checks.iter().any(|check| check.kind == CheckKind::Test) {
+        if checks.iter().any(|check| check.kind == CheckKind::Test) {
             None
         } else if autoland_checks::has_tests(tree) {
             Some(refusal("this project has tests, but autoland cannot tell how to run them", how))
-        } else if autoland_checks::available_runners(&self.root, env).is_empty() {
+        } else if autoland_checks::available_runners(&self.root, &self.machine.env).is_empty() {
             let message = "this project has no tests yet, and this machine has no test runner that autoland knows";
             Some(refusal(
                 message,
@@ -150,23 +160,23 @@ impl Project {
             ))
         } else {
             None
-        };
-        missing.chain(untestable).collect()
+        }
     }
 
     /// A lone agent's first call shows a missing login at no cost. With several, the first could
     /// be paid for before the second is tried.
     pub(crate) fn require_logins(&self, cast: &[(String, Agent)]) -> Result<()> {
         let agents = distinct(cast);
-        for agent in agents.iter().filter(|_| agents.len() > 1) {
-            if let Login::LoggedOut { hint } = self.login(agent)? {
-                return Err(Refusal::error(
-                    format!("the agent `{}` is not logged in", agent.name),
-                    hint,
-                ));
+        agents.iter().filter(|_| agents.len() > 1).try_for_each(|agent| self.require_login(agent))
+    }
+
+    pub(crate) fn require_login(&self, agent: &Agent) -> Result<()> {
+        match self.login(agent)? {
+            Login::LoggedOut { hint } => {
+                Err(Refusal::error(format!("the agent `{}` is not logged in", agent.name), hint))
             }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     pub(crate) fn login(&self, agent: &Agent) -> Result<Login> {

@@ -48,19 +48,7 @@ impl Rehearsal {
         let folder = Store::new(repo.git_dir()).run(&format!("{command}-{}", std::process::id()));
         // It keeps `clean` away from the workspaces.
         let lock = folder.lock()?.ok();
-        let charter = Charter {
-            issue: None,
-            station: None,
-            id: folder.id().to_owned(),
-            workflow: String::new(),
-            workflows: BTreeMap::new(),
-            prompts: BTreeMap::new(),
-            goal: None,
-            work_file: None,
-            branch: folder.id().to_owned(),
-            base,
-        };
-        let run = Run::new(charter, now());
+        let run = without_workflow(&folder, base);
         let session = Session::of(settings);
         let set_up = || {
             if caches == Caches::Private {
@@ -92,6 +80,23 @@ impl Drop for Rehearsal {
             let _ = std::fs::remove_dir(above);
         }
     }
+}
+
+/// A run that only names `folder`, for work that has no journal.
+pub(crate) fn without_workflow(folder: &RunFolder, base: Oid) -> Run {
+    let charter = Charter {
+        issue: None,
+        station: None,
+        id: folder.id().to_owned(),
+        workflow: String::new(),
+        workflows: BTreeMap::new(),
+        prompts: BTreeMap::new(),
+        goal: None,
+        work_file: None,
+        branch: folder.id().to_owned(),
+        base,
+    };
+    Run::new(charter, now())
 }
 
 struct Unwatched;

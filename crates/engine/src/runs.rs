@@ -204,6 +204,11 @@ impl StoredRun {
         Ok(true)
     }
 
+    /// Cancels the steps that a killed engine has left with workers, and says how many there were.
+    pub fn recall(&self, machine: &Machine) -> Result<usize> {
+        crate::jobs::remote::recall(machine, &self.repo, &self.folder, false)
+    }
+
     /// Returns once no engine is at work on it.
     pub fn wait(&self) -> Result<()> {
         self.folder.wait_for_engine()

@@ -78,6 +78,7 @@ impl Project {
             )
         });
         let deploy = config.deploy.as_ref().map(|table| table.get_ref().settings());
+        let workers = config.workers.as_ref().map(|table| table.get_ref());
         let usual = Settings::with_agent(self.agent(&default, None)?);
         Ok(Settings {
             check_options: options.collect(),
@@ -128,11 +129,16 @@ impl Project {
                 .chain(&config.smoke.credentials)
                 .cloned()
                 .chain(config.notify.variable().map(Into::into))
+                .chain(workers.and_then(|table| table.settings().api_key))
                 .collect(),
             deploy,
             forge: config.forge.clone(),
             watch: config.watch.settings(),
             smoke: config.smoke.clone(),
+            private_files: paths(&Vec::from_iter(
+                workers.and_then(|table| Some(table.settings().certificate?.1)),
+            ))?,
+            workers: workers.filter(|table| table.is_enabled()).map(|table| table.settings()),
             agent: usual.agent,
         })
     }
@@ -234,7 +240,7 @@ impl Project {
         }
     }
 
-    fn agent(&self, name: &str, role: Option<&RoleTable>) -> Result<Agent> {
+    pub(crate) fn agent(&self, name: &str, role: Option<&RoleTable>) -> Result<Agent> {
         self.agent_behind(&[], name, role)
     }
 

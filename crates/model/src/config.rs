@@ -16,6 +16,7 @@ use crate::settings::{
     BUILD, DeploySettings, ForgeSettings, MergeMethod, REVIEW, STUCK, SmokeSettings, WRITE,
     WatchSettings, WorkspaceSettings,
 };
+use crate::workers::WorkersTable;
 use crate::workflow::unknown_prompt;
 
 /// The most agents, or checks, that may run at once.
@@ -46,6 +47,7 @@ pub struct Config {
     pub notify: crate::alert::NotifySettings,
     pub deploy: Option<Spanned<DeployTable>>,
     pub smoke: SmokeSettings,
+    pub workers: Option<Spanned<WorkersTable>>,
     pub inputs: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, serde_json::Value>>,
     pub layers: BTreeMap<Spanned<String>, Vec<String>>,
 }
@@ -338,6 +340,10 @@ impl Config {
             problems.extend(
                 deploy.get_ref().fault(&self.smoke).map(|fault| Problem::new(fault, deploy.span())),
             );
+        }
+        if let Some(workers) = &self.workers {
+            problems
+                .extend(workers.get_ref().fault().map(|fault| Problem::new(fault, workers.span())));
         }
         problems.extend(self.notify.problem());
         if let Some(app) = &self.app {

@@ -65,6 +65,12 @@ pub enum Event {
     JobResumed { id: JobId },
     /// A job is over. The events that follow say what came of it.
     JobEnded { id: JobId },
+    /// This worker has a job's step.
+    Placed { id: JobId, worker: String },
+    /// This worker had it and gave no result, so it goes out again.
+    WorkerLost { id: JobId, worker: String },
+    /// A step cannot reach a worker, for this reason.
+    Delayed { reason: String },
 
     /// The checks were run on the tip. `tip` is the user's commit, if the run goes on from there.
     Surveyed { tip: Option<Oid>, new_checks: Vec<Check>, baseline: Baseline },

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub type Millis = i64;
 
 /// A git object's id: a commit, a tree or a blob.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Oid(pub String);
 
@@ -26,7 +26,9 @@ impl fmt::Display for Oid {
 }
 
 /// A job's number within its run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(transparent)]
 pub struct JobId(pub u64);
 

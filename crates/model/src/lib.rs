@@ -42,4 +42,5 @@ pub mod timesheet;
 mod turns;
 pub mod verification;
 pub mod work_list;
+pub mod workers;
 pub mod workflow;

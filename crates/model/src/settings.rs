@@ -10,6 +10,7 @@ use crate::agent::Agent;
 use crate::check::{Check, CheckKind};
 use crate::qa::App;
 use crate::work_list::Choice;
+use crate::workers::WorkerSettings;
 
 /// The standard reviewer's prompt, and the role that every reviewer falls back on.
 pub const REVIEW: &str = "review";
@@ -84,6 +85,10 @@ pub struct Settings {
     pub smoke: SmokeSettings,
     /// The variables that only deploy commands or smoke scripts get, as globs.
     pub reserved: Vec<String>,
+    /// Files of autoland's own credentials, which no step may read.
+    pub private_files: Vec<PathBuf>,
+    /// Where steps run, if not on this machine.
+    pub workers: Option<WorkerSettings>,
 }
 
 /// `[qa]`.
@@ -242,6 +247,8 @@ impl Settings {
             deploy: None,
             smoke: SmokeSettings::default(),
             reserved: Vec::new(),
+            private_files: Vec::new(),
+            workers: None,
         }
     }
 

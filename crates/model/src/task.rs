@@ -235,6 +235,8 @@ pub struct Task {
     pub footprint: Footprint,
     /// The builder's conversation, and the name of the agent that holds it.
     pub conversation: Option<(String, Conversation)>,
+    /// The worker that holds that conversation.
+    pub worker: Option<String>,
     /// Tries spent since it started, or since a person last gave it more.
     pub tries_spent: u32,
     /// Everything that went wrong, in order.

@@ -83,6 +83,8 @@ pub struct Timesheet {
     pub checks: Millis,
     /// How long any item was under way.
     pub building: Millis,
+    /// By worker: the agent calls that it took, and the other jobs that it had steps of.
+    pub workers: BTreeMap<String, [usize; 2]>,
     /// The least of that which the check slots needed.
     checking: Millis,
     /// How long work was ready and `jobs` held it back, and the most jobs that did so.
@@ -101,6 +103,10 @@ impl Timesheet {
             && let Job::Agent(call) = &run.jobs[id].job
         {
             self.calls.entry(kind(&call.step)).or_default().spend += *usage;
+        }
+        if let Event::Placed { id, worker } = &record.event {
+            let is_check = !matches!(run.jobs[id].job, Job::Agent(_));
+            self.workers.entry(worker.clone()).or_default()[usize::from(is_check)] += 1;
         }
         run.apply(record);
     }

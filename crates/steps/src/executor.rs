@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use autoland_host::folders::remove;
-use autoland_host::process::Awake;
+use autoland_host::process::{Awake, was_caught_starting};
 
 use crate::{Confidential, Finished, Request, SECRETS, Spool};
 
@@ -59,7 +59,7 @@ pub fn execute(
     spool: &Spool,
     request: &Request,
     cancel: &Cancel,
-    mut on_activity: impl FnMut(&str),
+    on_activity: &mut dyn FnMut(&str),
 ) -> Result<Option<Finished>> {
     let mut lifeline = cancel.lifeline();
     if lifeline.is_cut {
@@ -90,6 +90,9 @@ pub fn execute(
     spool.end_stragglers()?;
     remove(&request.scratch)?;
     match spool.result() {
+        None if was_caught_starting(ended.status) => {
+            execute(program, spool, request, cancel, on_activity)
+        }
         None if !cancel.is_cancelled() => {
             let complaint = String::from_utf8_lossy(&ended.stderr);
             bail!("a step's supervisor ended early ({}) {}", ended.status, complaint.trim())

@@ -85,3 +85,10 @@ pub enum Finished {
     /// How the command ended, and the end of what it printed.
     Command(Exit, String),
 }
+
+impl Finished {
+    /// A long run has thousands of these, and only a failure's log is worth its disk.
+    pub fn is_passed_check(&self) -> bool {
+        matches!(self, Self::Check(suite) if suite.exit.is_success())
+    }
+}

@@ -138,7 +138,7 @@ impl Spool {
     }
 
     /// A reader sees the whole of a file or none of it.
-    pub(crate) fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+    pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(&serde_json::to_vec(value)?)?;
         file.persist(self.folder.join(name))?;
@@ -146,7 +146,7 @@ impl Spool {
     }
 
     /// A file that a power cut left torn counts as absent, and the step runs again.
-    fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+    pub fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         serde_json::from_slice(&fs::read(self.folder.join(name)).ok()?).ok()
     }
 }

@@ -106,6 +106,11 @@ impl Running {
         self.signal(Signal::STOP);
     }
 
+    /// Lets it go on after that.
+    pub fn thaw(&self) {
+        self.signal(Signal::CONT);
+    }
+
     /// Kills its process group with SIGKILL.
     pub fn kill(self) {
         self.signal(Signal::KILL);

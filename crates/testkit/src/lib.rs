@@ -2,6 +2,7 @@
 //! server. git, SQLite, the sandbox and the test runners are real.
 
 mod browser;
+pub mod cluster;
 mod dice;
 pub mod fake_github;
 pub mod gitea;

@@ -62,10 +62,10 @@ function itemView(name) {
     if (!isLive) return;
     const { steps } = await ask("activity", run.id, name);
     isLive = steps.some((it) => it.is_live);
-    fill(activity, steps.map((it) => [it.job, it.is_live]), () => steps.length > 0 && card("Activity", steps.map(({ job, step, agent, is_live }, at) => {
+    fill(activity, steps.map((it) => [it.job, it.is_live]), () => steps.length > 0 && card("Activity", steps.map(({ job, step, agent, worker, is_live }, at) => {
       const log = el("pre", { class: "log", tabindex: 0 });
       logs.set(job, log);
-      return el("details", { open: at === 0, "data-key": job }, el("summary", {}, el("b", {}, step), agent && ` by ${agent} `, is_live && pill("live")), log);
+      return el("details", { open: at === 0, "data-key": job }, el("summary", {}, el("b", {}, step), agent && ` by ${agent} `, worker && ` on ${worker} `, is_live && pill("live")), log);
     })));
     for (const { job, text } of steps) {
       const log = logs.get(job);

@@ -29,11 +29,11 @@ function timelineView() {
       svg("line", { x1: x(at * step), x2: x(at * step), y1: 0, y2: height }),
       x(at * step) + 50 < width && svg("text", { x: x(at * step) + 5, y: 13 }, duration(at * step))]);
     /** @param {Span} span */
-    const bar = ({ agent, lane, subject, step, start, end }) => {
+    const bar = ({ agent, worker, lane, subject, step, start, end }) => {
       const [left, top, length] = [x(start), 24 + (agent === null ? agents + lane : lane) * LANE, Math.max(x((end ?? now) - start) - 1, 1)];
       const label = subject || step;
       return svg(subject ? "a" : "g", { href: subject && link("item", subject), class: KINDS.includes(step) ? step : "write", tabindex: length < 8 && -1 },
-        svg("title", {}, `${subject} ${step}${agent ? `, by ${agent}` : ""}: ${duration((end ?? now) - start)}`),
+        svg("title", {}, `${subject} ${step}${agent ? `, by ${agent}` : ""}${worker ? ` on ${worker}` : ""}: ${duration((end ?? now) - start)}`),
         svg("rect", { x: left, y: top + 4, width: length, height: LANE - 8, rx: Math.min(4, length / 3) }),
         length > 30 && svg("text", { x: left + 6, y: top + 21 }, [...label].slice(0, Math.floor((length - 10) / 7)).join("")));
     };

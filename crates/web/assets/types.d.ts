@@ -13,7 +13,7 @@ interface Run {
   items: Row[]; path: string[]; questions: Asked[]; lines: Line[];
 }
 
-interface Span { agent: string | null; lane: number; subject: string; step: string; start: number; end: number | null }
+interface Span { agent: string | null; worker: string | null; lane: number; subject: string; step: string; start: number; end: number | null }
 
 /** A text, or an element's name and its content. */
 type Prose = string | [string, ...Prose[]];
@@ -31,7 +31,7 @@ interface Item {
   can_retry: boolean; can_skip: boolean; can_take: boolean;
 }
 
-interface Step { job: number; step: string; agent: string | null; is_live: boolean; text: string }
+interface Step { job: number; step: string; agent: string | null; worker: string | null; is_live: boolean; text: string }
 interface Picture { name: string; picture: string; golden: string | null; difference: string | null; share: number | null }
 
 interface Question {

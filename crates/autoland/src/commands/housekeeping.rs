@@ -105,6 +105,9 @@ pub(super) fn clean(ui: &Ui, machine: &Machine, discard: Option<&str>) -> Result
             count(runs, "finished run")
         ),
     });
+    for reason in &cleaned.unreached {
+        ui.say(&format!("Refs under refs/autoland/steps may be left on the remote, for {reason}"));
+    }
     for kept in &cleaned.kept {
         ui.say(&match kept.running {
             true => format!("Kept {}, which is running.", kept.run),

@@ -16,6 +16,7 @@ mod orders;
 mod set_up;
 mod use_app;
 mod verify;
+mod worker;
 
 use anyhow::Result;
 use autoland_engine::launch::Request;
@@ -23,6 +24,7 @@ use autoland_engine::{Machine, Project};
 
 pub(crate) use self::hook::{Hook, HookSetUp};
 pub(crate) use self::use_app::UseApp;
+pub(crate) use self::worker::WorkerArgs;
 use crate::cli::{Command, WorkflowArgs};
 use crate::exit::Exit;
 use crate::ui::Ui;
@@ -95,6 +97,7 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
         Command::Workflows { name, prompt } => {
             housekeeping::workflows(ui, &Project::open(machine)?, name, prompt)
         }
+        Command::Worker(args) => worker::worker(ui, Project::open(machine)?, args),
         Command::Doctor => doctor::doctor(ui, &Project::open(machine)?),
         Command::Demo { workflow, dir } => demo::demo(ui, machine, workflow, dir),
         Command::Supervise { spool } => {

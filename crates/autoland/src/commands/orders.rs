@@ -122,6 +122,20 @@ fn stop(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit> {
             stopped.push(name);
         }
     }
+    let idle = which
+        .run
+        .clone()
+        .map_or_else(|| StoredRun::names(machine).unwrap_or_default(), |name| vec![name]);
+    for name in idle.into_iter().filter(|name| !stopped.contains(name)).collect::<Vec<_>>() {
+        let recalled = StoredRun::open(machine, Some(&name))?.recall(machine)?;
+        if recalled > 0 {
+            ui.say(&format!(
+                "Stopped {} that {name} had left with workers.",
+                count(recalled, "step")
+            ));
+            stopped.push(name);
+        }
+    }
     if stopped.is_empty() {
         ui.say("Nothing is running.");
     }

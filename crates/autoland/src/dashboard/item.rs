@@ -106,7 +106,7 @@ pub(super) fn activity(tracker: &Tracker, name: &str, room: u64) -> Value {
     let steps = spans.filter(|span| seen.insert(span.job)).filter_map(|span| {
         let (text, is_live) = (tracker.stored.activity(span.job, room), span.end.is_none() && tracker.is_running);
         (is_live || span.agent.is_some() && !text.is_empty())
-            .then(|| json!({ "job": span.job, "step": span.step, "agent": span.agent, "is_live": is_live, "text": text }))
+            .then(|| json!({ "job": span.job, "step": span.step, "agent": span.agent, "worker": span.worker, "is_live": is_live, "text": text }))
     });
     json!({ "steps": steps.take(LATEST_STEPS).collect::<Vec<_>>() })
 }

@@ -48,6 +48,8 @@ pub(super) struct Line {
 pub(super) struct Span {
     #[serde(skip)]
     pub(super) job: JobId,
+    /// The worker that had its latest step.
+    pub(super) worker: Option<String>,
     /// The agent's name. A check has none.
     pub(super) agent: Option<String>,
     lane: usize,
@@ -144,6 +146,11 @@ impl Tracker {
             _ => Vec::new(),
         };
         ended.into_iter().for_each(|at| self.spans[at].end = Some(run.elapsed));
+        if let Event::Placed { id, worker } = &record.event
+            && let Some(at) = self.open.get(id)
+        {
+            self.spans[*at].worker = Some(worker.clone());
+        }
         if let Event::JobStarted { id, .. } | Event::JobResumed { id } = record.event {
             self.begin_span(id);
         }
@@ -153,14 +160,10 @@ impl Tracker {
     fn begin_span(&mut self, id: JobId) {
         let run = self.state.as_ref().expect("BUG: a job has a run");
         let job = &run.jobs[&id].job;
-        let (agent, step) = match job {
-            Job::Agent(call) => (Some(call.agent.name.clone()), lines::step_label(&call.step)),
-            Job::Command { .. } => (None, "run"),
-            Job::Release { step, .. } => (None, step.label()),
-            Job::Merge { .. } => return,
-            job if job.batch().is_some() => (None, "queue"),
-            job if job.runs_checks() => (None, "check"),
-            _ => return,
+        let Some(step) = lines::job_label(job) else { return };
+        let agent = match job {
+            Job::Agent(call) => Some(call.agent.name.clone()),
+            _ => None,
         };
         let subject = match job {
             Job::Command { stage } | Job::Release { stage, .. } => &stage.0,
@@ -184,6 +187,7 @@ impl Tracker {
             step: step.to_owned(),
             start: run.elapsed,
             end: None,
+            worker: None,
         });
     }
 }

@@ -113,6 +113,10 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
         width: subject_width(run),
     };
     let of = |owner: &Owner, tone, label: &str, text: String| make(owner.name(), tone, label, text);
+    let on_step = |id, tone, text| {
+        let job = &run.jobs.get(id)?.job;
+        Some(make(job.owner().map_or("", Owner::name), tone, job_label(job)?, text))
+    };
     Some(match &record.event {
         Event::Surveyed { baseline, .. }
             if !run.checks.is_empty()
@@ -152,6 +156,13 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
                 _ => return None,
             }
         }
+        Event::Placed { id, worker } => on_step(id, Tone::Start, format!("on {worker}"))?,
+        Event::WorkerLost { id, worker } => on_step(
+            id,
+            Tone::Notice,
+            format!("{worker} gave no result, so the step goes out again"),
+        )?,
+        Event::Delayed { reason } => make("", Tone::Notice, "workers", reason.clone()),
         Event::RedSeen { owner, red } => {
             let text = match red.failing.iter().filter(|test| !test.name.is_empty()).count() {
                 0 if red.unloaded.is_empty() => "the check fails without the change".to_owned(),
@@ -348,6 +359,19 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
         }
         Event::Halted { halt: Halt::StepDone } => return None,
         Event::Halted { halt } => make("", Tone::Bad, "stopping", halt_reason(halt)),
+        _ => return None,
+    })
+}
+
+/// What a job that takes a slot is called.
+pub(crate) fn job_label(job: &Job) -> Option<&str> {
+    Some(match job {
+        Job::Agent(call) => step_label(&call.step),
+        Job::Command { .. } => "run",
+        Job::Release { step, .. } => step.label(),
+        Job::Merge { .. } => return None,
+        job if job.batch().is_some() => "queue",
+        job if job.runs_checks() => "check",
         _ => return None,
     })
 }

@@ -72,12 +72,19 @@ struct Row {
     bar: ProgressBar,
     label: String,
     jobs: Vec<JobId>,
+    /// The workers that have them, if any do.
+    place: String,
 }
 
 impl Row {
     /// The name goes into the message, which is the one part that is cut to the terminal's width.
     fn tell(&self, doing: &str) {
-        self.bar.set_message(format!("{}  {}", self.bar.prefix(), style(doing).dim()));
+        self.bar.set_message(format!(
+            "{}  {}{}",
+            self.bar.prefix(),
+            self.place,
+            style(doing).dim()
+        ));
     }
 }
 
@@ -138,8 +145,13 @@ impl Board {
                     .with_style(look("{spinner:.cyan} {time:>6.dim}  {wide_msg}"));
                 let bar = self.lines.insert_before(&self.total, bar);
                 bar.enable_steady_tick(TICK);
-                Row { bar, label: String::new(), jobs: Vec::new() }
+                Row { bar, label: String::new(), jobs: Vec::new(), place: String::new() }
             });
+            let workers = jobs.iter().filter_map(|id| run.jobs[id].worker.as_ref());
+            let place: String = workers.map(|name| format!("@{}  ", one_line(name, 40))).collect();
+            if std::mem::replace(&mut row.place, place) != row.place {
+                row.tell(doing);
+            }
             if row.label != label || row.jobs != jobs {
                 let name = padded(&one_line(&name, 40), lines::subject_width(run));
                 row.bar.set_prefix(format!(

@@ -23,6 +23,13 @@ pub(super) fn markdown(run: &Run, sheet: &Timesheet) -> Vec<String> {
         }));
     }
     lines.push(format!("| Checks | | {} | |", span(sheet.checks)));
+    if !sheet.workers.is_empty() {
+        lines.extend(["", "| Worker | Agent calls | Checks |", "|---|---|---|"].map(String::from));
+        let row = |(name, [calls, checks]): (&String, &[usize; 2])| {
+            format!("| {} | {calls} | {checks} |", plain(name))
+        };
+        lines.extend(sheet.workers.iter().map(row));
+    }
     let path = sheet.critical_path(run);
     if path.is_empty() {
         return lines;
@@ -89,7 +96,12 @@ pub(super) fn json(run: &Run, sheet: &Timesheet) -> Value {
         )
     });
     let path = sheet.critical_path(run);
+    let workers = sheet
+        .workers
+        .iter()
+        .map(|(name, [calls, checks])| (name, json!({ "calls": calls, "checks": checks })));
     json!({
+        "workers": workers.collect::<Value>(),
         "steps": steps.collect::<Value>(),
         "check_seconds": seconds(sheet.checks),
         "building_seconds": seconds(sheet.building),

@@ -140,3 +140,17 @@ fn settings_as_windows_saves_them_read_the_same() {
     );
     assert_eq!(scene.run(&["build", "x", "--dry-run"]).stdout, clean);
 }
+
+#[test]
+#[cfg(not(feature = "workers"))]
+fn a_build_without_workers_says_how_to_get_them() {
+    let scene = scene(&["a"]);
+    scene.run(&["worker"]).exits(2).says("--features workers");
+    // The settings are read before the feature is asked for, so nothing could connect here.
+    scene.configure("", "[workers]\nserver = 'temporal.invalid:7233'\nremote = 'origin'");
+    scene.build().exits(2).says("not on loopback needs `cert` and `key`, or `api_key`");
+    scene.configure("", "[workers]\nserver = 'localhost:7233'\nremote = 'origin'");
+    scene.build().exits(2).says("--features workers");
+    scene.configure("", "[workers]\nenabled = false\nserver = 'localhost:7233'\nremote = 'origin'");
+    scene.build().exits(0);
+}

@@ -1,12 +1,7 @@
-//! One agent call: set the workspace up, call, and take what the agent left.
+//! The run's side of an agent call: what to ask, and what the answer and the edits are worth.
 
-use std::ffi::OsString;
-use std::sync::Arc;
-
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use autoland_agents::Call;
-use autoland_checks::KEPT;
-use autoland_host::workspace::{Keep, Workspace};
 use autoland_model::agent::{Conversation, Fault, Reply};
 use autoland_model::answer::{self, Verdict, WorkAnswer};
 use autoland_model::check::Check;
@@ -16,12 +11,15 @@ use autoland_model::qa::Account;
 use autoland_model::run::Run;
 use autoland_model::task::Draft;
 use autoland_model::workflow::Action;
-use autoland_steps::{Finished, Remains, Work};
+use autoland_steps::{Finished, Remains};
 use serde_json::Value;
 
-use super::blind::Blind;
+use super::blind::{Apart, Blind};
 use super::edits::Collector;
-use super::{Assignment, Errand, Hand, locked};
+use super::piece::{Piece, Product};
+use super::remote::Tenancy;
+use super::summons::Summons;
+use super::{Errand, Hand};
 use crate::prompt::Brief;
 use crate::templates::Objections;
 
@@ -30,6 +28,9 @@ struct AgentCall {
     brief: Brief,
     schema: Value,
     resume: Option<Conversation>,
+    /// The worker that holds that conversation.
+    home: Option<String>,
+    tenancy: Tenancy,
     /// Takes the edits of a step that may write.
     collector: Option<Collector>,
     /// For an agent that works apart from the code.
@@ -57,13 +58,14 @@ pub(super) fn prepare(
     };
 
     let held = task.conversation.as_ref().filter(|_| job.step.converses());
+    let resume = held.filter(|(agent, _)| *agent == job.agent.name).map(|(_, it)| it.clone());
     let call = AgentCall {
         job: job.clone(),
         brief: Brief::of(run, job),
         schema,
-        resume: held
-            .filter(|(agent, _)| *agent == job.agent.name)
-            .map(|(_, conversation)| conversation.clone()),
+        home: task.worker.clone().filter(|_| resume.is_some()),
+        resume,
+        tenancy: Tenancy::of(run, &job.owner),
         collector: Collector::of(run, job),
         blind: Blind::of(run, job),
         objections: Objections::of(run, job),
@@ -77,26 +79,36 @@ pub(super) fn prepare(
 
 impl AgentCall {
     fn carry_out(self, hand: &Hand, on_reply: impl FnOnce(Reply)) -> Result<Outcome> {
-        let pool = self.blind.as_ref().map_or("agent", Blind::pool);
-        let workspace = hand.shop.workspace(format!("{pool}-{}", self.job.workspace));
-        let (mut reply, is_new) = match hand.spool(1).remains()? {
-            Remains::Finished(Finished::Agent(reply)) if workspace.exists() => (reply, false),
-            Remains::Interrupted(conversation) if workspace.exists() => {
-                (self.carry_on(hand, &workspace, conversation)?, true)
+        let (commit, apart) = match &self.blind {
+            Some(blind) => {
+                blind.view(hand, &self.checks).map(|(commit, apart)| (commit, Some(apart)))?
             }
-            _ => {
-                self.set_up(hand, &workspace)?;
-                (self.call(hand, &workspace, self.resume.clone(), false)?, true)
+            None => (self.in_view.clone(), None),
+        };
+        let summons =
+            |resumes, is_again| self.summons(hand, &commit, apart.clone(), resumes, is_again);
+        let Product { finished, tree } = match &hand.shop.outbox {
+            Some(outbox) => {
+                let is_tester = matches!(apart, Some(Apart::Tester { .. }));
+                outbox.send_call(hand, self.home.as_deref(), &self.tenancy, is_tester, &summons)?
+            }
+            None => {
+                let workspace =
+                    hand.agent_workspace(Apart::pool(apart.as_ref()), self.job.workspace);
+                let is_again = matches!(hand.spool(1).remains()?, Remains::Interrupted(_))
+                    && workspace.exists();
+                hand.perform(summons(true, is_again)?, on_reply)?
             }
         };
-        if is_new && self.collector.is_some() {
-            on_reply(reply.clone());
-        }
-        let edits =
-            self.collector.map(|collector| collector.collect(hand.shop, &workspace)).transpose()?;
-        if let Some(blind) = &self.blind {
-            blind.collect(hand, &workspace, &self.checks)?;
-        }
+        let Finished::Agent(mut reply) = finished else {
+            bail!("BUG: an agent call gave {finished:?}")
+        };
+        let edits = self
+            .collector
+            .map(|collector| {
+                collector.collect(hand.shop, tree.context("BUG: a builder left no tree")?)
+            })
+            .transpose()?;
         if let (Some(objections), Ok(answer)) = (self.objections, &reply.answer)
             && edits
                 .as_ref()
@@ -112,77 +124,22 @@ impl AgentCall {
         Ok(Outcome::Replied { reply, edits })
     }
 
-    /// The workspace is left as the interruption left it.
-    fn carry_on(
+    /// `resumes` says whether the task's conversation is at hand, and `is_again` whether this very
+    /// call was interrupted there.
+    fn summons(
         &self,
         hand: &Hand,
-        workspace: &Workspace,
-        conversation: Option<Conversation>,
-    ) -> Result<Reply> {
-        if conversation.is_some() {
-            let reply = self.call(hand, workspace, conversation, true)?;
-            // An agent that is killed early has named a conversation that it never saved.
-            if !matches!(reply.answer, Err(Fault::ConversationLost { .. })) {
-                return Ok(reply);
-            }
-        }
-        self.call(hand, workspace, self.resume.clone(), true)
-    }
-
-    fn set_up(&self, hand: &Hand, workspace: &Workspace) -> Result<()> {
-        if let Some(blind) = &self.blind {
-            return blind.set_up(hand, workspace, &self.checks);
-        }
-        let slot = Arc::clone(locked(&hand.shop.on_show).entry(self.job.workspace).or_default());
-        let mut on_show = locked(&slot);
-        let is_reviewer = matches!(self.job.step, Step::Review(_));
-        if is_reviewer && on_show.as_ref() == Some(&self.in_view) && self.draft.base != self.in_view
-        {
-            return Ok(());
-        }
-        // What another task left would mislead; what this one built can stay.
-        let keep = if self.in_view == self.draft.base {
-            Keep::Only(KEPT)
-        } else {
-            Keep::AlsoIgnored(KEPT)
-        };
-        let frozen = if self.job.step == Step::Red { &self.draft.base } else { &self.draft.frozen };
-        let tags = [("base", &self.draft.base), ("frozen", frozen)];
-        hand.shop.warm(workspace);
-        workspace.check_out(&self.in_view, &tags, keep)?;
-        hand.shop.provisions.supply(workspace)?;
-        if self.collector.is_some() && self.install(hand, workspace)? {
-            // What installing changed or left behind is not the agent's work.
-            workspace.check_out(&self.in_view, &tags, Keep::AlsoIgnored(KEPT))?;
-        }
-        *on_show = is_reviewer.then(|| self.in_view.clone());
-        Ok(())
-    }
-
-    /// Installs the workspace's dependencies, and says whether there was any need. A failure is
-    /// left to the agent, whose step may be to repair the manifest.
-    fn install(&self, hand: &Hand, workspace: &Workspace) -> Result<bool> {
-        let (checks, folder) = (&self.checks, workspace.path());
-        let Some(script) = autoland_checks::installation(checks, folder, &hand.shop.machine.env)
-        else {
-            return Ok(false);
-        };
-        let step = Assignment::within(workspace, Work::Command(script), checks, Vec::new());
-        hand.execute(&hand.spool(2), step).map(|_| true)
-    }
-
-    fn call(
-        &self,
-        hand: &Hand,
-        workspace: &Workspace,
-        resume: Option<Conversation>,
-        interrupted: bool,
-    ) -> Result<Reply> {
-        let (shop, job) = (hand.shop, &self.job);
-        let may_write = self.collector.is_some() || self.blind.is_some();
+        commit: &Oid,
+        apart: Option<Apart>,
+        resumes: bool,
+        is_again: bool,
+    ) -> Result<Piece> {
+        let (shop, job, draft) = (hand.shop, &self.job, &self.draft);
+        let may_write = self.collector.is_some() || apart.is_some();
+        let resume = self.resume.clone().filter(|_| resumes);
         let call = Call {
             agent: job.agent.clone(),
-            prompt: self.brief.render(shop, self.resume.is_some(), interrupted && may_write)?,
+            prompt: self.brief.render(shop, resume.is_some(), is_again && may_write)?,
             schema: self.schema.clone(),
             resume,
             may_write,
@@ -190,29 +147,26 @@ impl AgentCall {
             conventions: shop.conventions.clone(),
             max_cost_usd: self.max_cost_usd,
         };
-        let writable = Vec::from_iter(may_write.then(|| workspace.path().to_owned()));
-        let mut env = vec![("AUTOLAND_STEP".to_owned(), job.step.name().into())];
+        let mut env = vec![("AUTOLAND_STEP".to_owned(), job.step.name().to_owned())];
         if let Owner::Item(id) = &job.owner {
-            env.push(("AUTOLAND_ITEM".into(), id.into()));
+            env.push(("AUTOLAND_ITEM".into(), id.clone()));
         }
         if let Step::Review(reviewer) = &job.step {
-            env.push(("AUTOLAND_REVIEWER".into(), reviewer.into()));
+            env.push(("AUTOLAND_REVIEWER".into(), reviewer.clone()));
         }
-        let execute = |more: Vec<(String, OsString)>| {
-            let (work, env) = (Work::Agent(Box::new(call)), [env, more].concat());
-            let is_blind = self.blind.is_some();
-            hand.execute(
-                &hand.spool(1),
-                Assignment { work, workspace, writable, checks: &self.checks, env, is_blind },
-            )
-        };
-        let finished = match &self.blind {
-            Some(blind) => blind.around(hand, execute),
-            None => execute(Vec::new()),
-        };
-        match finished? {
-            Finished::Agent(reply) => Ok(reply),
-            other => bail!("BUG: an agent call gave {other:?}"),
-        }
+        let frozen = if job.step == Step::Red { &draft.base } else { &draft.frozen };
+        let tags = [("base", &draft.base), ("frozen", frozen)]
+            .map(|(name, commit)| (name.to_owned(), commit.clone()));
+        Ok(Piece::Call(Box::new(Summons {
+            call,
+            env,
+            checks: self.checks.clone(),
+            workspace: job.workspace,
+            commit: commit.clone(),
+            tags: if apart.is_some() { Vec::new() } else { tags.into() },
+            is_under_way: self.in_view != draft.base,
+            is_reviewer: matches!(job.step, Step::Review(_)),
+            apart,
+        })))
     }
 }

@@ -12,13 +12,15 @@ use autoland_model::text::slug;
 use autoland_qa::{Programme, Session};
 use autoland_steps::{Finished, Work};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::Hand;
+use super::piece::Piece;
 use crate::Refusal;
 use crate::lane::digest;
 
 /// What to start.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Specimen {
     pub(super) app: App,
     pub(super) commit: Oid,
@@ -83,25 +85,35 @@ pub(super) fn stored_flows(repo: &Repo, commit: &Oid) -> Result<Vec<Flow>> {
 }
 
 impl Hand<'_> {
-    /// Holds a session, and adds what it records to `folder`.
+    /// Holds a session on this machine.
+    pub(super) fn host(
+        &self,
+        specimen: &Specimen,
+        programme: Programme,
+        folder: &Path,
+    ) -> Result<Finished> {
+        fs_err::create_dir_all(folder)?;
+        let Specimen { app, commit, checks } = specimen;
+        let session = Session {
+            app: app.clone(),
+            browser: self.shop.session.settings.qa.browser.clone(),
+            patience: self.terms.start_time,
+            folder: folder.to_owned(),
+            programme,
+        };
+        let work = Work::App(Box::new(session), checks.clone());
+        self.in_clean_checkout(&self.next_spool(), commit, work, checks, Vec::new())
+    }
+
+    /// Has a session held, which adds what it records to `folder`.
     pub(super) fn hold(
         &self,
         specimen: &Specimen,
         programme: Programme,
         folder: &Path,
     ) -> Result<()> {
-        let qa = &self.shop.session.settings.qa;
-        fs_err::create_dir_all(folder)?;
-        let session = Session {
-            app: specimen.app.clone(),
-            browser: qa.browser.clone(),
-            patience: qa.start_time,
-            folder: folder.to_owned(),
-            programme,
-        };
-        let Specimen { commit, checks, .. } = specimen;
-        let work = Work::App(Box::new(session), checks.clone());
-        match self.in_clean_checkout(&self.next_spool(), commit, work, checks, Vec::new())? {
+        let (specimen, folder) = (Box::new(specimen.clone()), self.within_steps(folder)?);
+        match self.have_done(Piece::App { specimen, programme, folder })?.finished {
             Finished::Command(exit, _) if exit.is_success() => Ok(()),
             // A tester's own step has the same limit, and its end is dealt with as any agent's.
             Finished::Command(Exit::TimedOut, _) if self.is_second => Ok(()),

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::net::{Ipv4Addr, TcpStream};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -24,6 +24,7 @@ use autoland_model::workflow::Action;
 use autoland_qa::{Address, Order, Programme};
 use autoland_steps::Cancel;
 use fs_err as fs;
+use serde::{Deserialize, Serialize};
 
 use super::Hand;
 use super::app::{Specimen, briefed};
@@ -40,6 +41,15 @@ pub(super) enum Blind {
     Tester { specimen: Box<Specimen>, round: Round },
     Writer { before: Oid, after: Oid, vault: Vault },
     Reader { commit: Oid, globs: Vec<String> },
+}
+
+/// What such an agent's workspace needs besides a commit.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Apart {
+    Tester { specimen: Box<Specimen>, folder: PathBuf },
+    Writer(Vault),
+    Reader,
 }
 
 impl Blind {
@@ -69,23 +79,15 @@ impl Blind {
         }
     }
 
-    /// No builder ever gets one of these workspaces.
-    pub(super) fn pool(&self) -> &'static str {
-        match self {
-            Self::Tester { .. } | Self::Reader { .. } => "tester",
-            Self::Writer { .. } => "hidden",
-        }
-    }
-
-    pub(super) fn set_up(
-        &self,
-        hand: &Hand,
-        workspace: &Workspace,
-        checks: &[Check],
-    ) -> Result<()> {
+    /// The commit that the agent sees, which has no history.
+    pub(super) fn view(&self, hand: &Hand, checks: &[Check]) -> Result<(Oid, Apart)> {
         let repo = &hand.shop.repo;
-        let tree = match self {
-            Self::Tester { .. } => repo.empty_tree()?,
+        let (tree, apart) = match self {
+            Self::Tester { specimen, round } => {
+                let specimen = Box::new(without_tests(repo, specimen)?);
+                let folder = hand.within_steps(&round.testers(hand.shop))?;
+                (repo.empty_tree()?, Apart::Tester { specimen, folder })
+            }
             Self::Reader { commit, globs } => {
                 let (paths, matchers) =
                     (repo.paths(commit)?, Vec::from_iter(globs.iter().map(|glob| matcher(glob))));
@@ -94,15 +96,28 @@ impl Blind {
                     .map(String::as_str)
                     .filter(|path| matchers.iter().any(|is| is(path)))
                     .collect();
-                take_files(repo, &repo.empty_tree()?, commit, &seen)?
+                (take_files(repo, &repo.empty_tree()?, commit, &seen)?, Apart::Reader)
             }
-            Self::Writer { before, after, .. } => without_work(hand, before, after, checks)?,
+            Self::Writer { before, after, vault } => {
+                (without_work(hand, before, after, checks)?, Apart::Writer(vault.clone()))
+            }
         };
-        workspace.check_out(
-            &repo.commit(&tree, &[], "Apart from the work")?,
-            &[],
-            Keep::Only(KEPT),
-        )?;
+        Ok((repo.commit(&tree, &[], "Apart from the work")?, apart))
+    }
+}
+
+impl Apart {
+    /// No builder ever gets one of these agents' workspaces.
+    pub(super) fn pool(apart: Option<&Self>) -> &'static str {
+        match apart {
+            None => "agent",
+            Some(Self::Tester { .. } | Self::Reader) => "tester",
+            Some(Self::Writer(_)) => "hidden",
+        }
+    }
+
+    pub(super) fn set_up(&self, hand: &Hand, workspace: &Workspace, commit: &Oid) -> Result<()> {
+        workspace.check_out(commit, &[], Keep::Only(KEPT))?;
         // It would only point at a history that the sandbox hides.
         remove(&workspace.path().join(".git"))?;
         match self {
@@ -113,20 +128,8 @@ impl Blind {
                 )?;
                 fs::set_permissions(file, PermissionsExt::from_mode(0o755))
             }),
-            Self::Writer { vault, .. } => vault.supply(hand.shop, workspace, false),
-            Self::Reader { .. } => Ok(()),
-        }
-    }
-
-    pub(super) fn collect(
-        &self,
-        hand: &Hand,
-        workspace: &Workspace,
-        checks: &[Check],
-    ) -> Result<()> {
-        match self {
-            Self::Tester { .. } | Self::Reader { .. } => Ok(()),
-            Self::Writer { vault, .. } => vault.fill(hand.shop, workspace, checks),
+            Self::Writer(vault) => vault.supply(hand.shop, workspace, false),
+            Self::Reader => Ok(()),
         }
     }
 
@@ -136,21 +139,23 @@ impl Blind {
         hand: &Hand,
         call: impl FnOnce(Vec<(String, OsString)>) -> Result<T>,
     ) -> Result<T> {
-        let Self::Tester { specimen, round } = self else { return call(Vec::new()) };
+        let Self::Tester { specimen, folder } = self else { return call(Vec::new()) };
         let token =
             [0, 1].map(|half| format!("{:016x}", RandomState::new().hash_one(half))).concat();
         let ports = hand.free_ports();
         let address = Address { port: ports.first, token };
-        let (shop, observer, id, cancel) = (hand.shop, hand.observer, hand.id, Cancel::default());
+        let (shop, observer, id, terms) = (hand.shop, hand.observer, hand.id, hand.terms);
+        let cancel = Cancel::default();
         let programme = Programme::Serve { address: address.clone() };
         std::thread::scope(|scope| {
             let host = scope.spawn(|| {
                 let second = Hand {
                     is_second: true,
                     steps: 2.into(),
+                    terms,
                     ..Hand::new(shop, observer, id, cancel.clone())
                 };
-                second.hold(&without_tests(&shop.repo, specimen)?, programme, &round.testers(shop))
+                second.hold(specimen, programme, &shop.folder.steps().join(folder))
             });
             let is_up = || TcpStream::connect((Ipv4Addr::LOCALHOST, address.port)).is_ok();
             while !host.is_finished() && !hand.cancel.is_cancelled() && !is_up() {

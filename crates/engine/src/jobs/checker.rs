@@ -16,10 +16,13 @@ use autoland_model::run::Run;
 use autoland_model::workflow::Action;
 use autoland_steps::{Finished, Remains, Spool, Work};
 
+use super::piece::Piece;
 use super::results::{Results, Runs};
 use super::step::is_free;
+use super::vault::Vault;
 use super::{Assignment, Errand, Hand, Workshop, locked};
 use crate::Refusal;
+use crate::changes::Inspector;
 
 const PORT_PATIENCE: Duration = Duration::from_secs(10 * 60);
 
@@ -32,7 +35,7 @@ pub(super) struct Checker {
     /// The checks that have turned out to need a fixed port.
     loners: Mutex<BTreeSet<String>>,
     /// Held by whoever has the one workspace in which hidden tests run.
-    pub(super) hidden: Mutex<()>,
+    hidden: Mutex<()>,
 }
 
 impl Workshop {
@@ -76,7 +79,14 @@ impl Hand<'_> {
         let entry = self.entry(check, subject);
         let mut runs = locked(&entry);
         while runs.len() < wanted {
-            runs.push(Arc::new(self.run_in_turn(check, &subject.commit)?));
+            let options = self.shop.session.settings.check_options.get(&check.name);
+            let piece = Piece::Check {
+                check: check.clone(),
+                commit: subject.commit.clone(),
+                ports: options.map(|it| it.ports.clone()).unwrap_or_default(),
+                is_first: self.is_surveying.get(),
+            };
+            runs.push(Arc::new(self.have_done(piece)?.suite()?));
             // However long that took, it is now the latest.
             self.entry(check, subject);
         }
@@ -100,22 +110,25 @@ impl Hand<'_> {
 
     /// A check with fixed ports runs alone. One that says so only by finding a port taken is run
     /// again, since it may have talked to another check's server.
-    fn run_in_turn(&self, check: &Check, commit: &Oid) -> Result<Suite> {
+    pub(super) fn run_in_turn(
+        &self,
+        check: &Check,
+        commit: &Oid,
+        ports: &[u16],
+        is_first: bool,
+    ) -> Result<Finished> {
         let checker = &self.shop.checker;
-        let options = self.shop.session.settings.check_options.get(&check.name);
-        let ports = options.map_or(&[][..], |options| &options.ports);
         if ports.is_empty() && !locked(&checker.loners).contains(&check.name) {
             let _shared = checker.turn.read().unwrap_or_else(PoisonError::into_inner);
-            let suite = self.run_once(check, commit)?;
+            let finished = self.run_once(check, commit)?;
             if !self.met_busy_port.get() {
-                return Ok(suite);
+                return Ok(finished);
             }
             locked(&checker.loners).insert(check.name.clone());
         }
         let _alone = checker.turn.write().unwrap_or_else(PoisonError::into_inner);
         // Once agents are at work, one of them may be running the same tests.
-        let deadline =
-            Instant::now() + if self.is_surveying.get() { Duration::ZERO } else { PORT_PATIENCE };
+        let deadline = Instant::now() + if is_first { Duration::ZERO } else { PORT_PATIENCE };
         while let Some(port) = ports.iter().find(|port| !is_free(**port)) {
             if Instant::now() >= deadline {
                 let message = format!(
@@ -132,16 +145,29 @@ impl Hand<'_> {
         self.run_once(check, commit)
     }
 
-    fn run_once(&self, check: &Check, commit: &Oid) -> Result<Suite> {
+    fn run_once(&self, check: &Check, commit: &Oid) -> Result<Finished> {
         let (work, spool) = (Work::Check(check.clone()), self.next_spool());
-        let Finished::Check(suite) =
-            self.in_clean_checkout(&spool, commit, work, std::slice::from_ref(check), Vec::new())?
-        else {
-            bail!("BUG: a check gave no suite");
-        };
-        // A long run has thousands of these, and only a failure's log is worth its disk.
-        if suite.exit.is_success() { remove(spool.path()) } else { spool.forget_result() }?;
-        Ok(suite)
+        let finished =
+            self.in_clean_checkout(&spool, commit, work, std::slice::from_ref(check), Vec::new())?;
+        if finished.is_passed_check() { remove(spool.path()) } else { spool.forget_result() }?;
+        Ok(finished)
+    }
+
+    /// In a workspace of its own, since builders get copies of the other checks' build output.
+    pub(super) fn run_with_hidden_tests(
+        &self,
+        check: Check,
+        commit: &Oid,
+        vault: &Vault,
+        spoilt: bool,
+    ) -> Result<Finished> {
+        let _alone = locked(&self.shop.checker.hidden);
+        let workspace = self.shop.workspace("hidden-check".into());
+        self.check_out(&workspace, commit)?;
+        vault.supply(self.shop, &workspace, spoilt)?;
+        let checks = [check.clone()];
+        let step = Assignment::within(&workspace, Work::Check(check), &checks, Vec::new());
+        self.execute(&self.next_spool(), step)
     }
 
     /// Runs a shell command on a clean checkout of `commit`, and gives the end of its output.
@@ -174,7 +200,10 @@ impl Hand<'_> {
         commit: &Oid,
     ) -> Result<Finished> {
         if let Finished::Check(Suite { tests: Some(tests), .. }) = &mut finished {
-            for path in self.shop.inspector(checks)?.rewritten_tests(workspace, commit)? {
+            let (shop, paths) = (self.shop, &self.terms.test_paths);
+            let inspector =
+                Inspector::new(&shop.repo, checks, paths, None, &shop.provisions.secrets)?;
+            for path in inspector.rewritten_tests(workspace, commit)? {
                 let reason = format!("The check itself changed the tests in {path}.");
                 tests.insert(format!("(rewrites {path})"), TestResult::Unloadable(reason));
             }
@@ -182,7 +211,7 @@ impl Hand<'_> {
         Ok(finished)
     }
 
-    pub(super) fn check_out(&self, workspace: &Workspace, commit: &Oid) -> Result<()> {
+    fn check_out(&self, workspace: &Workspace, commit: &Oid) -> Result<()> {
         self.shop.warm(workspace);
         workspace.check_out(commit, &[], Keep::Only(KEPT))?;
         self.shop.provisions.supply(workspace)

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use autoland_host::git::Repo;
-use autoland_host::workspace::Workspace;
+
 use autoland_model::check::Check;
 use autoland_model::guard::{self, Footprint, Remit, Rule};
 use autoland_model::ids::{Oid, Owner};
@@ -13,7 +13,6 @@ use autoland_model::task::Draft;
 
 use super::Workshop;
 use crate::changes::take_files;
-use crate::trees::litter;
 
 pub(super) struct Collector {
     step: Step,
@@ -52,12 +51,10 @@ impl Collector {
         })
     }
 
-    pub(super) fn collect(self, shop: &Workshop, workspace: &Workspace) -> Result<Edits> {
+    /// `left` is the tree that the agent left.
+    pub(super) fn collect(self, shop: &Workshop, left: Oid) -> Result<Edits> {
         let (repo, mut draft) = (&shop.repo, self.draft);
         let inspector = shop.inspector(&self.checks)?;
-        let mut litter = litter(workspace.path());
-        litter.extend(shop.provisions.patterns());
-        let left = workspace.snapshot(&litter)?;
         let reference = if matches!(self.step, Step::Green | Step::Resolve) {
             &draft.frozen
         } else {

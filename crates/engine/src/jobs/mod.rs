@@ -18,13 +18,16 @@ mod hooks;
 mod import;
 mod landed;
 mod merge;
+mod piece;
 mod pull;
 mod red;
 mod release;
+pub(crate) mod remote;
 mod results;
 mod screens;
 mod services;
 mod step;
+mod summons;
 mod survey;
 mod uncommitted;
 mod vault;
@@ -51,10 +54,13 @@ use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{JobId, Oid};
 use autoland_model::job::{Job, Outcome};
 use autoland_model::run::Run;
+use autoland_model::workers::Whereabouts;
 use autoland_steps::Cancel;
 
 pub use self::blind::{QA_ADDRESS, QA_COMMAND};
 pub(crate) use self::edits::frozen_for;
+use self::piece::Terms;
+use self::remote::Outbox;
 pub(crate) use self::services::tear_down_leftovers;
 use self::step::Assignment;
 use crate::changes::Inspector;
@@ -115,6 +121,9 @@ pub(crate) struct Workshop {
     folder: RunFolder,
     conventions: Conventions,
     provisions: Provisions,
+    terms: Terms,
+    /// Sends pieces to workers, if the run has them.
+    outbox: Option<Outbox>,
     sandbox: Option<Sandbox>,
     /// What each agent needs, read before its first call, so that no call can widen it.
     access: Mutex<HashMap<String, Access>>,
@@ -168,6 +177,8 @@ impl Workshop {
                 &session.settings,
                 &provisions.originals,
             )?,
+            terms: Terms::of(folder.id(), &session.settings, &provisions),
+            outbox: None,
             provisions,
             lane,
             checker: checker::Checker::default(),
@@ -249,6 +260,9 @@ pub(crate) struct Cancelled;
 pub(crate) struct Hand<'a> {
     pub(crate) shop: &'a Workshop,
     observer: &'a dyn Observer,
+    /// Hears where the job's steps are.
+    track: &'a dyn Fn(Whereabouts),
+    terms: &'a Terms,
     id: JobId,
     cancel: Cancel,
     steps: Cell<u32>,
@@ -270,6 +284,8 @@ impl<'a> Hand<'a> {
         Self {
             shop,
             observer,
+            track: &drop,
+            terms: &shop.terms,
             id,
             cancel,
             steps: Cell::new(0),
@@ -277,6 +293,10 @@ impl<'a> Hand<'a> {
             is_surveying: Cell::new(false),
             is_second: false,
         }
+    }
+
+    pub(crate) fn tracked_by(self, track: &'a dyn Fn(Whereabouts)) -> Self {
+        Self { track, ..self }
     }
 
     fn sleep(&self, time: Duration) -> Result<()> {

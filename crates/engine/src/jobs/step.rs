@@ -99,8 +99,8 @@ impl Hand<'_> {
             env: Vec::new(),
             trusted_with: Vec::new(),
             sandbox: None,
-            time_limit: shop.session.settings.step_time,
-            silence: shop.session.settings.silence,
+            time_limit: self.terms.step_time,
+            silence: self.terms.silence,
             confidential: Confidential {
                 secrets: shop.provisions.secrets.clone(),
                 unset: shop.provisions.reserved.keys().cloned().collect(),
@@ -115,10 +115,16 @@ impl Hand<'_> {
         spool: &Spool,
         request: &Request,
         cancel: &Cancel,
-        tell: impl FnMut(&str),
+        mut tell: impl FnMut(&str),
     ) -> Result<(Exit, String)> {
-        match autoland_steps::execute(&self.shop.machine.program, spool, request, cancel, tell)?
-            .ok_or(Cancelled)?
+        match autoland_steps::execute(
+            &self.shop.machine.program,
+            spool,
+            request,
+            cancel,
+            &mut tell,
+        )?
+        .ok_or(Cancelled)?
         {
             Finished::Command(exit, output) => Ok((exit, output)),
             other => bail!("BUG: a command gave {other:?}"),
@@ -135,7 +141,7 @@ impl Hand<'_> {
         let port = ports.first;
         request.env = autoland_checks::environment(step.checks, folder, &shop.machine.env);
         request.env.push(("AUTOLAND_PORT".into(), port.to_string().into()));
-        request.env.push(("AUTOLAND_RUN".into(), shop.charter.id.clone().into()));
+        request.env.push(("AUTOLAND_RUN".into(), self.terms.run.clone().into()));
         request.env.push(("AUTOLAND_PROGRAM".into(), shop.machine.program.clone().into()));
         request.env.extend(step.env);
         request.confidential.unset = shop.provisions.unset(matches!(request.work, Work::Agent(_)));
@@ -168,13 +174,19 @@ impl Hand<'_> {
             let all =
                 [Secrets::among(given).values(), request.confidential.secrets.values()].concat();
             request.confidential.secrets = Secrets::from_values(all.iter().map(String::as_str));
-            let tell = |line: &str| {
+            let mut tell = |line: &str| {
                 self.met_busy_port
                     .update(|met| met || BUSY_PORT.iter().any(|words| line.contains(words)));
                 self.observer.activity(self.id, line);
             };
-            autoland_steps::execute(&shop.machine.program, spool, &request, &self.cancel, tell)?
-                .ok_or(Cancelled.into())
+            autoland_steps::execute(
+                &shop.machine.program,
+                spool,
+                &request,
+                &self.cancel,
+                &mut tell,
+            )?
+            .ok_or(Cancelled.into())
         };
         let mut finished = if only_reads { run(&[]) } else { self.with_services(port, run) }?;
         if let Err(full) = self.require_room() {

@@ -12,16 +12,18 @@ use autoland_model::check::Check;
 use autoland_model::ids::StageKey;
 use autoland_model::run::Run;
 use fs_err as fs;
+use serde::{Deserialize, Serialize};
 
-use super::Workshop;
 use super::app::folder_name;
 use super::canary::poison;
+use super::{Hand, Workshop};
 use crate::trees::litter;
 
 const MOST_FILES: usize = 200;
 const LARGEST_FILE: u64 = 1 << 20;
 
 /// The hidden tests of one stage. Each visit takes them over, until they have landed.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Vault(String);
 
 /// One of their files.
@@ -42,8 +44,13 @@ impl Vault {
         Self(folder_name(&format!("{}{}#{landed}", now.frame.0, now.stage)))
     }
 
+    /// Its place in the run's folder of steps.
+    pub(super) fn path(&self) -> PathBuf {
+        Path::new("hidden").join(&self.0)
+    }
+
     fn folder(&self, shop: &Workshop) -> PathBuf {
-        shop.folder.steps().join("hidden").join(&self.0)
+        shop.folder.steps().join(self.path())
     }
 
     pub(super) fn files(&self, shop: &Workshop) -> Result<Vec<HiddenFile>> {
@@ -81,13 +88,8 @@ impl Vault {
     }
 
     /// Takes the tests that their writer has left in `workspace`, and nothing else.
-    pub(super) fn fill(
-        &self,
-        shop: &Workshop,
-        workspace: &Workspace,
-        checks: &[Check],
-    ) -> Result<()> {
-        let material = Material::new(checks, &shop.session.settings.test_paths)?;
+    pub(super) fn fill(&self, hand: &Hand, workspace: &Workspace, checks: &[Check]) -> Result<()> {
+        let (shop, material) = (hand.shop, Material::new(checks, &hand.terms.test_paths)?);
         let mut paths = Vec::new();
         for path in workspace.written(&litter(workspace.path()))? {
             let file = workspace.path().join(&path);

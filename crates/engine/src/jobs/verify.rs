@@ -80,7 +80,11 @@ impl Trial {
         let new_checks = self.new_checks(hand)?;
         let missing =
             |check| autoland_checks::missing_tool(check, shop.repo.root(), &shop.machine.env);
-        if let Some(missing) = new_checks.iter().find_map(missing) {
+        // A check with a label is for a machine unlike this one.
+        let workers = shop.session.settings.workers.as_ref();
+        let is_alike =
+            |check: &&Check| workers.is_none_or(|it| !it.labels.checks.contains_key(&check.name));
+        if let Some(missing) = new_checks.iter().filter(is_alike).find_map(missing) {
             return Ok(Err(Rejection::new(
                 Blame::Tests,
                 missing.what,

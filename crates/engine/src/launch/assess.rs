@@ -66,6 +66,14 @@ impl Project {
         plan.obstacles.extend(self.branch_clash(&plan)?);
         plan.obstacles.extend(self.uncommitted_edit(&plan)?);
         plan.notes.extend(plan.workflows[&plan.workflow].lone_player(&plan.settings));
+        let labelled =
+            plan.settings.workers.iter().flat_map(|workers| workers.labels.checks.keys());
+        for name in labelled.filter(|name| plan.checks.iter().all(|check| check.name != **name)) {
+            let known = some_of(plan.checks.iter().map(|check| &check.name), 10);
+            plan.notes.push(format!(
+                "[workers] has a label for `{name}`, which is none of the checks: {known}."
+            ));
+        }
         plan.notes.extend(self.notes(&plan)?);
         Ok(plan)
     }

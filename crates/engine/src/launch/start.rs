@@ -35,15 +35,17 @@ impl Project {
         if let Some(first) = plan.obstacles.first() {
             return Err(first.clone().into());
         }
-        self.require_logins(&plan.cast)?;
+        if plan.settings.workers.is_none() {
+            self.require_logins(&plan.cast)?;
+        }
         let (repo, base) = self.repo_with_a_commit(&plan.branch)?;
         // A commit on no branch, so that a key that cannot sign is found before any agent is paid.
         repo.authored_commit(&repo.tree_of(&base)?, &[], "A trial\n").map_err(|error| {
             let hint = match error.to_string().to_lowercase().contains("sign") {
-    true => "unlock your signing key, or turn `commit.gpgSign` off",
-    false => "autoland must be able to write in .git, so start it outside any agent's sandbox",
-};
-Refusal::error(format!("git cannot make commits here: {error}"), hint)
+                true => "unlock your signing key, or turn `commit.gpgSign` off",
+                false => "autoland must write in .git, so start it outside any agent's sandbox",
+            };
+            Refusal::error(format!("git cannot make commits here: {error}"), hint)
         })?;
         let folder = Store::new(repo.git_dir()).run(&plan.id);
         let lock = folder.lock()?.map_err(|pid| already_running(&plan.id, pid))?;
@@ -103,7 +105,8 @@ Refusal::error(format!("git cannot make commits here: {error}"), hint)
                 .transpose()?
                 .unwrap_or(false),
         };
-        let workshop = Workshop::new(self.machine.clone(), repo, folder, &run, session.clone())?;
+        let workshop = Workshop::new(self.machine.clone(), repo, folder, &run, session.clone())?
+            .with_workers(&run)?;
         let (inputs, from_stage) = (plan.inputs.clone(), plan.from_stage.clone());
         Ok(Engine::new(
             run,

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use autoland_model::ids::Oid;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::process::GIT_LOCATION_VARIABLES;
+use crate::process::{GIT_LOCATION_VARIABLES, was_caught_starting};
 
 const SETTINGS: [&str; 5] = [
     // The engine's plumbing is no occasion for the user's hooks, and a workspace's must never run.
@@ -86,14 +86,13 @@ impl Git {
         self.command.spawn().context("cannot start git; is it installed?")
     }
 
-    /// Runs it, and fails unless it exits with 0 or with `also_fine`.
-    pub(crate) fn output(mut self, also_fine: i32) -> Result<Output> {
+    fn run(&mut self) -> Result<Output> {
         let mut child = self.spawn()?;
-        let stdin = child.stdin.take().zip(self.input);
-        let output = std::thread::scope(|scope| {
+        let stdin = child.stdin.take().zip(self.input.as_ref());
+        Ok(std::thread::scope(|scope| {
             if let Some((mut stdin, input)) = stdin {
                 // If git stops reading, its exit code says why.
-                scope.spawn(move || stdin.write_all(&input));
+                scope.spawn(move || stdin.write_all(input));
             }
             let (_running, ended) = mpsc::channel::<()>();
             if let Some(limit) = self.time_limit {
@@ -104,7 +103,15 @@ impl Git {
                 });
             }
             child.wait_with_output()
-        })?;
+        })?)
+    }
+
+    /// Runs it, and fails unless it exits with 0 or with `also_fine`.
+    pub(crate) fn output(mut self, also_fine: i32) -> Result<Output> {
+        let mut output = self.run()?;
+        if was_caught_starting(output.status) {
+            output = self.run()?;
+        }
         if output.status.success() || output.status.code() == Some(also_fine) {
             return Ok(output);
         }

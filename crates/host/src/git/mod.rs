@@ -44,6 +44,8 @@ pub fn version() -> Result<String> {
 pub struct Repo {
     root: PathBuf,
     git_dir: PathBuf,
+    /// Where new objects go, if not among the others.
+    quarantine: Option<PathBuf>,
     author: Arc<OnceLock<objects::Author>>,
     readers: Arc<reader::Readers>,
 }
@@ -61,7 +63,13 @@ impl Repo {
         let mut lines =
             printed.split(|byte| *byte == b'\n').map(|line| PathBuf::from(OsStr::from_bytes(line)));
         let (root, git_dir) = lines.next().zip(lines.next()).context("git named no repository")?;
-        Ok(Some(Self { root, git_dir, author: Arc::default(), readers: Arc::default() }))
+        Ok(Some(Self {
+            root,
+            git_dir,
+            quarantine: None,
+            author: Arc::default(),
+            readers: Arc::default(),
+        }))
     }
 
     /// The branch that [`Self::init`] would start with.
@@ -90,7 +98,32 @@ impl Repo {
     }
 
     pub(crate) fn git<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
-        Git::at(&self.root).args(args)
+        let git = Git::at(&self.root).args(args);
+        let Some(folder) = &self.quarantine else { return git };
+        // In quotes, since this variable is a list and a path may hold its separator.
+        let others = self
+            .git_dir
+            .join("objects")
+            .to_string_lossy()
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"");
+        git.env("GIT_OBJECT_DIRECTORY", folder)
+            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{others}\""))
+    }
+
+    /// The same repository, but what it stores or fetches goes into `folder`, where no workspace sees it.
+    #[must_use]
+    pub fn quarantined(&self, folder: &Path) -> Self {
+        Self { quarantine: Some(folder.to_owned()), readers: Arc::default(), ..self.clone() }
+    }
+
+    /// Packs the objects, if git thinks that due.
+    pub fn tidy(&self) -> Result<()> {
+        Git::at(&self.root)
+            .setting("gc.autoDetach=false")
+            .args(["gc", "--auto", "--quiet"])
+            .bytes()
+            .map(drop)
     }
 
     /// The branch that is checked out, even if it has no commit yet.

@@ -1,13 +1,14 @@
 //! Reads objects through git processes that are kept, since an item needs dozens of them.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout};
+use std::process::{Child, ChildStdout, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use autoland_model::ids::Oid;
 
 use super::{Entry, Repo};
+use crate::process::was_caught_starting;
 
 /// The most of one file that is read. It is above the limit for a work file.
 const LIMIT: u64 = 128 << 20;
@@ -57,7 +58,12 @@ impl Repo {
     fn object(&self, name: &str) -> Result<(Oid, Vec<u8>)> {
         let idle = self.readers.idle().pop();
         let mut reader = idle.map_or_else(|| Reader::start(self), Ok)?;
-        let object = reader.ask_for(name).with_context(|| format!("git cannot read {name}"))?;
+        let mut object = reader.ask_for(name);
+        if object.is_err() && reader.end().is_ok_and(was_caught_starting) {
+            reader = Reader::start(self)?;
+            object = reader.ask_for(name);
+        }
+        let object = object.with_context(|| format!("git cannot read {name}"))?;
         self.readers.idle().push(reader);
         Ok(object)
     }
@@ -71,6 +77,11 @@ impl Reader {
         let mut warnings = child.stderr.take().expect("it is piped");
         std::thread::spawn(move || io::copy(&mut warnings, &mut io::sink()));
         Ok(Self { child, output })
+    }
+
+    /// It only reads, so there is nothing to let it finish.
+    fn end(&mut self) -> io::Result<ExitStatus> {
+        self.child.kill().and_then(|()| self.child.wait())
     }
 
     fn ask_for(&mut self, name: &str) -> Result<(Oid, Vec<u8>)> {
@@ -92,7 +103,6 @@ impl Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        // It only reads, so there is nothing to let it finish.
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        let _ = self.end();
     }
 }

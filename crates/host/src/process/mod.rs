@@ -285,3 +285,16 @@ fn reap(leader: Pid, news: &SyncSender<News>) {
     }
     let _ = news.send(News::Childless);
 }
+
+/// This machine's name, without its domain.
+pub fn machine_name() -> String {
+    let name = sysinfo::System::host_name().unwrap_or_default();
+    name.split('.').next().unwrap_or_default().to_owned()
+}
+
+/// Whether Ctrl-C caught a child in the moment before it had a process group of its own. It has then
+/// done nothing, and can be started again.
+pub fn was_caught_starting(status: std::process::ExitStatus) -> bool {
+    std::os::unix::process::ExitStatusExt::signal(&status)
+        == Some(rustix::process::Signal::INT.as_raw())
+}

@@ -25,6 +25,7 @@ use crate::ids::{JobId, Millis};
 use crate::job::{Job, Outcome};
 use crate::release::Entry;
 use crate::run::Run;
+use crate::workers::Whereabouts;
 
 /// Something that the dispatcher has learnt.
 #[derive(Debug)]
@@ -35,6 +36,8 @@ pub enum Input {
     Replied(JobId, Box<Reply>),
     /// A job that goes on has this for its item's timeline, and with `true` for the inbox too.
     Noted(JobId, Box<crate::pull::Entry>, bool),
+    /// A job that goes on has this news of a step that it sent to a worker.
+    Tracked(JobId, Whereabouts),
     /// A job came to an end.
     Finished(JobId, Box<Outcome>),
     /// Another process left this order, in this row of the journal.
@@ -69,6 +72,7 @@ pub fn decide(run: &mut Run, now: Millis, input: Input) -> Vec<Record> {
         Input::Open(opening) => decider.open(*opening),
         Input::Replied(id, reply) => decider.pay_for(id, &reply),
         Input::Noted(id, entry, is_for_inbox) => decider.noted(id, *entry, is_for_inbox),
+        Input::Tracked(id, whereabouts) => decider.track(id, whereabouts),
         Input::Finished(id, outcome) => decider.finish(id, *outcome),
         Input::Order(row, order) => decider.obey(row, order),
         Input::Interrupt => decider.halt(Halt::Interrupted),
@@ -159,6 +163,17 @@ impl Decider<'_> {
         if self.run.sitting.halt.as_ref().is_none_or(overrides) {
             self.emit(Event::Halted { halt });
         }
+    }
+
+    fn track(&mut self, id: JobId, whereabouts: Whereabouts) {
+        self.emit(match whereabouts {
+            Whereabouts::With(worker) if self.run.jobs[&id].worker.as_ref() == Some(&worker) => {
+                return;
+            }
+            Whereabouts::With(worker) => Event::Placed { id, worker },
+            Whereabouts::LostBy(worker) => Event::WorkerLost { id, worker },
+            Whereabouts::Delayed(reason) => Event::Delayed { reason },
+        });
     }
 
     fn finish(&mut self, id: JobId, outcome: Outcome) {

@@ -24,9 +24,10 @@ impl Run {
         match event {
             Event::RunStarted(_) => {}
             Event::SessionStarted(session) => {
+                self.spend.interrupted_calls += self.cut_short();
                 self.session = Some(Arc::new((**session).clone()));
                 self.sitting = Sitting { is_open: true, started_at: *at, ..Sitting::default() };
-                self.spend.interrupted_calls += self.busy_agents() as u32;
+
                 self.queue.drop_batches();
                 self.jobs.values_mut().for_each(|open| open.running_since = None);
                 // The user may be back with another account or plan, and one call finds out.
@@ -52,8 +53,12 @@ impl Run {
             Event::JobStarted { id, job } => {
                 self.last_job = *id;
                 self.sitting.base_moved &= *job != Job::Survey;
-                let open =
-                    OpenJob { job: job.clone(), running_since: Some(*at), has_replied: false };
+                let open = OpenJob {
+                    job: job.clone(),
+                    running_since: Some(*at),
+                    has_replied: false,
+                    worker: None,
+                };
                 self.jobs.insert(*id, open);
             }
             Event::JobSuspended { id } | Event::JobResumed { id } => {
@@ -61,9 +66,29 @@ impl Run {
                 let OpenJob { job, has_replied, .. } = &self.jobs[id];
                 self.spend.interrupted_calls +=
                     u32::from(!resumed && !has_replied && matches!(job, Job::Agent(_)));
-                self.jobs.entry(*id).and_modify(|open| open.running_since = resumed.then_some(*at));
+                self.jobs.entry(*id).and_modify(|open| {
+                    (open.running_since, open.worker) = (resumed.then_some(*at), None)
+                });
             }
             Event::JobEnded { id } => drop(self.jobs.remove(id)),
+            Event::Placed { id, worker } => {
+                self.jobs.entry(*id).and_modify(|open| open.worker = Some(worker.clone()));
+                if let Job::Agent(call) = &self.jobs[id].job
+                    && call.step.converses()
+                {
+                    let task = self.task_mut(&call.owner.clone());
+                    // A conversation cannot leave its machine.
+                    if task.worker.replace(worker.clone()).as_ref() != Some(worker) {
+                        task.conversation = None;
+                    }
+                }
+            }
+            Event::WorkerLost { id, .. } => {
+                self.jobs.entry(*id).and_modify(|open| open.worker = None);
+                self.spend.interrupted_calls +=
+                    u32::from(matches!(self.jobs[id].job, Job::Agent(_)));
+            }
+            Event::Delayed { .. } => {}
 
             Event::Surveyed { tip, new_checks, baseline } => {
                 self.queue.drop_batches();

@@ -35,6 +35,8 @@ use crate::workflow::{Action, Stage, Workflow};
 pub struct Run {
     /// What was fixed at its start.
     pub charter: Arc<Charter>,
+    /// When that was.
+    pub started_at: Millis,
     /// What the latest engine brought.
     pub session: Option<Arc<Session>>,
     /// What holds for the latest session only.
@@ -142,6 +144,8 @@ pub struct OpenJob {
     pub running_since: Option<Millis>,
     /// Whether it is an agent call whose agent has stopped, and been paid for.
     pub has_replied: bool,
+    /// The worker that has its latest step.
+    pub worker: Option<String>,
 }
 
 /// An agent's usage limit.
@@ -159,6 +163,7 @@ impl Run {
         let queue = Queue::at(charter.base.clone());
         Self {
             charter: Arc::new(charter),
+            started_at: at,
             session: None,
             sitting: Sitting::default(),
             checks: Vec::new(),
@@ -187,6 +192,17 @@ impl Run {
             updated_at: at,
             events: 1,
         }
+    }
+
+    /// The agent calls that the end of its engine has cut short. Those on workers go on.
+    fn cut_short(&self) -> u32 {
+        let has_workers = self.session.as_ref().is_some_and(|it| it.settings.workers.is_some());
+        if has_workers { 0 } else { self.busy_agents() as u32 }
+    }
+
+    /// Whether no workspace holds anything that it still needs.
+    pub fn is_at_rest(&self) -> bool {
+        self.open.is_empty() && self.jobs.is_empty()
     }
 
     /// The settings of the latest session.

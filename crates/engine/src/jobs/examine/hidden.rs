@@ -1,6 +1,6 @@
 //! An `accept` stage: runs the hidden tests on the tip, and brings them into git once they pass.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use autoland_host::git::Entry;
 use autoland_model::check::{Check, CheckKind, Suite};
 use autoland_model::flow::{Conclusion, Fields};
@@ -10,14 +10,14 @@ use autoland_model::job::Examined;
 use autoland_model::run::Run;
 use autoland_model::text::{some_of, trim_middle};
 use autoland_model::workflow::outcome;
-use autoland_steps::{Finished, Work};
+
 use serde_json::json;
 
 use super::{Desk, Examination, refused};
+use crate::jobs::Hand;
 use crate::jobs::blind::{before_work, without_work};
-use crate::jobs::step::Assignment;
+use crate::jobs::piece::Piece;
 use crate::jobs::vault::{HiddenFile, Vault};
-use crate::jobs::{Hand, locked};
 
 /// How much of the tests' text a reviewer is shown.
 const LONGEST_TESTS: usize = 40_000;
@@ -122,7 +122,6 @@ fn pass_without_work(hand: &Hand, desk: &Desk, vault: &Vault, before: &Oid) -> R
     Ok(true)
 }
 
-/// In a workspace of its own, since builders get copies of the other checks' build output.
 fn run_with(
     hand: &Hand,
     check: &Check,
@@ -130,20 +129,8 @@ fn run_with(
     vault: &Vault,
     spoilt: bool,
 ) -> Result<Suite> {
-    let _alone = locked(&hand.shop.checker.hidden);
-    let workspace = hand.shop.workspace("hidden-check".into());
-    hand.check_out(&workspace, commit)?;
-    vault.supply(hand.shop, &workspace, spoilt)?;
-    let step = Assignment::within(
-        &workspace,
-        Work::Check(check.clone()),
-        std::slice::from_ref(check),
-        Vec::new(),
-    );
-    match hand.execute(&hand.next_spool(), step)? {
-        Finished::Check(suite) => Ok(suite),
-        other => bail!("BUG: a check gave {other:?}"),
-    }
+    let (check, commit, vault) = (check.clone(), commit.clone(), vault.clone());
+    hand.have_done(Piece::HiddenCheck { check, commit, vault, spoilt })?.suite()
 }
 
 fn for_reviewer(files: &[HiddenFile]) -> String {
