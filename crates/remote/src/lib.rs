@@ -79,7 +79,8 @@ pub enum Standing {
     /// It was never posted, or the server has forgotten it.
     Unknown,
     /// Its worker fell silent, or had it for too long. The server takes no result for it any more.
-    Lost { worker: String },
+    /// Without a single heartbeat, the server may have handed it to a worker that had already gone.
+    Lost { worker: String, has_beaten: bool },
     /// It was cancelled, with the worker that had it, if any did.
     Cancelled { worker: Option<String> },
 }

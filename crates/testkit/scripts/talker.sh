@@ -14,4 +14,4 @@ echo "{\"type\":\"system\",\"subtype\":\"init\",\"session_id\":\"$id\"}"
 export RESUMED AUTOLAND_ANSWER="$TMPDIR/answer"
 echo '{"status": "done", "summary": ""}' >"$AUTOLAND_ANSWER"
 sh "$script" >&2 || exit
-echo "{\"type\":\"result\",\"subtype\":\"success\",\"session_id\":\"$id\",\"total_cost_usd\":0,\"structured_output\":$(cat "$AUTOLAND_ANSWER")}"
+echo "{\"type\":\"result\",\"subtype\":\"success\",\"is_error\":false,\"session_id\":\"$id\",\"total_cost_usd\":0,\"structured_output\":$(cat "$AUTOLAND_ANSWER")}"

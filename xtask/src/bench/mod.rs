@@ -8,6 +8,7 @@ mod graphs;
 mod meter;
 mod projects;
 mod scale;
+mod workers;
 mod workload;
 
 use std::path::PathBuf;
@@ -19,7 +20,7 @@ use crate::{agents, install, tools};
 
 type Part = fn(&Bench) -> Result<()>;
 
-const PARTS: [(&str, &str, Part); 9] = [
+const PARTS: [(&str, &str, Part); 10] = [
     ("main", "186 items in 14 layers, 8 agents", Bench::main_workload),
     ("files", "30 instant items, 20,000 files, 4 agents", Bench::large_repository),
     ("shapes", "Other graphs", Bench::shapes),
@@ -29,6 +30,7 @@ const PARTS: [(&str, &str, Part); 9] = [
     ("lists", "Reading a long list", Bench::lists),
     ("dashboard", "Its views of a finished run, in Chromium", Bench::dashboard),
     ("footprint", "A flood of output, and an engine that waits", Bench::footprint),
+    ("workers", "Steps on other machines, here all on loopback", Bench::workers),
 ];
 const RALPHY: &str = "ralphy-cli@4.7.2";
 
@@ -54,7 +56,7 @@ pub(crate) fn run(args: &[&str]) -> Result<()> {
         }
     }
     let ralphy = (!is_alone).then(install_ralphy).transpose()?;
-    let bench = Bench { autoland: build_autoland()?, ralphy, seeds };
+    let bench = Bench { autoland: build_autoland(&[])?, ralphy, seeds };
     for (name, heading, part) in PARTS {
         if wanted.is_empty() || wanted.contains(&name) {
             println!("\n## {name}: {heading}\n");
@@ -64,13 +66,16 @@ pub(crate) fn run(args: &[&str]) -> Result<()> {
     Ok(())
 }
 
-fn build_autoland() -> Result<PathBuf> {
+fn build_autoland(flags: &[&str]) -> Result<PathBuf> {
     let target =
         std::env::var_os("CARGO_TARGET_DIR").map_or(tools::root().join("target"), Into::into);
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(tools::root()).args(["build", "--release", "--locked", "--target-dir"]);
-    tools::run(cargo.arg(&target))?;
-    Ok(target.join("release/autoland"))
+    tools::run(cargo.arg(&target).args(flags))?;
+    // Each set of features builds to the same name.
+    let copy = tools::folder_for(&format!("bench{}", flags.concat()))?.join("autoland");
+    std::fs::copy(target.join("release/autoland"), &copy)?;
+    Ok(copy)
 }
 
 /// The package's native program, which spares the peer the start of Node.

@@ -157,12 +157,10 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             }
         }
         Event::Placed { id, worker } => on_step(id, Tone::Start, format!("on {worker}"))?,
-        Event::WorkerLost { id, worker } => on_step(
-            id,
-            Tone::Notice,
-            format!("{worker} gave no result, so the step goes out again"),
-        )?,
-        Event::Delayed { reason } => make("", Tone::Notice, "workers", reason.clone()),
+        Event::WorkerLost { id, worker } => {
+            on_step(id, Tone::Bad, format!("{worker} gave no result, so the step goes out again"))?
+        }
+        Event::Delayed { reason } => make("", Tone::Bad, "workers", reason.clone()),
         Event::RedSeen { owner, red } => {
             let text = match red.failing.iter().filter(|test| !test.name.is_empty()).count() {
                 0 if red.unloaded.is_empty() => "the check fails without the change".to_owned(),

@@ -5,8 +5,15 @@ use autoland_testkit::wait_until;
 
 use crate::*;
 
-/// A scene with the project and the scripted agent of a demo, which runs `first` before each step.
-fn demo(script: &str, first: &str) -> Scene {
+const LOOK: &str = r#"description = "Build, and start the app"
+inputs.items = { type = "items" }
+stage = [
+    { name = "build", do = "build", items = "inputs.items", reviewers = ["review"] },
+    { name = "qa", do = "qa", explore = false },
+]"#;
+
+/// A scene with the project and the scripted agent of a demo.
+fn demo(script: &str) -> Scene {
     let scene = Scene::bare(AUTOLAND);
     scene.write("tests/run.sh", include_str!("../../demo/run.sh"));
     scene.write("autoland.toml", &scene.settings("", "[checks.test]\nrun = 'sh tests/run.sh'\n"));
@@ -14,18 +21,16 @@ fn demo(script: &str, first: &str) -> Scene {
     let script =
         include_str!("../../demo/actor.sh").to_owned() + &script.replace("PAUSE=0.3", "PAUSE=0");
     std::fs::write(scene.notes().join("demo.sh"), script).unwrap();
-    scene.agent(&format!(
-        r#"*) PROMPT=$NOTES/prompt.$AUTOLAND_STEP.$ITEM.$CALL; {first}
-        echo "$AUTOLAND_STEP ${{WORKER:-engine}}" >>"$NOTES/places"; sh "$NOTES/demo.sh" <"$PROMPT" ;;"#
-    ));
+    scene.agent(
+        r#"*) echo "$AUTOLAND_STEP ${WORKER:-engine}" >>"$NOTES/places"
+        sh "$NOTES/demo.sh" <"$NOTES/prompt.$AUTOLAND_STEP.$ITEM.$CALL" ;;"#,
+    );
     scene
 }
 
 #[test]
 fn a_whole_project_runs_on_workers_with_its_hidden_tests_and_its_qa() {
-    let pictures = r#"for picture in $(grep -o '/[^ `]*/pictures/[^ ,`]*png' "$PROMPT"); do
-        echo $picture >>"$NOTES/pictures"; [ -s $picture ] || echo "no $picture" >>"$NOTES/faults"; done"#;
-    let scene = demo(include_str!("../../demo/project/agent.sh"), pictures);
+    let scene = demo(include_str!("../../demo/project/agent.sh"));
     let cluster = cluster(&scene, "labels.qa = 'screen'");
     let _plain = scene.worker("plain", &[]);
     let _screen = scene.worker("screen", &["--label", "screen", "--only-labelled"]);
@@ -38,7 +43,7 @@ fn a_whole_project_runs_on_workers_with_its_hidden_tests_and_its_qa() {
     let places = distinct(&scene, "places");
     assert!(places.iter().all(|it| it.ends_with(" plain") || it == "qa screen"), "{places:?}");
     assert!(places.contains(&"qa screen".into()) && places.contains(&"accept plain".into()));
-    assert_holds(&scene.note("pictures"), "/worker-plain/");
+
     assert_eq!((scene.note("faults"), cluster.refs(&scene)), Default::default());
     assert_holds(&scene.git(&["ls-files", "tests/golden"]), ".png");
 }
@@ -58,7 +63,7 @@ fn output_shows_while_a_step_runs_and_is_whole_afterwards() {
     let log = scene.run(&["log", "a"]).stdout;
     assert_eq!((log.matches("first words").count(), log.matches("too large").count()), (1, 9000));
     assert_clean_landing(&scene, &cluster, &["a"]);
-    assert!(payloads(&cluster).iter().all(|payload| payload.len() < 50_000));
+    assert!(!stored_by_temporal(&scene).contains("line 4500 of"));
     // Workspaces read the repository's objects, and a letter may hold hidden tests.
     for clone in [scene.project(), scene.worker_folder("one").join("project")] {
         let objects = scene.git(&[
@@ -72,17 +77,31 @@ fn output_shows_while_a_step_runs_and_is_whole_afterwards() {
     }
 }
 
-/// The input and the outcome of every activity.
-fn payloads(cluster: &Cluster) -> Vec<String> {
-    let listed = cluster.ask(&["activity", "list", "--output", "jsonl"]).unwrap();
-    let describe = |line: &str| {
-        let id =
-            serde_json::from_str::<Value>(line).unwrap()["activityId"].as_str().unwrap().to_owned();
-        cluster
-            .ask(&["activity", "describe", "--activity-id", &id, "--raw", "--output", "json"])
-            .unwrap()
-    };
-    listed.lines().map(describe).collect()
+/// The bytes of the server's database, which hold every payload.
+fn stored_by_temporal(scene: &Scene) -> String {
+    let files = scene.home().with_file_name("cluster").read_dir().unwrap();
+    let bytes = files.filter_map(|file| std::fs::read(file.unwrap().path()).ok());
+    bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect()
+}
+
+#[test]
+fn a_reviewer_gets_the_pictures_that_another_worker_took() {
+    let scene = scene(&["a"]);
+    scene.add_tools(&["node", "expr", "find", "chromium"]);
+    let serve = "require('http').createServer((_, r) => r.end(require('fs').readFileSync('index.html'))).listen(process.env.PORT)";
+    scene.write("server.js", serve);
+    scene.write("index.html", "<!doctype html><title>Notes</title><h1>Notes</h1>");
+    scene.write(".autoland/workflows/look.toml", LOOK);
+    scene.configure("", "[app]\nkind = 'web'\nstart = 'node server.js'");
+    scene.agent(r#"green*) honest; echo '<p>None yet</p>' >>index.html ;;
+        review*) head -c 4 "$(grep -o -m 1 '/[^ ]*/pictures/[^ ,]*png' "$NOTES/prompt.review.a.1")" >"$NOTES/seen"; honest ;;"#);
+    let cluster = cluster(&scene, "labels.qa = 'screen'");
+    let _plain = scene.worker("plain", &[]);
+    let _screen = scene.worker("screen", &["--label", "screen", "--only-labelled"]);
+    scene.run(&["look", "--from", "features.json"]).exits(0).says("on screen");
+    assert_holds(&scene.prompt("review", "a", 1), "/worker-plain/");
+    assert_eq!(std::fs::read(scene.notes().join("seen")).unwrap(), b"\x89PNG");
+    assert_eq!(cluster.refs(&scene), "");
 }
 
 #[test]
@@ -97,7 +116,7 @@ fn neither_sides_secrets_travel() {
         r#""green a 1") honest; echo $OWN_KEY >src/key; echo "my key is $OWN_KEY" ;;
         *) [ -z "${ENGINE_KEY:-}" ] && honest ;;"#,
     );
-    let cluster = cluster(&scene, "");
+    let _cluster = cluster(&scene, "");
     let mut worker = scene.worker_command(AUTOLAND.as_ref(), "one", &[]);
     worker.env("OWN_KEY", WORKERS);
     let _worker = scene.ready(worker);
@@ -105,9 +124,8 @@ fn neither_sides_secrets_travel() {
     scene.build().exits(0).says("src/key held a secret, and was put back");
 
     assert!(!scene.has("src/key"));
-    let payloads = payloads(&cluster).concat();
-    assert_holds(&payloads, "my key is [secret]");
-    assert_holds(&payloads, "Use [secret]");
+    let payloads = stored_by_temporal(&scene);
+    assert!(payloads.contains("my key is [secret]") && payloads.contains("Use [secret]"));
     assert!(!payloads.contains(ENGINES) && !payloads.contains(WORKERS));
     let remote = scene.home().with_file_name("cluster/code.git");
     let objects =

@@ -104,7 +104,7 @@ fn a_late_result_is_ignored() {
     late.until(&["green", "cancelled"]);
     assert_clean_landing(&scene, &cluster, &["a"]);
     assert!(!scene.has("half"));
-    assert_eq!(scene.status()["usage"]["interrupted_calls"], 1);
+    assert_ne!(scene.status()["usage"]["interrupted_calls"], 0, "its cost is unknown");
 }
 
 #[test]

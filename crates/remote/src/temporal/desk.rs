@@ -28,7 +28,8 @@ const LINES_IN_A_BEAT: usize = 40;
 const SHUNNING: Duration = Duration::from_secs(60);
 /// More than any engine has jobs, so that a worker that lives always takes what is its own.
 const OWN_SLOTS: usize = 1000;
-const MOST_POLLS: usize = 4;
+/// Each poll of a worker that has lost its network swallows one step until its heartbeat is missed.
+const MOST_POLLS: usize = 2;
 
 pub(super) async fn serve(client: &Client, shift: Shift) -> Result<()> {
     let quiet = RuntimeOptions::builder().heartbeat_interval(None).build();
@@ -170,13 +171,13 @@ impl Desk {
         };
         tokio::pin!(work);
         loop {
-            // A quick step is spared the server's write.
+            // The first goes out before the step begins, so a try with none has cost nothing.
+            let progress = step.progress.borrow().clone();
+            let _ = context.record_heartbeat(progress).await;
             if let Ok(done) = timeout(BEAT / 5, &mut work).await {
                 let done = done.map_err(|_| anyhow!("a step panicked"))?;
                 return done.ok_or_else(ActivityError::cancelled);
             }
-            let progress = step.progress.borrow().clone();
-            let _ = context.record_heartbeat(progress).await;
             if context.is_cancelled() {
                 step.cancel.cancel();
             }

@@ -114,7 +114,10 @@ async fn standing(client: &Client, id: &str) -> Result<Standing> {
     if let Some(Ok(returned)) = described.outcome().await? {
         return Ok(returned.into());
     }
-    Ok(match (described.status(), described.last_worker_identity().map(str::to_owned)) {
+    // The client's own accessor for this, in 1.1.2, gives a name only when that is empty.
+    let worker =
+        Some(described.raw_info().last_worker_identity.clone()).filter(|it| !it.is_empty());
+    Ok(match (described.status(), worker) {
         (ActivityExecutionStatus::Running | ActivityExecutionStatus::Paused, None) => {
             Standing::Queued
         }
@@ -128,7 +131,9 @@ async fn standing(client: &Client, id: &str) -> Result<Standing> {
             })
         }
         (ActivityExecutionStatus::Canceled, worker) => Standing::Cancelled { worker },
-        (_, Some(worker)) => Standing::Lost { worker },
+        (_, Some(worker)) => {
+            Standing::Lost { worker, has_beaten: described.has_heartbeat_details() }
+        }
         (_, None) => Standing::Unclaimed,
     })
 }

@@ -114,7 +114,13 @@ impl Trip<'_> {
             }
             ticket.out = None;
             match standing {
-                Standing::Lost { worker } | Standing::Cancelled { worker: Some(worker) } => {
+                Standing::Lost { worker, has_beaten: false }
+                    if self.was_swallowed(ticket, &worker) =>
+                {
+                    locked(&self.outbox.presence).missed(&worker);
+                    self.give_up_on_worker(ticket);
+                }
+                Standing::Lost { worker, .. } | Standing::Cancelled { worker: Some(worker) } => {
                     self.was_with(ticket, &worker);
                     ensure!(!self.hand.cancel.is_cancelled(), Cancelled);
                     (self.hand.track)(Whereabouts::LostBy(worker.clone()));
@@ -135,6 +141,14 @@ impl Trip<'_> {
                 _ => {}
             }
         }
+    }
+
+    /// Whether a try with no heartbeat went to a poll that `worker` left open when it fell silent.
+    /// If it may be the server that fell silent, an agent could have been paid, and is asked once.
+    fn was_swallowed(&self, ticket: &Ticket, worker: &str) -> bool {
+        self.tenancy.is_none()
+            || ticket.route.worker.is_some()
+            || locked(&self.outbox.presence).is_gone(worker)
     }
 
     /// An agent's unfinished work is worth going back for. A check can run anywhere.
