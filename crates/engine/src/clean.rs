@@ -77,7 +77,7 @@ impl Cleaned {
     }
 
     fn leave_workers(&mut self, machine: &Machine, repo: &Repo, folder: &RunFolder) {
-        if let Err(error) = crate::jobs::remote::recall(machine, repo, folder, true) {
+        if let Err(error) = crate::jobs::remote::forsake(machine, repo, folder, None) {
             self.unreached.push(format!("{}: {error}", folder.id()));
         }
     }

@@ -206,7 +206,7 @@ impl StoredRun {
 
     /// Cancels the steps that a killed engine has left with workers, and says how many there were.
     pub fn recall(&self, machine: &Machine) -> Result<usize> {
-        crate::jobs::remote::recall(machine, &self.repo, &self.folder, false)
+        crate::jobs::remote::recall(machine, &self.repo, &self.folder)
     }
 
     /// Returns once no engine is at work on it.

@@ -86,6 +86,9 @@ pub struct Progress {
     /// What it waits for on the forge, or why it is left alone there.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub aside: Option<String>,
+    /// The worker of its latest step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
 }
 
 /// An item that is out of tries.
@@ -127,7 +130,17 @@ impl Overview {
             is_complete: run.is_complete(),
             has_open_work: !run.open.is_empty(),
             awaits_forge: run.awaits_forge(),
-            notes: run.notes(),
+            notes: run
+                .notes()
+                .into_iter()
+                .chain(
+                    run.sitting
+                        .delay
+                        .iter()
+                        .filter(|_| run.sitting.is_open)
+                        .map(|it| format!("Held up: {it}")),
+                )
+                .collect(),
             stages: stages.filter(|stage| run.stands_at(stage)).collect(),
             landings: run.queue.landings,
             elapsed: run.elapsed,
@@ -157,6 +170,7 @@ impl Row {
             phase: task.phase,
             tries_spent: task.tries_spent,
             commit: task.landed.clone(),
+            worker: task.workers.last().cloned(),
             pull: submission.and_then(|it| Some(it.berth.pull.as_ref()?.url.clone())),
             aside: submission
                 .filter(|_| matches!(task.phase, Phase::Awaiting | Phase::Skipped))
@@ -200,6 +214,11 @@ pub fn changed_rows(run: &Run, records: &[Record]) -> BTreeSet<usize> {
     for Record { event, .. } in records {
         let id = match event {
             Event::ItemsPlanned { .. } => return (0..run.board.items().len()).collect(),
+            Event::Placed { id, .. }
+                if let Some(Owner::Item(id)) = run.jobs.get(id).and_then(|it| it.job.owner()) =>
+            {
+                id
+            }
             Event::Restarted { item: id }
             | Event::CheckedOut { item: id, .. }
             | Event::Submitted { item: id, .. }

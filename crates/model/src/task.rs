@@ -237,6 +237,8 @@ pub struct Task {
     pub conversation: Option<(String, Conversation)>,
     /// The worker that holds that conversation.
     pub worker: Option<String>,
+    /// Each worker that has had a step of it, the latest last.
+    pub workers: Vec<String>,
     /// Tries spent since it started, or since a person last gave it more.
     pub tries_spent: u32,
     /// Everything that went wrong, in order.

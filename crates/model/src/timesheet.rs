@@ -1,12 +1,12 @@
 //! Where a run's time and money went, worked out from its events.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::AddAssign;
 
 use crate::agent::Spend;
 use crate::event::{Event, Record};
 use crate::graph::{ItemSpec, chain_lengths};
-use crate::ids::{Millis, Owner};
+use crate::ids::{JobId, Millis, Owner};
 use crate::job::{Job, Step};
 use crate::run::Run;
 use crate::settings::Settings;
@@ -90,6 +90,7 @@ pub struct Timesheet {
     /// How long work was ready and `jobs` held it back, and the most jobs that did so.
     held_back: (Millis, usize),
     items: HashMap<String, Times>,
+    placed: HashSet<(JobId, String)>,
 }
 
 impl Timesheet {
@@ -104,7 +105,9 @@ impl Timesheet {
         {
             self.calls.entry(kind(&call.step)).or_default().spend += *usage;
         }
-        if let Event::Placed { id, worker } = &record.event {
+        if let Event::Placed { id, worker } = &record.event
+            && self.placed.insert((*id, worker.clone()))
+        {
             let is_check = !matches!(run.jobs[id].job, Job::Agent(_));
             self.workers.entry(worker.clone()).or_default()[usize::from(is_check)] += 1;
         }
@@ -264,7 +267,7 @@ fn still_to_land(run: &Run) -> Vec<&Item> {
     }
     let mut to_visit: Vec<&str> =
         unlanded().filter(|it| it.task.phase.is_aside()).map(|it| &*it.spec.id).collect();
-    let mut held = std::collections::HashSet::new();
+    let mut held = HashSet::new();
     while let Some(id) = to_visit.pop() {
         held.insert(id);
         to_visit.extend(dependents.remove(id).unwrap_or_default());

@@ -60,6 +60,8 @@ pub struct Row {
 pub struct Precedence {
     /// Whether it is only planned, so that rows which are ready go before it.
     pub is_later: bool,
+    /// Whether its status says that somebody has begun it.
+    pub is_begun: bool,
     /// The position of its section.
     pub section: u32,
     /// Its priority.

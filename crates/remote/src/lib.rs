@@ -64,7 +64,7 @@ pub struct Posting<'a> {
 /// How a try stands.
 #[derive(Debug)]
 pub enum Standing {
-    /// No worker has it yet.
+    /// No worker has begun it yet.
     Queued,
     /// A worker has it, and has told this many lines, of which these are the latest.
     Running { worker: String, told: usize, lines: Vec<String> },
@@ -79,9 +79,9 @@ pub enum Standing {
     /// It was never posted, or the server has forgotten it.
     Unknown,
     /// Its worker fell silent, or had it for too long. The server takes no result for it any more.
-    /// Without a single heartbeat, the server may have handed it to a worker that had already gone.
-    Lost { worker: String, has_beaten: bool },
-    /// It was cancelled, with the worker that had it, if any did.
+    /// If it was not heard to begin, the server may have handed it to a worker that had already gone.
+    Lost { worker: String, has_begun: bool },
+    /// It was cancelled, with the worker that had begun it, if any.
     Cancelled { worker: Option<String> },
 }
 

@@ -26,6 +26,19 @@ const CANCELLED: Meaning = Meaning::Held("cancelled");
 const DEFERRED: Meaning = Meaning::Held("deferred");
 pub(crate) const IN_REVIEW: Meaning = Meaning::Held("in review");
 
+const BEGUN: [&str; 10] = [
+    "inprogress",
+    "doing",
+    "wip",
+    "started",
+    "active",
+    "ongoing",
+    "partial",
+    "partially",
+    "partly",
+    "indevelopment",
+];
+
 /// Phrases as their letters alone.
 fn meaning_of(phrase: &str) -> Option<Meaning> {
     Some(match phrase {
@@ -46,15 +59,6 @@ fn meaning_of(phrase: &str) -> Option<Meaning> {
         | "notdone"
         | "notimplemented"
         | "incomplete"
-        | "inprogress"
-        | "doing"
-        | "wip"
-        | "started"
-        | "active"
-        | "ongoing"
-        | "partial"
-        | "partially"
-        | "partly"
         | "reopened"
         | "failing"
         | "failed"
@@ -66,9 +70,9 @@ fn meaning_of(phrase: &str) -> Option<Meaning> {
         | "readyfordevelopment"
         | "readytostart"
         | "selectedfordevelopment"
-        | "indevelopment"
         | "upnext"
         | "tbd" => Meaning::Open,
+        phrase if BEGUN.contains(&phrase) => Meaning::Open,
         "planned" | "backlog" | "proposed" | "draft" | "idea" | "explore" | "triage" => {
             Meaning::Planned
         }
@@ -112,6 +116,7 @@ fn meaning_of_sign(sign: &str) -> Option<Meaning> {
 #[derive(Clone, Debug)]
 pub(crate) struct Status {
     pub(crate) meaning: Meaning,
+    pub(crate) is_begun: bool,
     sign: Option<Range<usize>>,
     words: Option<Range<usize>>,
     /// Where to write if it is empty.
@@ -163,14 +168,26 @@ impl Status {
             return Err(Problem::new(format!("unknown status `{word}`"), span).help(help));
         };
         let words = phrase.map(|(_, length)| from..from + length);
-        Ok(Self { meaning, sign, words, whole: span, is_flag })
+        let letters = |words: Range<usize>| {
+            file[words].to_lowercase().replace(|c: char| !c.is_alphabetic(), "")
+        };
+        let is_begun =
+            words.clone().is_some_and(|words: Range<usize>| BEGUN.contains(&&*letters(words)));
+        Ok(Self { meaning, is_begun, sign, words, whole: span, is_flag })
     }
 
     /// The box or the known sign that the text at `span` starts with, whatever words follow.
     pub(crate) fn leading(file: &str, span: Range<usize>) -> Option<Self> {
         let sign = span.start..span.start + sign_length(&file[span.clone()])?;
         let meaning = meaning_of_sign(&file[sign.clone()])?;
-        Some(Self { meaning, sign: Some(sign.clone()), words: None, whole: sign, is_flag: false })
+        Some(Self {
+            meaning,
+            is_begun: false,
+            sign: Some(sign.clone()),
+            words: None,
+            whole: sign,
+            is_flag: false,
+        })
     }
 
     pub(crate) fn end(&self) -> usize {

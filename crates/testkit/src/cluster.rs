@@ -80,7 +80,7 @@ impl Cluster {
     }
 
     /// What Temporal's own client prints for `args`, unless it fails.
-    fn ask(&self, args: &[&str]) -> Option<String> {
+    pub fn ask(&self, args: &[&str]) -> Option<String> {
         let address = format!("127.0.0.1:{}", self.port);
         let output = self.command(args).args(["--address", &address]).output().unwrap();
         output.status.success().then(|| String::from_utf8(output.stdout).unwrap())

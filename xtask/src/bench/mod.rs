@@ -33,6 +33,7 @@ const PARTS: [(&str, &str, Part); 10] = [
     ("workers", "Steps on other machines, here all on loopback", Bench::workers),
 ];
 const RALPHY: &str = "ralphy-cli@4.7.2";
+const WITH_WORKERS: [&str; 2] = ["--features", "workers"];
 
 struct Bench {
     autoland: PathBuf,
@@ -56,7 +57,9 @@ pub(crate) fn run(args: &[&str]) -> Result<()> {
         }
     }
     let ralphy = (!is_alone).then(install_ralphy).transpose()?;
-    let bench = Bench { autoland: build_autoland(&[])?, ralphy, seeds };
+    // `workers` builds a program of its own.
+    let flags: &[&str] = if wanted == ["workers"] { &WITH_WORKERS } else { &[] };
+    let bench = Bench { autoland: build_autoland(flags)?, ralphy, seeds };
     for (name, heading, part) in PARTS {
         if wanted.is_empty() || wanted.contains(&name) {
             println!("\n## {name}: {heading}\n");

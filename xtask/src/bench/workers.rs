@@ -12,7 +12,7 @@ use sysinfo::Process;
 use super::field::Field;
 use super::meter::look;
 use super::workload::Workload;
-use super::{Bench, build_autoland};
+use super::{Bench, WITH_WORKERS, build_autoland};
 
 /// A field whose agent holds conversations, with its servers and its workers.
 struct Farm<'a> {
@@ -53,7 +53,7 @@ fn processor(id: u32) -> f64 {
 
 impl Bench {
     pub(super) fn workers(&self) -> Result<()> {
-        let program = build_autoland(&["--features", "workers"])?;
+        let program = build_autoland(&WITH_WORKERS)?;
         self.scaling(&program)?;
         self.added_time(&program)?;
         self.cost_of_a_step(&program)?;

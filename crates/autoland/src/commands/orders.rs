@@ -122,13 +122,12 @@ fn stop(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit> {
             stopped.push(name);
         }
     }
-    let idle = which
-        .run
-        .clone()
-        .map_or_else(|| StoredRun::names(machine).unwrap_or_default(), |name| vec![name]);
-    for name in idle.into_iter().filter(|name| !stopped.contains(name)).collect::<Vec<_>>() {
-        let recalled = StoredRun::open(machine, Some(&name))?.recall(machine)?;
-        if recalled > 0 {
+    let all = || StoredRun::names(machine).unwrap_or_default();
+    for name in which.run.clone().map_or_else(all, |name| vec![name]) {
+        // A damaged journal has no steps that could be found.
+        let Ok(stored) = StoredRun::open(machine, Some(&name)) else { continue };
+        let recalled = stored.recall(machine)?;
+        if recalled > 0 && !stopped.contains(&name) {
             ui.say(&format!(
                 "Stopped {} that {name} had left with workers.",
                 count(recalled, "step")

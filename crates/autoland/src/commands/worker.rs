@@ -19,10 +19,10 @@ pub(crate) struct WorkerArgs {
     /// Its name, which no other worker of the queue has [default: this machine's]
     #[arg(long, value_parser = parse_name)]
     name: Option<String>,
-    /// Agents at once; 0 for a machine that only checks [default: `jobs` in autoland.toml]
+    /// Agents at once; 0 for a machine that only checks [default: 4]
     #[arg(long, value_name = "N", value_parser = slots())]
     jobs: Option<usize>,
-    /// Checks at once [default: `check_jobs` in autoland.toml]
+    /// Checks at once [default: 2]
     #[arg(long, value_name = "N", value_parser = slots())]
     check_jobs: Option<usize>,
     /// Also take the steps that ask for this label; can be repeated

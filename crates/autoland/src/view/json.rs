@@ -44,6 +44,8 @@ struct ItemJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pull_request: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    worker: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     evidence: Option<Box<Value>>,
 }
 
@@ -85,6 +87,7 @@ fn evidence(item @ Item { task, .. }: &Item, sheet: &Timesheet) -> Value {
         "marks": task.marks(),
         "reviews": reviews.collect::<Vec<_>>(),
         "failures": task.failures,
+        "workers": task.workers,
         "usage": spend(&task.spend),
         "seconds": time::json_of(sheet.of([item])),
     })
@@ -102,6 +105,7 @@ pub(crate) fn status<'a>(Status { run, items }: &'a Status, engine: Option<u32>)
         reason: unlanded.reason(item),
         r#ref: item.parked().map(|parked| &*parked.work_ref),
         pull_request: item.progress.as_ref().and_then(|progress| progress.pull.as_deref()),
+        worker: item.progress.as_ref().and_then(|progress| progress.worker.as_deref()),
         evidence: None,
     };
     RunJson {

@@ -139,7 +139,12 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
                         .item_of(&call.owner)
                         .filter(|_| call.step == Step::Red)
                         .map(|item| &item.spec.title);
-                    let title = title.map(|title| format!(": {title}")).unwrap_or_default();
+                    let title = match (&call.step, title) {
+                        (Step::Review(name), _) if name != autoland_model::settings::REVIEW => {
+                            format!(", as {name}")
+                        }
+                        (_, title) => title.map(|title| format!(": {title}")).unwrap_or_default(),
+                    };
                     of(
                         &call.owner,
                         Tone::Start,

@@ -153,7 +153,9 @@ impl Board {
                 row.tell(doing);
             }
             if row.label != label || row.jobs != jobs {
-                let name = padded(&one_line(&name, 40), lines::subject_width(run));
+                // On a narrow terminal, a long id would leave no room for what it is doing.
+                let room = (usize::from(console::Term::stdout().size().1) / 3).min(40);
+                let name = padded(&one_line(&name, room), lines::subject_width(run).min(room));
                 row.bar.set_prefix(format!(
                     "{}  {}",
                     style(name).bold(),

@@ -150,12 +150,15 @@ fn items(items: &[Row]) -> String {
             };
             let (id, title) = (padded(&one_line(&item.id, 200), ids), one_line(&item.title, 70));
             rows.push(format!("  {mark} {id}  {}  {title}", style(padded(state, 8)).dim()));
+            let place =
+                progress.worker.filter(|_| progress.phase.is_open()).map(|it| format!("on {it}"));
             let kept = item.parked().map(|it| format!("its work is kept on {}", it.work_ref));
             for note in progress
                 .pull
                 .into_iter()
                 .chain(unlanded.reason(item))
                 .chain(progress.notes)
+                .chain(place)
                 .chain(kept)
             {
                 rows.push(format!("    {:ids$}  {}", "", style(one_line(&note, 240)).dim()));

@@ -13,7 +13,14 @@ use crate::{assert_holds, calls_of};
 #[test]
 fn the_default_is_a_summary_that_changes_nothing() {
     let hub = Hub::new(
-        &["M0-10", "M0-2|#1", "M0-3||blocked||deps: M0-2", "M0-4|||kim", "M1-1||planned"],
+        &[
+            "M0-10",
+            "M0-2|#1",
+            "M0-3||blocked||deps: M0-2",
+            "M0-4|||kim",
+            "M1-1||planned",
+            "M1-2||In progress",
+        ],
         "",
     );
     hub.github.add_issue("owner", "Add it", "");
@@ -39,7 +46,7 @@ fn the_default_is_a_summary_that_changes_nothing() {
     let shown = &hub.scene.run(&["backlog", "--json"]).json()["backlog"];
     let states: Vec<_> =
         shown["items"].as_array().unwrap().iter().map(|it| it["state"].as_str().unwrap()).collect();
-    assert_eq!(states, ["ready", "ready", "waiting", "owned by kim", "not ready"]);
+    assert_eq!(states, ["ready", "ready", "waiting", "owned by kim", "not ready", "in progress"]);
     assert_eq!(
         json!([shown["phase"], shown["focus"], shown["open_issues"], shown["paused"]]),
         json!(["2", "Totals.", 1, null])
@@ -457,4 +464,20 @@ fn a_kill_between_forge_calls_repeats_nothing() {
 #[ignore = "run by `cargo xtask soak`"]
 fn soak_a_kill_at_every_forge_call_of_a_row() {
     assert!(survive_a_row(1) > 50);
+}
+
+#[test]
+fn the_local_forge_sees_what_a_person_has_merged_or_squashed() {
+    let scene = crate::scene(&["a", "b"]);
+    let live = || scene.run(&["backlog", "--live", "--from", "features.json"]);
+    live().exits(3);
+    let branches = scene.git(&["branch", "--list", "--format=%(refname:short)", "feat/*"]);
+    let (first, second) = branches.split_once('\n').unwrap();
+    scene.git(&["merge", "--quiet", first]);
+    scene.git(&["merge", "--quiet", "--squash", second]);
+    scene.git(&["commit", "--quiet", "-m", "Add b"]);
+    let ended = live();
+    let said = &ended.exits(0).stdout;
+    assert!(!said.contains("still open") && !said.contains("uncommitted"), "{ended}");
+    assert_eq!(calls_of(&scene, "green"), 2);
 }

@@ -251,3 +251,20 @@ fn a_prompt_names_the_criteria_the_checks_and_what_dependencies_delivered() {
     let prompts = prompts.join("\n=====\n");
     insta::assert_snapshot!("prompts", prompts);
 }
+
+#[test]
+fn a_reviewer_is_told_why_its_last_answer_was_of_no_use() {
+    let scene = scene(&["a"]);
+    scene.agent(r#""review a 1") answer '{"verdict": "approve"}' ;;"#);
+    scene.build().exits(0);
+    assert!(!scene.prompt("review", "a", 1).contains("Last time"));
+    assert_holds(&scene.prompt("review", "a", 2), "Last time, the answer cannot be used");
+}
+
+#[test]
+fn the_reviewer_of_an_item_that_is_parked_is_not_waited_for() {
+    let scene = scene(&["a"]);
+    scene.configure("", "[build]\ntries = 1");
+    scene.agent("green*) echo >src/wrong ;; review*) await never ;;");
+    scene.build().exits(1).says("parked");
+}

@@ -356,3 +356,35 @@ fn a_word_against_merging_holds_it() {
     hub.live(&["--merge"]).exits(0).says("given up");
     assert!(hub.topic(2).merged.is_none());
 }
+
+#[test]
+fn a_comment_that_asks_for_a_test_goes_to_red() {
+    let hub = one_row("");
+    hub.scene.agent(
+        r#"sort*) id=$(sed -n 's/^`\(.*\)`, by owner.*/\1/p' "$NOTES/prompt.sort.a.1")
+            answer "{\"comments\": [{\"id\": \"$id\", \"action\": \"fix\", \"in_tests\": true}]}" ;;
+        "red a 2") echo 'grep -q a src/a' >tests/more.sh ;;"#,
+    );
+    hub.on_each_head(|github, _, before| {
+        if before == 0 {
+            github.add_comment(2, "owner", "Test its content too");
+        }
+    });
+    let ended = hub.live(&["--merge"]);
+    assert!(!ended.exits(0).stdout.contains("try 1"), "{ended}");
+    assert_holds(&hub.scene.prompt("red", "a", 2), "Test its content too");
+    assert_holds(&hub.git(&["show", "main:tests/more.sh"]), "grep");
+}
+
+#[test]
+fn the_findings_of_a_bot_that_is_not_listed_reach_no_agent_and_hold_the_merge() {
+    let hub = one_row("");
+    hub.on_each_head(|github, _, _| {
+        github.add_comment(2, "coverage[bot]", "91%");
+        github.add_line_comment(2, "critic[bot]", "src/a", 1, "FIX the leak");
+    });
+    hub.live(&["--merge"]).exits(3).says("since critic[bot] has findings and is not among `bots`");
+    hub.github.add_review(2, "owner", "APPROVED", "");
+    hub.live(&["--merge"]).exits(0);
+    assert!(hub.topic(2).merged.is_some() && calls_of(&hub.scene, "sort") == 0);
+}

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use autoland_testkit::Running;
 use autoland_testkit::cluster::{Server, free_port};
+use autoland_testkit::{Running, wait_until};
 
 use crate::*;
 
@@ -86,6 +86,16 @@ fn what_cannot_work_is_refused_at_the_start() {
     let _worker = scene.worker("one", &[]);
     let twin = scene.worker_command(AUTOLAND.as_ref(), "one", &[]);
     Running::start(twin, &scene.home()).wait().exits(2).says("is the worker one already");
+
+    wait_until("the roll", || {
+        cluster
+            .ask(&["task-queue", "describe", "--task-queue", "autoland.roll"])
+            .is_some_and(|it| it.contains("takes_agents"))
+    });
+    scene
+        .run(&["worker", "--name", "one"])
+        .exits(2)
+        .says("a worker in another clone is called one");
 
     for (right, wrong, complaint) in [
         ("'default'", "'other'", "other is not found"),

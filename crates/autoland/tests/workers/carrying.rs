@@ -131,6 +131,13 @@ fn neither_sides_secrets_travel() {
     let objects =
         scene.git(&["-C", remote.to_str().unwrap(), "cat-file", "--batch-all-objects", "--batch"]);
     assert!(objects.contains("src/a is missing") && !objects.contains(WORKERS));
+
+    scene.write(
+        "autoland.toml",
+        &scene.read("autoland.toml").replace("sh tests", &format!("KEY={ENGINES} sh tests")),
+    );
+    scene.features(&[item("b", &[])]);
+    scene.build().exits(2).says("has the value of a secret in its command");
 }
 
 #[test]

@@ -195,3 +195,89 @@ fn a_worker_that_is_told_to_end_finishes_its_step_first() {
     assert_clean_landing(&scene, &cluster, &["a"]);
     assert_eq!(calls_of(&scene, "green a"), 1);
 }
+
+#[test]
+fn a_worker_that_cannot_run_the_tests_does_not_make_them_red() {
+    let scene = scene(&["a"]);
+    scene.write(
+        "tests/run.sh",
+        &format!("[ $WORKER != broken ] || exit 1\n{}", scene.read("tests/run.sh")),
+    );
+    scene.agent("red*) signal red; await go; echo true >tests/a.sh ;;");
+    let _cluster = cluster(&scene, "");
+    let _agents = scene.worker("agents", &["--check-jobs", "0"]);
+    let sound = scene.worker("sound", &["--jobs", "0"]);
+    let run = scene.start(&BUILD);
+    scene.wait_for("red");
+    sound.interrupt();
+    sound.wait().exits(0);
+    let _broken = scene.worker("broken", &["--jobs", "0"]);
+    scene.signal("go");
+    run.wait()
+        .says("on the worker broken, the check `test` fails on code that it passes elsewhere");
+    assert_eq!(scene.calls(), ["red a"]);
+}
+
+#[test]
+fn a_pause_takes_back_the_calls_that_are_still_queued() {
+    let scene = scene(&["a", "b", "c"]);
+    scene.agent("*) signal begun; await go; honest ;;");
+    let cluster = cluster(&scene, "");
+    let _worker = scene.worker("one", &["--jobs", "1"]);
+    let mut run = scene.start(&BUILD);
+    run.until(&["red", "on one"]);
+    scene.run(&["status"]).says("on one");
+    scene.run(&["pause"]).exits(0);
+    wait_until("the queue to empty", || events(&scene, "job-suspended").len() == 2);
+    scene.signal("go");
+    run.wait().exits(4);
+    assert_eq!(
+        (scene.calls().len(), &scene.status()["usage"]["interrupted_calls"]),
+        (1, &0.into())
+    );
+    scene.run(&["resume"]).exits(0);
+    assert_clean_landing(&scene, &cluster, &["a", "b", "c"]);
+}
+
+#[test]
+fn a_run_that_starts_over_or_leaves_its_workers_leaves_nothing_with_them() {
+    let scene = scene(&["a"]);
+    scene.write("tests/old.sh", r#"[ -e "$NOTES/check" ] || { echo $$ >"$NOTES/draft"; mv "$NOTES/draft" "$NOTES/check"; sleep 600; }"#);
+    scene.agent(STALLS);
+    let cluster = cluster(&scene, "");
+    let _worker = scene.worker("one", &[]);
+    let run = scene.start(&BUILD);
+    scene.wait_for("check");
+    run.kill();
+    let run = scene.start(&BUILD);
+    scene.wait_for_exit_of(&scene.note("check"));
+    scene.wait_for("stalled");
+    run.kill();
+
+    scene.write("autoland.toml", &(scene.read("autoland.toml") + "enabled = false\n"));
+    scene.build().exits(0);
+    scene.wait_for_exit_of(&scene.note("pid"));
+    assert_eq!(cluster.refs(&scene), "");
+}
+
+#[test]
+fn a_remote_that_is_away_is_waited_for_and_a_stop_that_cannot_get_through_says_so() {
+    let scene = scene(&["a"]);
+    scene.agent(&format!("{STALLS} review*) signal review; await never ;;"));
+    let mut cluster = cluster(&scene, "patience = '3s'");
+    let _worker = scene.worker("one", &[]);
+    let mut run = scene.start(&BUILD);
+    scene.wait_for("stalled");
+    let [there, away] =
+        ["code.git", "away"].map(|it| scene.home().with_file_name("cluster").join(it));
+    std::fs::rename(&there, &away).unwrap();
+    scene.signal("go");
+    run.until(&["a worker cannot reach the remote"]);
+    scene.run(&["status"]).says("Held up: a worker cannot reach");
+    std::fs::rename(&away, &there).unwrap();
+    scene.wait_for("review");
+    assert_eq!(calls_of(&scene, "green a"), 1);
+
+    cluster.temporal = None;
+    scene.run(&["stop"]).exits(2).says("may still run on workers");
+}

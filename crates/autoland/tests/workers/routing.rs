@@ -96,7 +96,9 @@ fn a_worker_of_another_version_is_refused_by_name() {
 
     let mut run = scene.start(&BUILD);
     run.until(&["the worker odd is refused: it runs autoland 9", &format!("this is {own}")]);
-    run.until(&["no worker takes checks, but for odd (autoland 9"]);
+    autoland_testkit::wait_until("the notice", || {
+        scene.run(&["log"]).stdout.contains("but for odd (autoland 9")
+    });
     let _right = scene.worker("right", &[]);
     run.wait().exits(0);
     assert_eq!(distinct(&scene, "places"), ["right"]);

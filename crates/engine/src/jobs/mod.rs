@@ -209,6 +209,7 @@ impl Workshop {
     pub(crate) fn follow(&self, run: &Run) {
         locked(&self.checker.results).follow(run);
         *locked(&self.turn) = run.turn().map(str::to_owned);
+        self.outbox.iter().for_each(|outbox| outbox.follow(run));
         if run.sitting.is_stopping() {
             self.stopping.cancel();
         }

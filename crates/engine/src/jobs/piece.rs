@@ -99,6 +99,39 @@ impl Piece {
         }
     }
 
+    /// Those of its commits whose history does not matter.
+    pub(super) fn drafts(&mut self) -> Vec<&mut Oid> {
+        match self {
+            Self::Call(summons) => {
+                let Summons { tags, commit, .. } = &mut **summons;
+                let Some(((_, base), later)) = tags.split_first_mut() else { return Vec::new() };
+                later
+                    .iter_mut()
+                    .map(|(_, it)| it)
+                    .chain([commit])
+                    .filter(|it| **it != *base)
+                    .collect()
+            }
+            Self::Check { commit, .. } => vec![commit],
+            Self::HiddenCheck { .. } | Self::App { .. } => Vec::new(),
+        }
+    }
+
+    pub(super) fn check(&self) -> Option<&Check> {
+        match self {
+            Self::Check { check, .. } | Self::HiddenCheck { check, .. } => Some(check),
+            Self::Call(_) | Self::App { .. } => None,
+        }
+    }
+
+    /// All that a shell will run for it, as one text.
+    pub(super) fn commands(&self) -> Result<String> {
+        Ok(match self {
+            Self::Call(summons) => serde_json::to_string(&(&summons.checks, summons.specimen())),
+            other => serde_json::to_string(other),
+        }?)
+    }
+
     /// The folder that it reads, and whether it writes there too.
     pub(super) fn folder(&self) -> Option<(PathBuf, bool)> {
         match self {

@@ -26,7 +26,7 @@ pub(super) struct Summons {
     pub(super) env: Vec<(String, String)>,
     pub(super) checks: Vec<Check>,
     pub(super) workspace: usize,
-    /// What the agent finds there, and the commits that it can name.
+    /// What the agent finds there, and the commits that it can name, its base first.
     pub(super) commit: Oid,
     pub(super) tags: Vec<(String, Oid)>,
     /// Whether ignored files there are this task's own. Another's would mislead.

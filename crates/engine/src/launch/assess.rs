@@ -9,6 +9,7 @@ use autoland_model::graph::ItemSpec;
 use autoland_model::ids::FrameKey;
 use autoland_model::problem::suggestion;
 use autoland_model::run::Run;
+use autoland_model::settings::Settings;
 use autoland_model::task::Phase;
 use autoland_model::text::{count, some_of};
 use autoland_model::workflow::Action;
@@ -152,6 +153,9 @@ impl Project {
                     let names = some_of(&names, 8);
                     notes.push(format!("Agents and checks do not get {names}. `share` under [workspace] passes a variable on."));
                 }
+                let log =
+                    plan.workflows[&plan.workflow].picker().and_then(|(_, it)| it.log.as_ref());
+                unseen.retain(|file| Some(file) != log);
                 if !unseen.is_empty() {
                     let files =
                         format!("{} ({})", count(unseen.len(), "file"), some_of(&unseen, 3));
@@ -170,11 +174,11 @@ impl Project {
             ));
         }
         let unpriced =
-            plan.cast.iter().map(|(_, agent)| agent).find(|agent| agent.kind == AgentKind::Codex);
-        if let (Some(agent), Some(_)) =
-            (unpriced, plan.settings.max_cost.or(plan.settings.daily_cost))
-        {
-            notes.push(format!("{} reports no cost, so the budget cannot count its calls. `--max-time` bounds them.", agent.name));
+            plan.cast.iter().map(|(_, agent)| agent).find(|agent| agent.kind != AgentKind::Claude);
+        let Settings { max_cost, daily_cost, max_time, .. } = plan.settings;
+        if let (Some(agent), Some(_), None) = (unpriced, max_cost.or(daily_cost), max_time) {
+            let reports = if agent.kind == AgentKind::Codex { "reports" } else { "may report" };
+            notes.push(format!("{} {reports} no cost, and the budget counts only what is reported. `--max-time` bounds its calls.", agent.name));
         }
         Ok(notes)
     }

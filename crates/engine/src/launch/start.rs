@@ -53,6 +53,9 @@ impl Project {
         // Another engine may have had the run since the plan was made.
         let so_far = folder.exists().then(|| folder.open()?.catch_up(plan.so_far.clone()));
         let so_far = so_far.transpose()?.filter(|run| !run.visits.is_empty());
+        // Workers that cannot be reached any more must not keep the run from going on without them.
+        let workers = plan.settings.workers.as_ref().filter(|_| so_far.is_some());
+        let _ = crate::jobs::remote::forsake(&self.machine, &repo, &folder, workers);
         let journal = if so_far.is_some() {
             folder.open()?
         } else {

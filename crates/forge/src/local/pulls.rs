@@ -39,7 +39,7 @@ pub(super) fn standing(repo: &Repo, filed: &Filed) -> Result<Standing> {
 pub(super) fn merged(repo: &Repo, filed: &Filed, tip: Option<&Oid>) -> Result<Option<(Oid, Oid)>> {
     let noted = |name| filed.sheet.field(name).map(|id| Oid(id.into()));
     let Some((head, commit)) = noted("merge-head").zip(noted("merge-commit")) else {
-        return Ok(None);
+        return tip.map_or(Ok(None), |tip| merged_by_hand(repo, filed, tip));
     };
     let has_landed = match (repo.resolve(&format!("{commit}^{{commit}}"))?, tip) {
         _ if filed.sheet.says("state", &["merged"]) => true,
@@ -47,6 +47,23 @@ pub(super) fn merged(repo: &Repo, filed: &Filed, tip: Option<&Oid>) -> Result<Op
         _ => false,
     };
     Ok(has_landed.then_some((head, commit)))
+}
+
+/// A person merges with git, which tells this file nothing. A squash shows only in that the base
+/// has all of the change, so one that has been edited since needs the word `merged`.
+fn merged_by_hand(repo: &Repo, filed: &Filed, tip: &Oid) -> Result<Option<(Oid, Oid)>> {
+    let (last, is_said) = (filed.sheet.field(LAST_HEAD), filed.sheet.says("state", &["merged"]));
+    if !is_said && (last.is_none() || !filed.sheet.is_open()) {
+        return Ok(None);
+    }
+    let last = last.map(|id| repo.resolve(&format!("{id}^{{commit}}"))).transpose()?.flatten();
+    let Some(head) = repo.branch_tip(&filed.pull()?.head)?.or(last) else { return Ok(None) };
+    if repo.is_ancestor(&head, tip)? {
+        return Ok(Some((head.clone(), head)));
+    }
+    let is_squashed = is_said
+        || !repo.is_ancestor(tip, &head)? && repo.merge(tip, &head)?.tree == repo.tree_of(tip)?;
+    Ok(is_squashed.then(|| (head, tip.clone())))
 }
 
 pub(super) fn merge(repo: &Repo, filed: &mut Filed, merge: &Merge) -> Result<Merged> {

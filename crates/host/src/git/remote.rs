@@ -87,8 +87,12 @@ impl Repo {
 
     /// Does `verb`, `push` or `fetch`, for what `commit` keeps in Git LFS. No hook of LFS's runs here.
     pub fn carry_large_files(&self, verb: &str, remote: &str, commit: &Oid) -> Result<()> {
-        let attributes = self.read_path(commit, ".gitattributes").unwrap_or_default();
-        if !String::from_utf8_lossy(&attributes).contains("filter=lfs") {
+        const ATTRIBUTES: &str = ".gitattributes";
+        // Asking for a file that is not there would cost a process.
+        let has = |bytes: Vec<u8>, text| String::from_utf8_lossy(&bytes).contains(text);
+        if !has(self.read_path(commit, "")?, ATTRIBUTES)
+            || !has(self.read_or_empty(commit, ATTRIBUTES)?, "filter=lfs")
+        {
             return Ok(());
         }
         self.git(["lfs", verb, remote, &commit.0]).unattended(TO_FETCH).bytes().map(drop)

@@ -239,6 +239,10 @@ impl Decider<'_> {
 
     /// Sends the item back to its agent with the tests frozen. That spends a fix, and no try.
     fn mend(&mut self, owner: &Owner, headline: &str, evidence: String) {
+        self.mend_from(Phase::Green, owner, headline, evidence);
+    }
+
+    fn mend_from(&mut self, phase: Phase, owner: &Owner, headline: &str, evidence: String) {
         let allowed = self.run.settings().watch.fixes;
         if self.submission(owner).berth.fixes >= allowed {
             let fixes = if allowed == 1 { "1 fix".into() } else { format!("{allowed} fixes") };
@@ -247,7 +251,7 @@ impl Decider<'_> {
         self.submit(owner, Entry::Fixing(one_line(headline, 200)));
         self.note_failure(owner, headline, evidence, false);
         self.emit(Event::FellBehind { owner: owner.clone() });
-        self.enter(owner, Phase::Green);
+        self.enter(owner, phase);
     }
 
     fn escalate(&mut self, owner: &Owner, reason: &str) {
@@ -262,6 +266,7 @@ impl Decider<'_> {
         let mut replies = Reply::read(&self.submission(owner).remarks, answer)?;
         let wanted = replies.iter().filter(|reply| reply.sorting == Sorting::Fix).count();
         let headline = format!("reviewers ask for {}", count(wanted, "change"));
+        let in_tests = replies.iter().any(|reply| reply.sorting == Sorting::Fix && reply.in_tests);
         // What cannot be fixed now gets no reply, and so comes up again after a `retry`.
         let objector =
             replies.iter().find(|it| it.sorting == Sorting::Hold).map(|it| it.to.author.clone());
@@ -274,7 +279,12 @@ impl Decider<'_> {
         if let Some(objector) = objector {
             self.escalate(owner, &format!("{objector} says not to merge it"));
         } else if wanted > 0 {
-            self.mend(owner, &headline, String::new());
+            self.mend_from(
+                if in_tests { Phase::Red } else { Phase::Green },
+                owner,
+                &headline,
+                String::new(),
+            );
         }
         Ok(())
     }

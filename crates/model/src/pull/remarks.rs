@@ -36,6 +36,8 @@ pub struct Reply {
     pub sorting: Sorting,
     /// The agent's words.
     pub text: String,
+    /// Whether its fix needs a test added or changed.
+    pub in_tests: bool,
 }
 
 impl Reply {
@@ -45,6 +47,7 @@ impl Reply {
             "id": { "type": "string" },
             "action": { "type": "string", "enum": ["fix", "answer", "out-of-scope", "hold", "none"] },
             "reply": { "type": "string" },
+            "in_tests": { "type": "boolean" },
         }));
         object(json!({ "comments": { "type": "array", "items": comment } }))
     }
@@ -65,7 +68,12 @@ impl Reply {
                 {
                     Err(format!("`{id}` needs a `reply`"))
                 }
-                text => Ok(Self { to: remark.clone(), sorting, text }),
+                text => Ok(Self {
+                    to: remark.clone(),
+                    sorting,
+                    text,
+                    in_tests: said["in_tests"] == true,
+                }),
             }
         };
         remarks.iter().map(read).collect()

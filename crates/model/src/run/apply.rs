@@ -24,7 +24,10 @@ impl Run {
         match event {
             Event::RunStarted(_) => {}
             Event::SessionStarted(session) => {
-                self.spend.interrupted_calls += self.cut_short();
+                // Calls on workers outlive their engine.
+                if !self.has_workers() {
+                    self.spend.interrupted_calls += self.busy_agents() as u32;
+                }
                 self.session = Some(Arc::new((**session).clone()));
                 self.sitting = Sitting { is_open: true, started_at: *at, ..Sitting::default() };
 
@@ -63,15 +66,22 @@ impl Run {
             }
             Event::JobSuspended { id } | Event::JobResumed { id } => {
                 let resumed = matches!(event, Event::JobResumed { .. });
-                let OpenJob { job, has_replied, .. } = &self.jobs[id];
-                self.spend.interrupted_calls +=
-                    u32::from(!resumed && !has_replied && matches!(job, Job::Agent(_)));
+                let OpenJob { job, has_replied, worker, .. } = &self.jobs[id];
+                let had_begun =
+                    matches!(job, Job::Agent(_)) && (worker.is_some() || !self.has_workers());
+                self.spend.interrupted_calls += u32::from(!resumed && !has_replied && had_begun);
                 self.jobs.entry(*id).and_modify(|open| {
                     (open.running_since, open.worker) = (resumed.then_some(*at), None)
                 });
             }
             Event::JobEnded { id } => drop(self.jobs.remove(id)),
             Event::Placed { id, worker } => {
+                self.sitting.delay = None;
+                if let Some(owner) = self.jobs[id].job.owner().cloned() {
+                    let workers = &mut self.task_mut(&owner).workers;
+                    workers.retain(|earlier| earlier != worker);
+                    workers.push(worker.clone());
+                }
                 self.jobs.entry(*id).and_modify(|open| open.worker = Some(worker.clone()));
                 if let Job::Agent(call) = &self.jobs[id].job
                     && call.step.converses()
@@ -88,7 +98,7 @@ impl Run {
                 self.spend.interrupted_calls +=
                     u32::from(matches!(self.jobs[id].job, Job::Agent(_)));
             }
-            Event::Delayed { .. } => {}
+            Event::Delayed { reason } => self.sitting.delay = Some(reason.clone()),
 
             Event::Surveyed { tip, new_checks, baseline } => {
                 self.queue.drop_batches();

@@ -126,6 +126,8 @@ pub struct Sitting {
     pub cap: Option<Cap>,
     /// How it ended.
     pub ending: Option<Ending>,
+    /// Why steps do not reach a worker, until one does.
+    pub delay: Option<String>,
 }
 
 impl Sitting {
@@ -194,10 +196,8 @@ impl Run {
         }
     }
 
-    /// The agent calls that the end of its engine has cut short. Those on workers go on.
-    fn cut_short(&self) -> u32 {
-        let has_workers = self.session.as_ref().is_some_and(|it| it.settings.workers.is_some());
-        if has_workers { 0 } else { self.busy_agents() as u32 }
+    fn has_workers(&self) -> bool {
+        self.session.as_ref().is_some_and(|it| it.settings.workers.is_some())
     }
 
     /// Whether no workspace holds anything that it still needs.

@@ -123,7 +123,10 @@ impl Run {
             Job::Pick { stage, waits: true } => {
                 is_over || self.sitting.cap.is_some() || !self.sitting.consulted.contains(stage)
             }
-            Job::Agent(call) => matches!(&call.owner, Owner::Item(id) if self.skipped.contains(id)),
+            // A failed check can park an item while its reviewer is still being paid.
+            Job::Agent(call) => {
+                matches!(&call.owner, Owner::Item(id) if self.skipped.contains(id) || self.task(&call.owner).phase == Phase::Parked)
+            }
             Job::Chore { chore: Chore::TakeUp, .. } if is_over => true,
             Job::Chore { owner, .. } => !self.open.contains(owner),
             _ => false,

@@ -93,9 +93,10 @@ impl Run {
             Some(key) if self.terms(key).is_none() => Ok(key),
             Some(_) => Err("this run's items come from the forge, so add it there".into()),
             None => {
-                let stage = self.frames.get(&FrameKey::default()).and_then(|root| root.at.as_ref());
-                let place =
-                    stage.map_or("has not begun".into(), |key| format!("is at `{}`", key.0));
+                let stage = at().max_by_key(|key| key.0.len());
+                let place = stage
+                    .or(self.frames.get(&FrameKey::default()).and_then(|root| root.at.as_ref()))
+                    .map_or("has not begun".into(), |key| format!("is at `{}`", key.0));
                 Err(format!("items can be added while it builds, and the run {place}"))
             }
         }

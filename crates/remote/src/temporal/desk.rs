@@ -156,16 +156,17 @@ impl Desk {
             client: context.client(),
             runtime: Handle::current(),
             cancel: Cancel::default(),
-            progress: watch::Sender::default(),
+            progress: watch::Sender::new(Progress {
+                is_waiting: self.turns.available_permits() == 0,
+                ..Progress::default()
+            }),
         });
         let work = async {
-            if self.turns.available_permits() == 0 {
-                step.tell("waits for a slot on its worker");
-            }
             let _turn = tokio::select! {
                 turn = self.turns.acquire() => turn,
                 () = context.cancelled() => return Ok(None),
             };
+            step.progress.send_modify(|progress| progress.is_waiting = false);
             let (handler, step) = (Arc::clone(&self.shift.handler), Arc::clone(&step));
             spawn_blocking(move || handler(&*step)).await
         };
@@ -204,7 +205,7 @@ impl Taken for Step {
     }
 
     fn tell(&self, line: &str) {
-        self.progress.send_modify(|Progress { told, lines }| {
+        self.progress.send_modify(|Progress { told, lines, .. }| {
             *told += 1;
             lines.drain(..lines.len().saturating_sub(LINES_IN_A_BEAT - 1));
             lines.push(line.to_owned());

@@ -8,15 +8,16 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
+use temporalio_client::ActivityExecutionStatus::{Canceled, Paused, Running};
 use temporalio_client::errors::{
     ActivityInteractionError, ActivityResultError, StartActivityError,
 };
 use temporalio_client::grpc::WorkflowService;
 use temporalio_client::tonic::{Code, IntoRequest, Status};
 use temporalio_client::{
-    ActivityDescribeOptions, ActivityExecutionInfoLike, ActivityExecutionStatus,
-    ActivityIdReusePolicy, ActivityStartOptions, Client, ClientOptions, ClientTlsOptions,
-    Connection, ConnectionOptions, NamespacedClient, RetryOptions, TlsOptions, Url,
+    ActivityDescribeOptions, ActivityExecutionInfoLike, ActivityIdReusePolicy,
+    ActivityStartOptions, Client, ClientOptions, ClientTlsOptions, Connection, ConnectionOptions,
+    NamespacedClient, RetryOptions, TlsOptions, Url,
 };
 use temporalio_common::RetryPolicy;
 use temporalio_common::protos::temporal::api::enums::v1::TaskQueueType;
@@ -50,6 +51,8 @@ pub(crate) enum Returned {
 /// What a heartbeat carries.
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Progress {
+    /// Whether it still waits for a slot on its worker.
+    is_waiting: bool,
     told: usize,
     lines: Vec<String>,
 }
@@ -117,24 +120,15 @@ async fn standing(client: &Client, id: &str) -> Result<Standing> {
     // The client's own accessor for this, in 1.1.2, gives a name only when that is empty.
     let worker =
         Some(described.raw_info().last_worker_identity.clone()).filter(|it| !it.is_empty());
-    Ok(match (described.status(), worker) {
-        (ActivityExecutionStatus::Running | ActivityExecutionStatus::Paused, None) => {
-            Standing::Queued
+    let progress = described.heartbeat_details::<Progress>().await?.filter(|it| !it.is_waiting);
+    Ok(match (described.status(), worker, progress) {
+        (Running | Paused, Some(worker), Some(Progress { told, lines, .. })) => {
+            Standing::Running { worker, told, lines }
         }
-        (ActivityExecutionStatus::Running | ActivityExecutionStatus::Paused, Some(worker)) => {
-            // One that has not beaten may be about to give it back.
-            let progress = described.heartbeat_details::<Progress>().await?;
-            progress.map_or(Standing::Queued, |Progress { told, lines }| Standing::Running {
-                worker,
-                told,
-                lines,
-            })
-        }
-        (ActivityExecutionStatus::Canceled, worker) => Standing::Cancelled { worker },
-        (_, Some(worker)) => {
-            Standing::Lost { worker, has_beaten: described.has_heartbeat_details() }
-        }
-        (_, None) => Standing::Unclaimed,
+        (Running | Paused, ..) => Standing::Queued,
+        (Canceled, worker, progress) => Standing::Cancelled { worker: progress.and(worker) },
+        (_, Some(worker), progress) => Standing::Lost { worker, has_begun: progress.is_some() },
+        (_, None, _) => Standing::Unclaimed,
     })
 }
 

@@ -29,6 +29,8 @@ pub(super) struct Sight {
     /// These two are only of those who may direct.
     pub(super) remarks: Vec<Remark>,
     pub(super) reviews: Reviews,
+    /// The review bots that have objected, and whose words no agent may read.
+    pub(super) unheeded: BTreeSet<String>,
 }
 
 impl Sight {
@@ -39,13 +41,23 @@ impl Sight {
             standing.base_tip.as_ref().filter(|_| ci.outcome() == Some(Outcome::Failed));
         let tip_ci = failed_tip.map(|tip| forge.ci(tip)).transpose()?.unwrap_or_default();
         let (mut remarks, mut reviews) = (Vec::new(), Reviews::default());
+        let mut unheeded = BTreeSet::new();
         for remark in forge.remarks(number)?.into_iter().filter(|it| !it.is_marked) {
-            remarks.extend(upstream.may_direct(&remark.author)?.then_some(remark));
+            match upstream.may_direct(&remark.author)? {
+                true => remarks.push(remark),
+                false => unheeded.extend(remark.place.map(|_| remark.author)),
+            }
         }
         for review in forge.reviews(number)?.all {
-            reviews.all.extend(upstream.may_direct(&review.author)?.then_some(review));
+            match upstream.may_direct(&review.author)? {
+                true => reviews.all.push(review),
+                false => unheeded
+                    .extend((review.verdict == Verdict::ChangesRequested).then_some(review.author)),
+            }
         }
-        Ok(Self { standing, ci, tip_ci, remarks, reviews })
+        // Only an app that the owners have installed has such a name.
+        unheeded.retain(|author| author.ends_with("[bot]"));
+        Ok(Self { standing, ci, tip_ci, remarks, reviews, unheeded })
     }
 
     pub(super) fn mergeable(&self) -> &Mergeable {
@@ -57,6 +69,10 @@ impl Sight {
 
     pub(super) fn objectors(&self) -> Vec<&str> {
         self.reviews.standing(Verdict::ChangesRequested)
+    }
+
+    pub(super) fn is_approved(&self) -> bool {
+        !self.reviews.standing(Verdict::Approved).is_empty()
     }
 
     /// Those of `bots` that have given an excuse and no review.

@@ -112,7 +112,7 @@ impl Teller {
         &self,
         hand: &Hand,
         upstream: &Upstream,
-        Reply { to, sorting, text }: &Reply,
+        Reply { to, sorting, text, .. }: &Reply,
     ) -> Result<()> {
         let (number, submission) = (self.dossier.number(), &self.dossier.submission);
         let opening = match (sorting, &submission.pushed) {

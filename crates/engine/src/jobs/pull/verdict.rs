@@ -93,6 +93,10 @@ pub(super) fn judge(sight: &Sight, vigil: &Vigil) -> Verdict {
             Verdict::Await("an approval, or whatever else its base requires of people".into())
         }
         _ if vigil.leave == Leave::No => Verdict::Await("a person to merge it".into()),
+        _ if !sight.unheeded.is_empty() && !sight.is_approved() => Verdict::Await(format!(
+            "an approval, since {} has findings and is not among `bots` under [forge]",
+            some_of(&sight.unheeded, 4)
+        )),
         _ if vigil.leave == Leave::Ask => Verdict::AskLeave,
         _ if !vigil.has_turn => Verdict::WaitForTurn,
         _ if !vigil.holds_tip => Verdict::Update,

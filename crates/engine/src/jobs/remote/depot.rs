@@ -13,13 +13,15 @@ use crate::jobs::locked;
 
 /// These many stay after their steps, so that a push need only send what is new. Every push is
 /// told of every ref, so more would slow them all.
-const KEPT: usize = 16;
+const KEPT: usize = 32;
 /// Refs in one command line.
 const MOST_AT_ONCE: usize = 500;
 
 /// A commit stays on the remote for as long as somebody holds one of these.
 pub(super) struct Stock {
     commit: Oid,
+    /// Its tree, if a worker made it.
+    tree: Option<Oid>,
     is_there: AtomicBool,
 }
 
@@ -63,7 +65,7 @@ impl Depot {
         let mut stock = locked(&self.stock);
         let known =
             stock.iter().position(|it| it.commit == *commit).and_then(|at| stock.remove(at));
-        let new = || Arc::new(Stock { commit: commit.clone(), is_there: false.into() });
+        let new = || Arc::new(Stock { commit: commit.clone(), tree: None, is_there: false.into() });
         let held = known.unwrap_or_else(new);
         stock.push_back(Arc::clone(&held));
         held
@@ -79,7 +81,8 @@ impl Depot {
                 spent.extend(goes.then(|| it.commit.clone()));
                 !goes
             });
-            // A worker's commit can be the very one that the engine makes of its tree.
+            // A try that is made again can bring the same commit twice.
+
             spent.retain(|commit| stock.iter().all(|it| it.commit != *commit));
             spent.sort();
             spent.dedup();
@@ -100,7 +103,22 @@ impl Depot {
     /// Gets a commit that a worker has pushed.
     pub(super) fn collect(&self, commit: &Oid) -> Result<()> {
         self.repo.fetch(&self.remote, &ref_of(&self.run, commit), false)?;
-        self.repo.carry_large_files("fetch", &self.remote, commit)
+        self.repo.carry_large_files("fetch", &self.remote, commit)?;
+        let tree = Some(self.repo.tree_of(commit)?);
+        locked(&self.stock).push_back(Arc::new(Stock {
+            commit: commit.clone(),
+            tree,
+            is_there: true.into(),
+        }));
+        Ok(())
+    }
+
+    /// A worker's commit with the files of `commit`, or else that itself. The engine commits each tree
+    /// that it is sent anew, and this spares a push and often a fetch.
+    pub(super) fn stand_in(&self, commit: &Oid) -> Result<Oid> {
+        let tree = Some(self.repo.tree_of(commit)?);
+        let stock = locked(&self.stock);
+        Ok(stock.iter().rfind(|it| it.tree == tree).map_or(commit, |it| &it.commit).clone())
     }
 
     /// The ref of `commit` has served.

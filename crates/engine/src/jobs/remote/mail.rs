@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Tenancy;
+use super::control::Control;
 use crate::Refusal;
 use crate::jobs::piece::{Piece, Product, Terms};
 
@@ -45,6 +46,7 @@ pub(super) struct Commission {
     pub(super) job: JobId,
     pub(super) piece: Piece,
     pub(super) terms: Terms,
+    pub(super) control: Option<Control>,
     pub(super) tenancy: Option<Tenancy>,
     /// The engine's checkout and its folder of pictures, which the piece may name.
     pub(super) root: String,

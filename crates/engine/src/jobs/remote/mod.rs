@@ -1,5 +1,6 @@
 //! Pieces of work on other machines. See "Workers" in the design notes.
 
+mod control;
 mod depot;
 mod mail;
 mod outbox;
@@ -15,12 +16,14 @@ use anyhow::Result;
 use autoland_model::workers::WorkerSettings;
 use autoland_remote::{Line, Server, Tls};
 
-pub(crate) use self::outbox::{Outbox, recall};
+pub(crate) use self::outbox::{Outbox, forsake, recall};
 pub(super) use self::tenancy::Tenancy;
 pub use self::worker::{Duties, Report, Worker};
 use crate::project::read_bytes;
 use crate::{Machine, Refusal};
 
+/// How a worker's line begins while it tries again.
+const NO_REMOTE: &str = "a worker cannot reach the remote";
 const LARGEST_PEM: u64 = 1 << 20;
 
 /// What a build without workers says to whoever wants them.

@@ -1,31 +1,50 @@
 //! The engine's dealings with its workers, from the start of a session to its end.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
 use autoland_host::folders::remove;
 use autoland_host::git::Repo;
 use autoland_journal::RunFolder;
+use autoland_model::ids::JobId;
 use autoland_model::run::Run;
 use autoland_model::workers::{Beat, WorkerSettings};
-use autoland_remote::{Line, Posting};
-use autoland_steps::Spool;
+use autoland_remote::{Line, Posting, Standing};
+use autoland_steps::{Finished, Spool};
+use serde::{Deserialize, Serialize};
 
+use super::control::{Control, has_worked};
 use super::depot::Depot;
 use super::mail::{Envelope, Request};
 use super::presence::Presence;
 use super::trip::{Route, Ticket, Trip};
 use super::{Tenancy, connect, remote_refusal};
-use crate::Machine;
 use crate::jobs::piece::{Piece, Product};
 use crate::jobs::{Hand, Workshop, locked};
 use crate::lane::digest;
+use crate::{Machine, Refusal};
 
 /// A worker that is away for longer frees a run's workspaces by their age.
 const FAREWELL_WAITS: Duration = Duration::from_secs(24 * 3600);
 const PRODUCT: &str = "product.json";
+const ADDRESS: &str = "address.json";
+
+/// Where a run's steps have gone. It is kept with their tickets, since settings change.
+#[derive(Serialize, Deserialize)]
+struct Address {
+    run: String,
+    settings: WorkerSettings,
+}
+
+impl Address {
+    fn of(folder: &RunFolder) -> Option<Self> {
+        Spool::new(tickets_in(folder)).read(ADDRESS)
+    }
+}
 
 pub(crate) struct Outbox {
     pub(super) settings: WorkerSettings,
@@ -34,27 +53,30 @@ pub(crate) struct Outbox {
     pub(super) line: Box<dyn Line>,
     pub(super) depot: Depot,
     pub(super) presence: Mutex<Presence>,
+    /// By the check's name.
+    pub(super) controls: Mutex<HashMap<String, Control>>,
+    pub(super) is_halted: AtomicBool,
     /// A folder for each step that is out.
     tickets: PathBuf,
 }
 
 impl Outbox {
-    fn new(
-        machine: &Machine,
-        repo: &Repo,
-        folder: &RunFolder,
-        run: &Run,
-        settings: &WorkerSettings,
-    ) -> Result<Self> {
-        let name = format!("{}-{:x}", run.charter.id, run.started_at);
+    fn new(machine: &Machine, repo: &Repo, folder: &RunFolder, address: Address) -> Result<Self> {
+        let Address { run, settings } = address;
         Ok(Self {
-            line: connect(machine, repo.root(), settings, &name)?,
-            depot: Depot::new(repo, &settings.remote, &name),
+            line: connect(machine, repo.root(), &settings, &run)?,
+            depot: Depot::new(repo, &settings.remote, &run),
             presence: Mutex::default(),
+            controls: Mutex::default(),
+            is_halted: false.into(),
             tickets: tickets_in(folder),
-            settings: settings.clone(),
-            run: name,
+            settings,
+            run,
         })
+    }
+
+    pub(in crate::jobs) fn follow(&self, run: &Run) {
+        self.is_halted.store(run.sitting.halt.is_some(), Ordering::Relaxed);
     }
 
     /// A check that an earlier engine left running is found by what it checks, since its job is gone.
@@ -77,6 +99,12 @@ impl Outbox {
             remove(ticket.path())?;
         }
         let product = made?;
+        if let (Piece::Check { check, commit, .. }, Finished::Check(suite)) =
+            (piece, &product.finished)
+            && has_worked(suite)
+        {
+            locked(&self.controls).entry(check.name.clone()).or_insert(Control { check, commit });
+        }
         if product.finished.is_passed_check() {
             remove(spool.path())?;
         }
@@ -114,21 +142,30 @@ impl Outbox {
 
     /// Cancels every step that is out, and says how many there were.
     fn call_back(&self) -> Result<usize> {
-        let out = steps_out(&self.tickets);
-        out.iter().try_for_each(|id| self.line.cancel(id)).map(|()| out.len())
+        let mut count = 0;
+        for id in steps_out(&self.tickets) {
+            if matches!(
+                self.line.wait(&id, Duration::ZERO)?,
+                Standing::Queued | Standing::Running { .. }
+            ) {
+                self.line.cancel(&id)?;
+                count += 1;
+            }
+        }
+        Ok(count)
     }
 
     /// Deletes the run's refs, and lets the workers give its workspaces to the next.
-    fn close(&self, run: &Run) -> Result<()> {
+    fn close(&self, last_job: JobId) -> Result<()> {
         self.depot.clear()?;
         remove(&self.tickets)?;
         let roll = self.line.roll(&self.settings.roll_queue())?;
         locked(&self.presence).take_roll(&roll);
-        let farewell = Request::Farewell { run: self.run.clone(), last_job: run.last_job };
+        let farewell = Request::Farewell { run: self.run.clone(), last_job };
         let body = serde_json::to_string(&Envelope::Letter(serde_json::to_value(farewell)?))?;
         for worker in locked(&self.presence).acquaintances() {
             self.line.post(&Posting {
-                id: &format!("{}/farewell/{}/{worker}", self.run, run.last_job.0),
+                id: &format!("{}/farewell/{}/{worker}", self.run, last_job.0),
                 queue: &self.settings.farewell_queue(&worker),
                 body: &body,
                 queue_time: FAREWELL_WAITS,
@@ -154,9 +191,11 @@ impl Workshop {
     /// Has its pieces go to workers, if the session has them.
     pub(crate) fn with_workers(self, run: &Run) -> Result<Self> {
         let Some(settings) = &self.session.settings.workers else { return Ok(self) };
-        let outbox = Outbox::new(&self.machine, &self.repo, &self.folder, run, settings)?;
-        // Its folder is what says that the remote may have refs of the run's.
+        let name = format!("{}-{:x}", run.charter.id, run.started_at);
+        let address = || Address { run: name.clone(), settings: settings.clone() };
+        let outbox = Outbox::new(&self.machine, &self.repo, &self.folder, address())?;
         fs_err::create_dir_all(&outbox.tickets)?;
+        Spool::new(outbox.tickets.clone()).write(ADDRESS, &address())?;
         outbox.depot.supply(&[&run.queue.tip]).map_err(|error| remote_refusal(settings, &error))?;
         Ok(Self { outbox: Some(outbox), ..self })
     }
@@ -166,7 +205,7 @@ impl Workshop {
         if let Some(outbox) = &self.outbox {
             let _ = outbox.call_back();
             let _ = match (run.is_at_rest(), run.jobs.is_empty()) {
-                (true, _) => outbox.close(run),
+                (true, _) => outbox.close(run.last_job),
                 (_, true) => outbox.depot.clear(),
                 // An interrupted call's result may be waiting there.
                 _ => Ok(()),
@@ -175,26 +214,33 @@ impl Workshop {
     }
 }
 
-/// For a run with no engine: cancels the steps that its workers still have, and says how many. With
-/// `for_good`, it also takes away all that the run has on the remote and on the workers.
-pub(crate) fn recall(
+/// For a run with no engine: cancels the steps that its workers still have, and says how many.
+pub(crate) fn recall(machine: &Machine, repo: &Repo, folder: &RunFolder) -> Result<usize> {
+    let is_out = !steps_out(&tickets_in(folder)).is_empty();
+    let Some(address) = Address::of(folder).filter(|_| is_out) else { return Ok(0) };
+    Outbox::new(machine, repo, folder, address).and_then(|outbox| outbox.call_back()).map_err(
+        |error| {
+            Refusal::error(
+                format!("steps of {} may still run on workers: {error}", folder.id()),
+                "run `autoland stop` again once the server is back",
+            )
+        },
+    )
+}
+
+/// The same, and takes away all that the run has on the remote and on the workers, unless it goes
+/// on with the same ones under the settings `next`.
+pub(crate) fn forsake(
     machine: &Machine,
     repo: &Repo,
     folder: &RunFolder,
-    for_good: bool,
-) -> Result<usize> {
-    let tickets = tickets_in(folder);
-    if !tickets.exists() || !for_good && steps_out(&tickets).is_empty() {
-        return Ok(0);
-    }
-    let run = folder.open()?.replay()?;
-    let Some(settings) = run.session.as_ref().and_then(|it| it.settings.workers.as_ref()) else {
-        return Ok(0);
-    };
-    let outbox = Outbox::new(machine, repo, folder, &run, settings)?;
-    let count = outbox.call_back()?;
-    if for_good {
-        outbox.close(&run)?;
-    }
-    Ok(count)
+    next: Option<&WorkerSettings>,
+) -> Result<()> {
+    let place =
+        |it: &WorkerSettings| [&it.server, &it.namespace, &it.queue, &it.remote].map(String::clone);
+    let address = Address::of(folder).filter(|old| next.map(place) != Some(place(&old.settings)));
+    let Some(address) = address else { return Ok(()) };
+    let outbox = Outbox::new(machine, repo, folder, address)?;
+    outbox.call_back()?;
+    outbox.close(JobId(u64::MAX))
 }

@@ -17,6 +17,8 @@ const ROLL_LASTS: Duration = Duration::from_secs(2);
 pub(super) struct Badge {
     pub(super) name: String,
     pub(super) version: String,
+    /// What tells its clone from any other.
+    pub(super) place: String,
     pub(super) takes_agents: bool,
     pub(super) takes_checks: bool,
     /// `None` stands for the steps that ask for no label.
@@ -63,8 +65,9 @@ impl Presence {
         self.told.insert(topic.to_owned())
     }
 
+    /// Settles every topic that begins so.
     pub(super) fn settle(&mut self, topic: &str) {
-        self.told.remove(topic);
+        self.told.retain(|told| !told.starts_with(topic));
     }
 
     /// Every worker that may have something of the run's.

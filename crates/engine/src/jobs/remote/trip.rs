@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::depot::Stock;
 use super::mail::{self, Answer, Commission, Envelope, File, Letter, Post, Request};
-use super::{Outbox, Tenancy};
+use super::{NO_REMOTE, Outbox, Tenancy};
 use crate::Refusal;
 use crate::jobs::piece::{Piece, Product};
 use crate::jobs::{Cancelled, Hand, locked};
@@ -105,7 +106,7 @@ impl Trip<'_> {
         let (mut losses, mut vacant_since) = (0, None);
         loop {
             if ticket.out.is_none() {
-                ensure!(!self.hand.cancel.is_cancelled(), Cancelled);
+                ensure!(!self.hand.cancel.is_cancelled() && !self.is_unwanted(), Cancelled);
                 self.post(ticket, packed, piece)?;
             }
             let standing = self.follow(ticket, &mut vacant_since)?;
@@ -114,7 +115,7 @@ impl Trip<'_> {
             }
             ticket.out = None;
             match standing {
-                Standing::Lost { worker, has_beaten: false }
+                Standing::Lost { worker, has_begun: false }
                     if self.was_swallowed(ticket, &worker) =>
                 {
                     locked(&self.outbox.presence).missed(&worker);
@@ -143,7 +144,7 @@ impl Trip<'_> {
         }
     }
 
-    /// Whether a try with no heartbeat went to a poll that `worker` left open when it fell silent.
+    /// Whether a try that never began went to a poll that `worker` left open when it fell silent.
     /// If it may be the server that fell silent, an agent could have been paid, and is asked once.
     fn was_swallowed(&self, ticket: &Ticket, worker: &str) -> bool {
         self.tenancy.is_none()
@@ -203,6 +204,13 @@ impl Trip<'_> {
 
     fn pack(&self, mut piece: Piece, route: &Route) -> Result<Packed> {
         let (shop, outbox) = (self.hand.shop, self.outbox);
+        let commands = piece.commands()?;
+        if shop.provisions.secrets.mask(&commands) != commands {
+            return Err(Refusal::error(
+                "a check or the app has the value of a secret in its command, and secrets do not go to workers",
+                "have the command read a variable, and set that on the workers",
+            ));
+        }
         let (steps, pictures) = (shop.folder.steps(), shop.pictures());
         let mut paths = Vec::from_iter(piece.folder().map(|(folder, _)| folder));
         if let Piece::Call(summons) = &mut piece {
@@ -214,12 +222,20 @@ impl Trip<'_> {
             }
         }
         let files = paths.iter().map(|path| File::gather(&steps, path));
-        let stock = self.with_remote(|| outbox.depot.supply(&piece.commits()))?;
+        for commit in piece.drafts() {
+            *commit = outbox.depot.stand_in(commit)?;
+        }
+        let control =
+            piece.check().and_then(|check| locked(&outbox.controls).get(&check.name).cloned());
+        let commits =
+            Vec::from_iter(piece.commits().into_iter().chain(control.iter().map(|it| &it.commit)));
+        let stock = self.with_remote(|| outbox.depot.supply(&commits))?;
         let commission = Commission {
             run: outbox.run.clone(),
             job: self.hand.id,
             terms: self.hand.terms.clone(),
             tenancy: self.tenancy.cloned(),
+            control,
             root: shop.repo.root().to_string_lossy().into_owned(),
             pictures: pictures.to_string_lossy().into_owned(),
             files: files.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect(),
@@ -251,20 +267,28 @@ impl Trip<'_> {
                     let new = told.saturating_sub(shown.replace(told).unwrap_or(0));
                     self.show(&lines[lines.len().saturating_sub(new)..])?;
                 }
+                Standing::Queued if self.is_unwanted() && cancelled_at.is_none() => {
+                    hand.cancel.cancel()
+                }
                 Standing::Queued if ticket.route.worker.is_none() && look == LOOK => {
                     self.mind_vacancy(vacant_since)?;
                 }
-                Standing::Queued => {}
+                Standing::Queued => hand.observer.activity(hand.id, "waits for a worker's slot"),
                 ended => return Ok(ended),
             }
             look = LOOK;
         }
     }
 
+    /// A pause or a spent budget lets calls finish, but one that is still in a queue must not begin.
+    fn is_unwanted(&self) -> bool {
+        self.tenancy.is_some() && self.outbox.is_halted.load(Ordering::Relaxed)
+    }
+
     fn found_with(&self, ticket: &mut Ticket, worker: &str) {
         let mut presence = locked(&self.outbox.presence);
         presence.heard_from(worker);
-        presence.settle(&self.beat.to_string());
+        presence.settle(&format!("{}:", self.beat));
         self.was_with(ticket, worker);
         (self.hand.track)(Whereabouts::With(worker.to_owned()));
     }
@@ -275,6 +299,9 @@ impl Trip<'_> {
         for line in lines.iter().map(|line| printable(line)) {
             writeln!(log, "{line}")?;
             self.hand.observer.activity(self.hand.id, &line);
+            if line.starts_with(NO_REMOTE) {
+                self.delayed(NO_REMOTE, line.clone());
+            }
         }
         Ok(())
     }
@@ -298,7 +325,10 @@ impl Trip<'_> {
             return Err(Refusal::error(vacancy, format!("start {command}, and resume")));
         }
         self.hand.observer.activity(self.hand.id, "waits for a worker");
-        self.delayed(&self.beat.to_string(), format!("{vacancy}; waiting for {command}"));
+        self.delayed(
+            &format!("{}: {vacancy}", self.beat),
+            format!("{vacancy}; waiting for {command}"),
+        );
         Ok(())
     }
 
@@ -318,7 +348,6 @@ impl Trip<'_> {
         };
         if let Some(commit) = &delivery.code {
             self.with_remote(|| depot.collect(commit))?;
-            depot.discard(commit);
         }
         self.discard(&envelope);
         if let Some((folder, files)) = &delivery.folder {

@@ -8,10 +8,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use autoland_host::folders::remove;
 use autoland_host::git::Repo;
+use autoland_host::process::machine_name;
 use autoland_journal::{EngineLock, RunFolder, Store};
 use autoland_model::agent::Agent;
 use autoland_model::ids::{JobId, Oid};
 use autoland_model::settings::{Flags, Settings};
+use autoland_model::text::one_line;
 use autoland_model::workers::{Beat, WorkerSettings, parse_name};
 use autoland_remote::{Line, Pool, Shift, Taken, VERSION};
 use autoland_steps::Cancel;
@@ -19,25 +21,29 @@ use autoland_steps::Cancel;
 use super::mail::{self, Answer, Commission, Envelope, Letter, Post, Request, ref_of, refs_of};
 use super::presence::Badge;
 use super::yard::Yard;
-use super::{connect, missing_feature, remote_refusal};
+use super::{NO_REMOTE, connect, missing_feature, remote_refusal};
 use crate::jobs::piece::Piece;
 use crate::jobs::{Cancelled, locked};
+use crate::lane::digest;
 use crate::{Project, Refusal, readiness};
 
 /// The latest commits keep a ref here, so that a fetch gets only what is new.
 const SEEN: usize = 16;
+const REMEMBERED: usize = 256;
 /// The badge must fit in what Temporal stores of a poller.
 const MOST_LABELS: usize = 16;
 /// A run that has sent nothing for this long has been given up.
 const ABANDONED: Duration = Duration::from_secs(14 * 24 * 3600);
 
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
 /// What a worker is to take on.
 pub struct Duties {
     /// Its name. No other worker of the queue may have it.
     pub name: String,
-    /// Agents at once, if not as the settings say.
+    /// Agents at once, if not the usual number.
     pub jobs: Option<usize>,
-    /// Checks at once, if not as the settings say.
+    /// Checks at once, if not the usual number.
     pub check_jobs: Option<usize>,
     /// It also takes the steps that ask for one of these.
     pub labels: Vec<String>,
@@ -63,6 +69,7 @@ pub struct Worker {
     pub slots: [usize; 2],
     line: Box<dyn Line>,
     duties: Duties,
+    place: String,
     host: Host,
 }
 
@@ -92,10 +99,10 @@ impl Worker {
             ));
         };
         let settings = project.settings(&Flags::default())?;
-        let slots = [
-            duties.jobs.unwrap_or(settings.jobs),
-            duties.check_jobs.unwrap_or(settings.check_jobs),
-        ];
+        // Those in the settings are for all of a run's workers together.
+        let usual = Settings::with_agent(settings.agent.clone());
+        let slots =
+            [duties.jobs.unwrap_or(usual.jobs), duties.check_jobs.unwrap_or(usual.check_jobs)];
         if slots == [0, 0] || duties.labels.len() > MOST_LABELS {
             let message = format!("a worker needs a slot, and takes up to {MOST_LABELS} labels");
             return Err(Refusal::error(message, ""));
@@ -113,6 +120,16 @@ impl Worker {
         let reached = repo.remote_refs_under(&workers.remote, &refs_of(&duties.name));
         reached.map_err(|error| remote_refusal(&workers, &error))?;
         let line = connect(&project.machine, repo.root(), &workers, &duties.name)?;
+        let place =
+            digest(format!("{} {}", machine_name(), repo.git_dir().display()).as_bytes(), 12);
+        let roll = line.roll(&workers.roll_queue())?;
+        let mut badges = roll.iter().filter_map(|words| serde_json::from_str::<Badge>(words).ok());
+        if badges.any(|badge| badge.name == duties.name && badge.place != place) {
+            return Err(Refusal::error(
+                format!("a worker in another clone is called {}", duties.name),
+                "give this one another `--name`, or wait two minutes if that one has ended",
+            ));
+        }
         let host = Host {
             name: duties.name.clone(),
             yards: Mutex::default(),
@@ -124,7 +141,7 @@ impl Worker {
             settings,
             workers,
         };
-        Ok(Self { slots, line, duties, host })
+        Ok(Self { slots, line, duties, place, host })
     }
 
     /// Its server and queue.
@@ -138,7 +155,7 @@ impl Worker {
         closing: Cancel,
         report: impl Fn(&Report) + Send + Sync + 'static,
     ) -> Result<()> {
-        let Self { slots: [agents, checks], line, duties, host } = self;
+        let Self { slots: [agents, checks], line, duties, place, host } = self;
         let (name, settings) = (duties.name, &host.workers);
         let mut labels: Vec<_> = duties.labels.into_iter().map(Some).collect();
         labels.extend((!duties.is_choosy).then_some(None));
@@ -154,7 +171,8 @@ impl Worker {
         let mut pools = vec![farewells, pool(true, agents), pool(false, checks)];
         pools.retain(|pool| pool.slots > 0);
         let (takes_agents, takes_checks) = (agents > 0, checks > 0);
-        let badge = Badge { name, version: VERSION.into(), takes_agents, takes_checks, labels };
+        let badge =
+            Badge { name, version: VERSION.into(), place, takes_agents, takes_checks, labels };
         let roll = (settings.roll_queue(), serde_json::to_string(&badge)?);
         let handler = Arc::new(move |taken: &dyn Taken| host.take(taken, &report));
         line.serve(Shift { pools, roll, handler, closing })
@@ -216,9 +234,12 @@ impl Host {
     fn work(&self, commission: Commission, taken: &dyn Taken) -> Result<Envelope> {
         let (run, remote) = (commission.run.clone(), &self.workers.remote);
         let yard = self.yard(&run)?;
-        self.persist(taken, || self.fetch(&run, commission.piece.commits()))?;
+        let mut commits = commission.piece.commits();
+        commits.extend(commission.control.iter().map(|control| &control.commit));
+        self.persist(taken, || self.fetch(&run, commits.clone()))?;
         let delivery = yard.carry_out(&self.project, commission, taken)?;
         let code = delivery.code.clone();
+        code.iter().for_each(|commit| self.remember(commit));
         let letter = Letter::write(&Answer::Done(Box::new(delivery)), yard.secrets())?;
         // Nobody would delete a ref that came after its run had ended.
         ensure!(code.is_none() && letter.is_small() || !taken.is_given_up(), Cancelled);
@@ -234,7 +255,13 @@ impl Host {
     fn fetch(&self, run: &str, mut commits: Vec<&Oid>) -> Result<()> {
         commits.sort();
         commits.dedup();
-        commits.retain(|commit| !locked(&self.fetched).contains(commit));
+        let mut fetched = locked(&self.fetched);
+        commits.retain(|commit| {
+            let known =
+                fetched.iter().position(|it| it == *commit).and_then(|at| fetched.remove(at));
+            known.map(|known| fetched.push_front(known)).is_none()
+        });
+        drop(fetched);
         if commits.is_empty() {
             return Ok(());
         }
@@ -245,26 +272,35 @@ impl Host {
         self.repo.fetch_as(&self.workers.remote, &Vec::from_iter(names))?;
         for commit in commits {
             self.repo.carry_large_files("fetch", &self.workers.remote, commit)?;
-            let mut fetched = locked(&self.fetched);
-            fetched.truncate(SEEN - 1);
-            fetched.push_front(commit.clone());
+            self.remember(commit);
         }
         Ok(())
+    }
+
+    fn remember(&self, commit: &Oid) {
+        let mut fetched = locked(&self.fetched);
+        fetched.truncate(REMEMBERED - 1);
+        fetched.push_front(commit.clone());
     }
 
     fn post(&self) -> Post<'_> {
         Post { repo: &self.repo, remote: &self.workers.remote }
     }
 
-    /// Repeats a `call` to the remote, for as long as a worker may be silent.
+    /// Repeats a `call` to the remote, for as long as the settings wait.
     fn persist<T>(&self, taken: &dyn Taken, call: impl Fn() -> Result<T>) -> Result<T> {
         let (began, mut pause) = (Instant::now(), Duration::from_millis(100));
         loop {
             match call() {
-                Err(error) if began.elapsed() < self.workers.patience => {
-                    taken.tell(&autoland_model::text::one_line(&error.to_string(), 200));
+                Err(error) if began.elapsed() < self.workers.wait => {
+                    if began.elapsed() > LONGEST_PAUSE {
+                        taken.tell(&one_line(
+                            &format!("{NO_REMOTE}, and tries again: {error}"),
+                            200,
+                        ));
+                    }
                     ensure!(taken.cancel().sleep(pause), Cancelled);
-                    pause *= 2;
+                    pause = LONGEST_PAUSE.min(pause * 2);
                 }
                 called => return called.map_err(|error| remote_refusal(&self.workers, &error)),
             }

@@ -1,8 +1,8 @@
 //! What a worker keeps for one run, and how it does that run's pieces.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use anyhow::Result;
@@ -10,16 +10,17 @@ use autoland_host::folders::remove;
 use autoland_host::git::Repo;
 use autoland_journal::{EngineLock, RunFolder};
 use autoland_model::agent::Fault;
-use autoland_model::check::Check;
+use autoland_model::check::{Check, Suite};
 use autoland_model::event::{Record, Session};
 use autoland_model::ids::{JobId, Oid};
 use autoland_model::run::Run;
 use autoland_model::secrets::Secrets;
 use autoland_model::settings::Settings;
-use autoland_model::text::some_of;
+use autoland_model::text::{shell_word, some_of};
 use autoland_remote::Taken;
 use autoland_steps::{Finished, Spool};
 
+use super::control::{Control, has_worked};
 use super::mail::{Commission, Delivery, File};
 use super::tenancy::Tenants;
 use crate::changes::take_files;
@@ -33,6 +34,8 @@ const TENANTS: &str = "tenants.json";
 pub(super) struct Yard {
     shop: Workshop,
     tenants: Mutex<Tenants>,
+    /// The checks that have worked here.
+    sound: Mutex<HashSet<String>>,
     /// A try that was given up may still be ending when the next one comes, of the same job or for
     /// the same workspace.
     jobs: Locks<JobId>,
@@ -85,6 +88,7 @@ impl Yard {
         Ok(Self {
             shop: Workshop::new(machine, repo.clone(), folder, &run, session)?,
             tenants: Mutex::new(tenants),
+            sound: Mutex::default(),
             jobs: Locks::new(),
             workspaces: Locks::new(),
             _lock: lock,
@@ -114,13 +118,20 @@ impl Yard {
         taken: &dyn Taken,
     ) -> Result<Delivery> {
         self.make_own(project, &mut commission)?;
-        let Commission { job, mut piece, terms, tenancy, files, .. } = commission;
+        let Commission { job, mut piece, terms, tenancy, control, files, .. } = commission;
         let relay = Relay(taken);
         let hand =
             Hand { terms: &terms, ..Hand::new(&self.shop, &relay, job, taken.cancel().clone()) };
         self.jobs.with(job, false, || {
             let Some((Piece::Call(summons), tenancy)) = Some(&mut piece).zip(tenancy) else {
-                return self.perform(&hand, piece, &files);
+                let name = piece.check().map(|check| check.name.clone());
+                let delivery = self.perform(&hand, piece, &files)?;
+                if let Some((name, Finished::Check(suite))) =
+                    name.zip(Some(&delivery.product.finished))
+                {
+                    self.vouch_for(&hand, name, suite, control)?;
+                }
+                return Ok(delivery);
             };
             let mut tenants = locked(&self.tenants);
             let (number, is_own) = tenants.admit(&tenancy, job);
@@ -135,15 +146,36 @@ impl Yard {
         })
     }
 
+    /// A check in which nothing has passed counts only from a machine where it has ever worked.
+    fn vouch_for(
+        &self,
+        hand: &Hand,
+        name: String,
+        suite: &Suite,
+        control: Option<Control>,
+    ) -> Result<()> {
+        if !has_worked(suite) && !locked(&self.sound).contains(&name) {
+            let Some(Control { check, commit }) = control else { return Ok(()) };
+            let again = Piece::Check { check, commit, ports: Vec::new(), is_first: false };
+            // Twice, since it may be a flake.
+            let run = || hand.perform(again.clone(), drop)?.suite();
+            if !has_worked(&run()?)
+                && let failed = run()?
+                && !has_worked(&failed)
+            {
+                let message = format!("the check `{name}` fails on code that it passes elsewhere");
+                return Err(Refusal::error(message, failed.output));
+            }
+        }
+        locked(&self.sound).insert(name);
+        Ok(())
+    }
+
     /// Puts this machine's agent and paths in place of the engine's.
     fn make_own(&self, project: &Project, commission: &mut Commission) -> Result<()> {
         let (theirs, root) = (&commission.root, self.shop.repo.root());
-        // A detected check may begin with a program in the checkout, such as its `.venv`'s Python.
-        let relocate = |command: &mut String| {
-            if command.trim_start_matches('\'').starts_with(&format!("{theirs}/")) {
-                *command = command.replacen(theirs, &root.to_string_lossy(), 1);
-            }
-        };
+        let relocate = |command: &mut String| *command = relocated(command, theirs.as_ref(), root);
+        commission.control.iter_mut().for_each(|control| relocate(&mut control.check.run));
         let (checks, is_run): (&mut [Check], bool) = match &mut commission.piece {
             Piece::Check { check, .. } | Piece::HiddenCheck { check, .. } => {
                 (std::slice::from_mut(check), true)
@@ -227,5 +259,40 @@ impl Yard {
         }
         let is_new = *tree != repo.tree_of(start)?;
         is_new.then(|| repo.commit(tree, &[start], "From a worker")).transpose()
+    }
+}
+
+/// A detected check may begin with the path of a program in the engine's checkout, or of a Python.
+fn relocated(command: &str, theirs: &Path, ours: &Path) -> String {
+    let quoted = command.strip_prefix('\'').and_then(|rest| rest.split_once("' "));
+    let Some((word, rest)) = quoted.or(command.split_once(' ')) else { return command.to_owned() };
+    let (program, own_python) = (Path::new(word), ours.join(".venv/bin/python"));
+    let own = match program.strip_prefix(theirs) {
+        Ok(within) => ours.join(within),
+        Err(_) if program.is_absolute() && program.ends_with("bin/python") && !program.exists() => {
+            if own_python.exists() {
+                own_python
+            } else {
+                "python3".into()
+            }
+        }
+        Err(_) => return command.to_owned(),
+    };
+    format!("{} {rest}", shell_word(&own.to_string_lossy()))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_program_of_the_engines_machine_is_replaced() {
+        let here = |command| super::relocated(command, "/a b".as_ref(), "/my clone".as_ref());
+        assert_eq!(
+            here("'/a b/.venv/bin/python' -m pytest"),
+            "'/my clone/.venv/bin/python' -m pytest"
+        );
+        assert_eq!(here("/no/such/env/bin/python -m pytest"), "python3 -m pytest");
+        for own in ["make", "sh '/a b/run'", "'/a bc/run' -q", "/bin/sh run"] {
+            assert_eq!(here(own), own);
+        }
     }
 }
