@@ -46,7 +46,7 @@ fn the_default_is_a_summary_that_changes_nothing() {
     let shown = &hub.scene.run(&["backlog", "--json"]).json()["backlog"];
     let states: Vec<_> =
         shown["items"].as_array().unwrap().iter().map(|it| it["state"].as_str().unwrap()).collect();
-    assert_eq!(states, ["ready", "ready", "waiting", "owned by kim", "not ready", "in progress"]);
+    assert_eq!(states, ["ready", "ready", "waiting", "owned by kim", "in progress", "not ready"]);
     assert_eq!(
         json!([shown["phase"], shown["focus"], shown["open_issues"], shown["paused"]]),
         json!(["2", "Totals.", 1, null])
