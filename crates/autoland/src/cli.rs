@@ -1,5 +1,7 @@
 //! The commands and their flags. The doc comments are the help, and `docs/commands.md`.
 
+mod overview;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,19 +12,14 @@ use autoland_model::settings::Flags;
 use autoland_model::work_list::Choice;
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::UseApp;
+use crate::commands::{SchemaOf, UseApp};
 use crate::ui::Ui;
-
-const AFTER_HELP: &str = "\
-Start with `autoland demo`, then `autoland build \"add CSV export\"` in your project.
-Your own workflows in .autoland/workflows/ are commands too, with the flags of `build`.
-
-Exit codes: 0 all done; 1 ended with work not landed; 2 bad call or input;
-3 waits for a person; 4 stopped by a budget or by `stop`; 130 interrupted.";
 
 /// Drive coding agents from a goal to tested, reviewed, landed commits
 #[derive(Debug, Parser)]
-#[command(name = "autoland", version, after_help = AFTER_HELP, max_term_width = 100)]
+#[command(name = "autoland", version, max_term_width = 100)]
+#[command(help_template = overview::template(), before_help = overview::commands())]
+#[command(after_help = overview::FOOTER)]
 pub struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
@@ -250,6 +247,19 @@ pub(crate) enum Command {
         #[arg(long)]
         dir: Option<PathBuf>,
     },
+    /// Print the script that completes autoland's commands and flags in your shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print a JSON Schema, with which an editor completes and checks a file
+    Schema {
+        /// The kind of file
+        file: SchemaOf,
+    },
+    /// Write the man pages into a folder, for a release
+    #[command(hide = true)]
+    ManPages { folder: PathBuf },
     #[command(name = SUPERVISOR_COMMAND, hide = true)]
     Supervise { spool: PathBuf },
     #[command(name = HOST_COMMAND, hide = true)]

@@ -1,15 +1,16 @@
 //! What a person who has walked away is told, and the shape in which each service takes it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toml::Spanned;
 
 use crate::problem::Problem;
+use crate::spanned::Spanned;
 use crate::text::inert;
 
 /// `[notify]`. `docs/dashboard.md` describes each key. It stays out of the journal, since a
 /// webhook's address is its password.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NotifySettings {
     pub desktop: Option<bool>,
@@ -38,7 +39,7 @@ impl NotifySettings {
 }
 
 /// What a webhook expects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Slack,

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
-use toml::Spanned;
+use serde_json::Value;
 
 use crate::agent::AgentKind;
 use crate::check::CheckKind;
@@ -16,6 +17,7 @@ use crate::settings::{
     BUILD, DeploySettings, ForgeSettings, MergeMethod, REVIEW, STUCK, SmokeSettings, WRITE,
     WatchSettings, WorkspaceSettings,
 };
+use crate::spanned::Spanned;
 use crate::workers::WorkersTable;
 use crate::workflow::unknown_prompt;
 
@@ -27,7 +29,7 @@ pub const BUILT_IN_AGENTS: [(&str, AgentKind); 2] =
 const PIPELINE_ROLES: [&str; 8] = [BUILD, "red", "green", "resolve", "sort", STUCK, REVIEW, WRITE];
 
 /// The whole file. `docs/configuration.md` describes each key.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub agent: Option<Spanned<String>>,
@@ -48,12 +50,13 @@ pub struct Config {
     pub deploy: Option<Spanned<DeployTable>>,
     pub smoke: SmokeSettings,
     pub workers: Option<Spanned<WorkersTable>>,
-    pub inputs: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, serde_json::Value>>,
+    #[schemars(with = "BTreeMap<String, BTreeMap<String, Value>>")]
+    pub inputs: BTreeMap<toml::Spanned<String>, BTreeMap<toml::Spanned<String>, Value>>,
     pub layers: BTreeMap<Spanned<String>, Vec<String>>,
 }
 
 /// `[agents.NAME]`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentTable {
     pub kind: Option<AgentKind>,
@@ -64,7 +67,7 @@ pub struct AgentTable {
 }
 
 /// `[roles.NAME]`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RoleTable {
     pub agent: Option<Spanned<String>>,
@@ -75,7 +78,7 @@ pub struct RoleTable {
 }
 
 /// `[checks.NAME]`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with `run = \"command\"`")]
 pub struct CheckTable {
     pub run: Option<Spanned<String>>,
@@ -87,17 +90,18 @@ pub struct CheckTable {
 }
 
 /// `[build]`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BuildTable {
     pub tries: Option<Count>,
     pub hooks: Option<bool>,
     pub reviewers: Option<Vec<Spanned<String>>>,
-    pub test_paths: Vec<Spanned<String>>,
+    #[schemars(with = "Vec<String>")]
+    pub test_paths: Vec<toml::Spanned<String>>,
 }
 
 /// `[limits]`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitsTable {
     pub step_time: Option<Span>,
@@ -109,7 +113,7 @@ pub struct LimitsTable {
 }
 
 /// `[qa]`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct QaTable {
     pub enabled: Option<bool>,
@@ -120,7 +124,7 @@ pub struct QaTable {
 }
 
 /// `[watch]`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WatchTable {
     pub quiet: Option<Span>,
@@ -149,7 +153,7 @@ impl WatchTable {
 }
 
 /// `[deploy]`.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DeployTable {
     run: String,
@@ -214,7 +218,7 @@ impl DeployTable {
 }
 
 /// `[sandbox]`.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxTable {
     pub enabled: Option<bool>,
@@ -223,8 +227,9 @@ pub struct SandboxTable {
 }
 
 /// A whole number from 1 to [`MAX_JOBS`].
-#[derive(Clone, Copy, Debug)]
-pub struct Count(pub usize);
+#[derive(Clone, Copy, Debug, JsonSchema)]
+#[schemars(description = "A whole number.")]
+pub struct Count(#[schemars(range(min = 1, max = MAX_JOBS))] pub usize);
 
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -235,9 +240,9 @@ impl<'de> Deserialize<'de> for Count {
     }
 }
 
-/// A length of time.
-#[derive(Clone, Copy, Debug)]
-pub struct Span(pub Duration);
+/// A length of time, such as "90s", "30m" or "2h".
+#[derive(Clone, Copy, Debug, JsonSchema)]
+pub struct Span(#[schemars(with = "String")] pub Duration);
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -258,8 +263,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 /// A program and its arguments.
-#[derive(Clone, Debug)]
-pub struct Words(pub Vec<String>);
+#[derive(Clone, Debug, JsonSchema)]
+pub struct Words(#[schemars(length(min = 1))] pub Vec<String>);
 
 impl<'de> Deserialize<'de> for Words {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

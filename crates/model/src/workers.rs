@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Span;
@@ -13,7 +14,7 @@ const LEAST_PATIENCE: Duration = Duration::from_secs(3);
 const LONGEST_NAME: usize = 40;
 
 /// The table as it is typed.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WorkersTable {
     enabled: Option<bool>,
@@ -49,7 +50,7 @@ pub struct WorkerSettings {
 }
 
 /// The label that a worker must have for each kind of step.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Labels {
     pub agents: Option<String>,
@@ -134,8 +135,10 @@ impl WorkersTable {
         let fault = match host_of(&self.server) {
             None => "`server` must be a host and a port, such as \"localhost:7233\"",
             _ if self.remote.trim().is_empty() => "`remote` must be a git remote's name or address",
-            _ if self.remote.starts_with("http") && self.remote.contains('@') => "`remote` may hold no login, since runs record it: name a git remote that has one",
-_ if self.cert.is_some() != self.key.is_some() => "`cert` and `key` go together",
+            _ if self.remote.starts_with("http") && self.remote.contains('@') => {
+                "`remote` may hold no login, since runs record it: name a git remote that has one"
+            }
+            _ if self.cert.is_some() != self.key.is_some() => "`cert` and `key` go together",
             _ if !self.api_key.iter().all(is_variable) => {
                 "`api_key` is the name of a variable, such as \"TEMPORAL_API_KEY\", and not its value"
             }
@@ -220,7 +223,13 @@ mod tests {
         assert!(of("api_key = 'eyJhbGciOi.abc'").contains("not its value"));
         assert!(of("labels.checks.ios = 'my mac'").contains("`my mac` must be"));
         let table = "server = 'localhost:1'\nremote = 'https://me:word@localhost/code'";
-assert!(toml::from_str::<super::WorkersTable>(table).unwrap().fault().unwrap().contains("no login"));
-assert!(of("patience = '1s'").contains("3s or more"));
+        assert!(
+            toml::from_str::<super::WorkersTable>(table)
+                .unwrap()
+                .fault()
+                .unwrap()
+                .contains("no login")
+        );
+        assert!(of("patience = '1s'").contains("3s or more"));
     }
 }

@@ -2,6 +2,7 @@
 
 mod attach;
 mod demo;
+mod describe;
 mod doctor;
 mod drive;
 mod forge;
@@ -22,6 +23,7 @@ use anyhow::Result;
 use autoland_engine::launch::Request;
 use autoland_engine::{Machine, Project};
 
+pub(crate) use self::describe::SchemaOf;
 pub(crate) use self::hook::{Hook, HookSetUp};
 pub(crate) use self::use_app::UseApp;
 pub(crate) use self::worker::WorkerArgs;
@@ -100,6 +102,9 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
         Command::Worker(args) => worker::worker(ui, Project::open(machine)?, args),
         Command::Doctor => doctor::doctor(ui, &Project::open(machine)?),
         Command::Demo { workflow, dir } => demo::demo(ui, machine, workflow, dir),
+        Command::Completions { shell } => describe::completions(ui, shell),
+        Command::Schema { file } => describe::schema(ui, file),
+        Command::ManPages { folder } => describe::man_pages(&folder),
         Command::Supervise { spool } => {
             autoland_engine::supervise(&spool, &machine.env, std::io::stdin(), std::io::stdout())?;
             Ok(Exit::Done)

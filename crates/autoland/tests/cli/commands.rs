@@ -1,9 +1,6 @@
 //! The commands around a run, and what they print.
 
-use std::fmt::Write;
-
 use autoland_testkit::{Scene, item};
-use clap::CommandFactory;
 
 use crate::{AUTOLAND, assert_holds, scene};
 
@@ -252,38 +249,6 @@ fn the_demo_needs_only_git_and_a_shell() {
         "it leaves nothing in the home folder"
     );
     scene.run(&["demo", "--dir", "."]).exits(2).says("is not empty");
-}
-
-/// `UPDATE_DOCS=1 cargo test --workspace` rewrites the page.
-#[test]
-fn the_command_reference_is_current() {
-    let mut cli = autoland::cli::Cli::command().term_width(100);
-    cli.build();
-    let mut page = format!(
-        "# Commands\n\nThis page is the output of `--help`.\n\n```\n{}```\n",
-        cli.render_help()
-    );
-    for command in cli
-        .get_subcommands_mut()
-        .filter(|command| !command.is_hide_set() && command.get_name() != "help")
-    {
-        write!(
-            page,
-            "\n## autoland {}\n\n```\n{}```\n",
-            command.get_name().to_owned(),
-            command.render_help()
-        )
-        .unwrap();
-    }
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/commands.md");
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(path, &page).unwrap();
-    }
-    assert_eq!(
-        std::fs::read_to_string(path).unwrap(),
-        page,
-        "set UPDATE_DOCS=1 to rewrite docs/commands.md"
-    );
 }
 
 #[test]

@@ -335,7 +335,6 @@ fn init_changes_nothing_if_a_settings_file_is_broken_or_the_work_file_is_in_doub
 #[test]
 fn every_command_that_the_plugin_names_exists_with_its_flags() {
     let scene = Scene::bare(AUTOLAND);
-    let commands = scene.run(&["--help"]).stdout;
     let skills = concat!(env!("CARGO_MANIFEST_DIR"), "/../../plugin/skills");
     let skills: Vec<_> = fs::read_dir(skills).unwrap().map(|it| it.unwrap().path()).collect();
     assert_eq!(skills.len(), 8);
@@ -345,8 +344,8 @@ fn every_command_that_the_plugin_names_exists_with_its_flags() {
         let code = text.split('`').skip(1).step_by(2).flat_map(str::lines);
         for call in code.filter_map(|code| code.strip_prefix("autoland ")) {
             let name = call.split(' ').next().unwrap();
-            assert_holds(&commands, &format!("\n  {name} "));
-            let help = scene.run(&[name, "--help"]).stdout;
+            // An unknown name would get the help of a user's own workflow, but not this way.
+            let help = scene.run(&["help", name]).exits(0).stdout.clone();
             call.split(' ')
                 .filter(|it| it.starts_with("--"))
                 .for_each(|it| assert_holds(&help, it));

@@ -1,12 +1,13 @@
 //! How to start a project's app.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The port in what people are told. The engine picks its own.
 const USERS_PORT: u16 = 8000;
 
 /// How people use an app.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum AppKind {
     /// In a browser.
@@ -23,7 +24,7 @@ pub enum AppKind {
 }
 
 /// `[app]`, or an agent's answer of the type `app`. `docs/qa.md` describes each key.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct App {
     /// How it is used.

@@ -1,16 +1,22 @@
 //! A workflow file as it is typed, with the place of each value.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
-use toml::Spanned;
+
+use super::load::TYPES;
+use super::verbs::VERBS;
+use crate::spanned::Spanned;
 
 pub(super) type Text = Spanned<String>;
 
-#[derive(Deserialize)]
+/// The whole file. `docs/workflows.md` describes each key.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct WorkflowFile {
+pub(crate) struct WorkflowFile {
     #[serde(default)]
     pub(super) description: String,
     #[serde(default)]
@@ -31,20 +37,45 @@ pub(super) struct WorkflowFile {
     pub(super) parts: BTreeMap<String, super::Part>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { type = \"text\" }")]
 pub(super) struct InputFile {
     #[serde(rename = "type")]
+    #[schemars(with = "TypeFile")]
     pub(super) kind: Spanned<toml::Value>,
+    #[schemars(with = "Option<serde_json::Value>")]
     pub(super) default: Option<Spanned<toml::Value>>,
 }
 
+/// Stands in the schema for a type, which the loader reads from a plain value.
+struct TypeFile;
+
+impl JsonSchema for TypeFile {
+    fn schema_name() -> Cow<'static, str> {
+        "Type".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let record = generator.subschema_for::<BTreeMap<String, Self>>();
+        json_schema!({
+            "description": "A type's name, a list of choices, or a list with one record of types.",
+            "anyOf": [
+                { "enum": TYPES.map(|(name, _)| name) },
+                { "type": "array", "items": { "type": "string" }, "minItems": 1 },
+                { "type": "array", "items": record, "minItems": 1, "maxItems": 1 },
+            ],
+        })
+    }
+}
+
 /// The keys of every verb together, so that a misplaced one gets a better error than "unknown".
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(description = "One stage. Its `do` decides which other keys it takes.")]
 pub(super) struct StageFile {
     pub(super) name: Text,
     #[serde(rename = "do")]
+    #[schemars(with = "Option<String>", extend("enum" = VERBS))]
     pub(super) verb: Option<Text>,
     pub(super) when: Option<Text>,
     #[serde(default)]
@@ -56,6 +87,7 @@ pub(super) struct StageFile {
     pub(super) watches: Vec<Text>,
     pub(super) prompt: Option<Text>,
     pub(super) role: Option<Text>,
+    #[schemars(with = "Option<BTreeMap<String, TypeFile>>")]
     pub(super) answer: Option<Spanned<BTreeMap<Text, Spanned<toml::Value>>>>,
     pub(super) files: Option<Spanned<Vec<Text>>>,
     pub(super) check: Option<Text>,
@@ -165,7 +197,7 @@ impl StageFile {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { goto = \"plan\", times = 2 }")]
 pub(super) struct RouteFile {
     pub(super) goto: Text,
@@ -177,7 +209,7 @@ pub(super) struct RouteFile {
     pub(super) then: Option<Text>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { merge = \"true\" }")]
 pub(super) struct PullRequestFile {
     pub(super) branch: Option<Text>,
@@ -188,7 +220,7 @@ pub(super) struct PullRequestFile {
     pub(super) draft: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table such as { units = \"2\" }")]
 pub(super) struct PickFile {
     pub(super) label: Option<Text>,

@@ -1,12 +1,12 @@
 //! The stages that work on the forge, and how they are loaded. `docs/workflows.md` describes each key.
 
 use serde::{Deserialize, Serialize};
-use toml::Spanned;
 
 use super::file::{PickFile, PullRequestFile, StageFile, Text};
 use super::load::Loader;
 use super::{Action, Workflow};
 use crate::problem::Problem;
+use crate::spanned::Spanned;
 
 /// The settings of a `propose` stage.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use toml::Spanned;
-
 use super::file::{InputFile, Text, WorkflowFile};
 use super::names::JOURNAL;
 use super::routes::TARGETS;
 use super::{Action, Input, Names, Stage, Type, Workflow};
 use crate::problem::{Problem, from_toml};
+use crate::spanned::Spanned;
 
 use crate::{answer, template};
 
-const TYPES: [(&str, Type); 12] = [
+pub(super) const TYPES: [(&str, Type); 12] = [
     ("text", Type::Text),
     ("number", Type::Number),
     ("boolean", Type::Boolean),

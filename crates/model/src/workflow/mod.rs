@@ -10,10 +10,12 @@ mod verbs;
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub(crate) use file::WorkflowFile;
 pub use forge::{Filing, Pick, Propose, PullRequest};
 pub(crate) use load::unknown_prompt;
 pub use load::{Known, load};
 pub use names::{JOURNAL, Names, PROJECT};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -67,7 +69,7 @@ impl Workflow {
 }
 
 /// Roles that one agent plays, so that another can check its work.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Part {
     /// The agent that plays it if that is installed, and the user has chosen none.

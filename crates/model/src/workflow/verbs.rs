@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use toml::Spanned;
-
 use super::file::StageFile;
 use super::load::{Loader, texts};
 use super::{Action, Build, PROJECT, Write};
 use crate::problem::Problem;
 use crate::settings::{ACCEPTANCE, QA, REVIEW};
+use crate::spanned::Spanned;
 
-const VERBS: [&str; 14] = [
+pub(super) const VERBS: [&str; 14] = [
     "write", "record", "review", "ask", "run", "test", "build", "accept", "qa", "inspect",
     "choose", "deploy", "propose", "file",
 ];

@@ -1,0 +1,29 @@
+//! JSON Schemas of the files that users write, derived from the types that read those files.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde_json::Value;
+
+use crate::config::Config;
+use crate::workflow::WorkflowFile;
+
+/// That of `autoland.toml`.
+pub fn config() -> Value {
+    of::<Config>("autoland.toml")
+}
+
+/// That of a workflow's file.
+pub fn workflow() -> Value {
+    of::<WorkflowFile>("autoland workflow")
+}
+
+fn of<T: JsonSchema>(title: &str) -> Value {
+    // Most defaults are resolved after reading, so those of the types would mislead.
+    let no_default = RecursiveTransform(|schema: &mut Schema| _ = schema.remove("default"));
+    // TOML editors know draft 7 best.
+    let settings = SchemaSettings::draft07().with_transform(no_default);
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    schema.insert("title".into(), title.into());
+    schema.to_value()
+}
