@@ -25,6 +25,8 @@ impl Sandbox {
     pub(crate) fn wrap(&self, inner: Command) -> Command {
         let mut command = Command::new(SANDBOX_EXEC);
         let mut profile = String::from("(version 1)(allow default)(deny file-write*)");
+        // `openpty` also opens the other end, which here has no folder such as Linux's /dev/pts.
+        profile += r#"(allow file-write* (regex #"^/dev/ttys[0-9]+$"))"#;
         let writable =
             real(&self.writable).into_iter().map(|path| ("allow file-read-data file-write*", path));
         let hidden = real(&self.hidden).into_iter().map(|path| ("deny file-read-data", path));
