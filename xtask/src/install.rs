@@ -40,12 +40,13 @@ pub(crate) fn npm(name: &str, packages: &str) -> Result<()> {
     })
 }
 
-pub(crate) fn conda(name: &str, package: &str) -> Result<()> {
-    once(name, package, |folder| {
+pub(crate) fn conda(name: &str, packages: &str) -> Result<()> {
+    once(name, packages, |folder| {
         // micromamba only makes a folder that is not there.
         std::fs::remove_dir_all(folder)?;
         let mut create = Command::new("micromamba");
-        tools::run(create.args(["create", "-qy", "-c", "conda-forge", package, "-p"]).arg(folder))
+        create.args(["create", "-qy", "-c", "conda-forge"]).args(packages.split(' '));
+        tools::run(create.arg("-p").arg(folder))
     })
 }
 

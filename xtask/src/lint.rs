@@ -26,6 +26,7 @@ fn files(patterns: &[&str]) -> Result<Vec<String>> {
 
 pub(crate) fn run() -> Result<()> {
     install::conda("shellcheck", "shellcheck")?;
+    install::conda("actionlint", "actionlint")?;
     install::venv("python-lint", "ruff mypy")?;
     install::npm("javascript-lint", "eslint@9 @eslint/js@9 typescript@5 @types/node@20")?;
     let run = |folder: &str, program: &str, args: &[&str], patterns: &[&str]| {
@@ -34,6 +35,9 @@ pub(crate) fn run() -> Result<()> {
     };
     run("shellcheck", "bin/shellcheck", &["--shell=sh"], &["*.sh"])?;
     run("shellcheck", "bin/shellcheck", &[], &[".ci/run"])?;
+    let shellcheck = folder_for("shellcheck")?.join("bin/shellcheck");
+    let actions = [".github/workflows/*.yml", "docs/examples/*.yml"];
+    run("actionlint", "bin/actionlint", &["-shellcheck", &shellcheck.to_string_lossy()], &actions)?;
     run("python-lint", "bin/ruff", &["check", "--no-cache"], &["*.py"])?;
     run(
         "python-lint",

@@ -7,6 +7,8 @@ mod bench;
 mod forge;
 mod install;
 mod lint;
+mod macos;
+mod package;
 mod runners;
 mod services;
 mod soak;
@@ -26,7 +28,9 @@ usage: cargo xtask TASK
   interop runners [--quick]    run autoland with real test runners
   interop services             run autoland with a real PostgreSQL and Git LFS
   interop workers              run autoland with workers, on a real Temporal
-  lint                         lint the shell, Python and JavaScript files, and check their types
+  lint                         lint the shell, Python, JavaScript and GitHub Actions files
+  macos                        check that the code compiles for macOS
+  package                      install autoland from git and from its packages, and run its demos
   soak                         kill autoland at many random moments";
 
 fn main() -> Result<()> {
@@ -48,6 +52,8 @@ fn main() -> Result<()> {
         ["interop", "runners"] => runners::run(false),
         ["interop", "runners", "--quick"] => runners::run(true),
         ["lint"] => lint::run(),
+        ["macos"] => macos::run(),
+        ["package"] => package::run(),
         _ => bail!(USAGE),
     }
 }
