@@ -3,7 +3,7 @@
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::config::Config;
 use crate::workflow::WorkflowFile;
@@ -19,11 +19,21 @@ pub fn workflow() -> Value {
 }
 
 fn of<T: JsonSchema>(title: &str) -> Value {
-    // Most defaults are resolved after reading, so those of the types would mislead.
-    let no_default = RecursiveTransform(|schema: &mut Schema| _ = schema.remove("default"));
     // TOML editors know draft 7 best.
-    let settings = SchemaSettings::draft07().with_transform(no_default);
+    let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(tidy));
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     schema.insert("title".into(), title.into());
     schema.to_value()
+}
+
+fn tidy(schema: &mut Schema) {
+    // Most defaults are resolved after reading, so those of the types would mislead.
+    schema.remove("default");
+    // TOML has no null, and with it as a choice a mistake is reported as "not null".
+    if let Some([some, none]) = schema.get("anyOf").and_then(Value::as_array).map(Vec::as_slice)
+        && none["type"] == "null"
+    {
+        schema.insert("allOf".into(), json!([some]));
+        schema.remove("anyOf");
+    }
 }
