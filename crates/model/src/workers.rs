@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Span;
@@ -13,7 +14,7 @@ const LEAST_PATIENCE: Duration = Duration::from_secs(3);
 const LONGEST_NAME: usize = 40;
 
 /// The table as it is typed.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WorkersTable {
     enabled: Option<bool>,
@@ -49,7 +50,7 @@ pub struct WorkerSettings {
 }
 
 /// The label that a worker must have for each kind of step.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Labels {
     pub agents: Option<String>,
