@@ -25,9 +25,8 @@ jobs:
     if: github.event_name != 'pull_request'
     runs-on: ubuntu-latest
     steps:
-      # Git keeps this token, and pushes the branches and the claims with it. v5 puts it in
-      # .git/config, which the sandbox hides. v6 puts it in a file that agents could read.
-      - uses: actions/checkout@v5
+      # Git keeps this token, and pushes the branches and the claims with it. The sandbox hides it.
+      - uses: actions/checkout@v6
         with:
           token: ${{ secrets.AUTOLAND_TOKEN }}
       - run: curl -fsSL "$INSTALLER" | sh

@@ -22,6 +22,12 @@ pub(crate) fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
     let args: Vec<_> = command.get_args().map(|arg| arg.to_string_lossy()).collect();
     eprintln!("$ {program} {}", args.join(" "));
+    // ring's build script watches the variables that `cargo run` sets, and would have half the tree rebuilt.
+    let is_cargos =
+        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_cargos(&name.to_string_lossy())) {
+        command.env_remove(name);
+    }
     let status =
         command.status().with_context(|| format!("cannot start `{program}`; is it installed?"))?;
     ensure!(status.success(), "`{program}` failed: {status}");

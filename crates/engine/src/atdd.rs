@@ -7,10 +7,10 @@ use anyhow::Result;
 use autoland_model::config::Span;
 use autoland_model::problem::{BadFile, Problem};
 use autoland_model::settings::{Flags, ForgeKind, MergeMethod};
+use autoland_model::spanned::Spanned;
 use autoland_model::workflow::Workflow;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toml::Spanned;
 
 use crate::Project;
 use crate::project::read_text;

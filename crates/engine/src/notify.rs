@@ -47,8 +47,8 @@ impl Project {
             Channel::Command => command.arg("-c").args(&settings.command),
             Channel::Desktop if cfg!(target_os = "macos") => {
                 let script = [
-                    "on run words",
-                    "display notification (item 2 of words) with title (item 1 of words)",
+                    "on run argv",
+                    "display notification (item 2 of argv) with title (item 1 of argv)",
                     "end run",
                 ];
                 command.args(script.iter().flat_map(|line| ["-e", line])).args([

@@ -114,9 +114,7 @@ impl Provisions {
         }
         for (origin, value) in repo.credentials_in_config()? {
             // Without the user's global settings git would not start, so theirs are only masked.
-            provisions
-                .originals
-                .extend(Some(root.join(origin)).filter(|file| file.starts_with(repo.git_dir())));
+            provisions.originals.extend(origin);
             variables.push(("TOKEN".into(), value));
         }
         // The environment comes last, so its value counts.

@@ -50,8 +50,7 @@ pub struct Config {
     pub deploy: Option<Spanned<DeployTable>>,
     pub smoke: SmokeSettings,
     pub workers: Option<Spanned<WorkersTable>>,
-    #[schemars(with = "BTreeMap<String, BTreeMap<String, Value>>")]
-    pub inputs: BTreeMap<toml::Spanned<String>, BTreeMap<toml::Spanned<String>, Value>>,
+    pub inputs: BTreeMap<Spanned<String>, BTreeMap<Spanned<String>, Value>>,
     pub layers: BTreeMap<Spanned<String>, Vec<String>>,
 }
 
@@ -96,8 +95,7 @@ pub struct BuildTable {
     pub tries: Option<Count>,
     pub hooks: Option<bool>,
     pub reviewers: Option<Vec<Spanned<String>>>,
-    #[schemars(with = "Vec<String>")]
-    pub test_paths: Vec<toml::Spanned<String>>,
+    pub test_paths: Vec<Spanned<String>>,
 }
 
 /// `[limits]`.

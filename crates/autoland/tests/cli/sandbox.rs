@@ -98,3 +98,14 @@ fn a_denial_names_the_path_and_the_setting_and_one_check_can_opt_out() {
     scene.build().exits(0).says("2 tests pass");
     crate::assert_holds(&scene.prompt("green", "a", 2), "home/notes; `writable` under [sandbox]");
 }
+
+#[test]
+fn a_token_in_a_file_that_the_repository_includes_is_hidden() {
+    let scene = scene(&["a"]);
+    let file = scene.home().with_file_name("credentials.config");
+    std::fs::write(&file, "[http]\nextraheader = AUTHORIZATION: basic dG9rZW4tMDEyMzQ1Njc4OQ\n")
+        .unwrap();
+    scene.git(&["config", "include.path", file.to_str().unwrap()]);
+    scene.agent(&format!("*) ! cat {file:?} && git status && honest ;;"));
+    scene.build().exits(0);
+}

@@ -17,6 +17,7 @@ server.on("stream", (stream, headers) => {
     return;
   }
   const call = temporal.request({ ...headers, ":scheme": "http" });
+  /** @type {import("node:http2").IncomingHttpHeaders} */
   let trailers = {};
   call.on("error", () => stream.destroy());
   call.on("trailers", (given) => (trailers = given));

@@ -234,12 +234,14 @@ impl Repo {
         Ok(records(&list).map(|path| String::from_utf8_lossy(path).into_owned()).collect())
     }
 
-    /// The addresses with a login, and the tokens of HTTP headers, in git's settings, each with its file.
-    pub fn credentials_in_config(&self) -> Result<Vec<(PathBuf, String)>> {
-        let listed = self.git(["config", "--list", "--show-origin", "-z"]).bytes()?;
+    /// The addresses with a login, and the tokens of HTTP headers, in git's settings. Those of
+    /// the repository's own, and of what that includes, come with their file.
+    pub fn credentials_in_config(&self) -> Result<Vec<(Option<PathBuf>, String)>> {
+        let listed =
+            self.git(["config", "--list", "--show-scope", "--show-origin", "-z"]).bytes()?;
         let fields: Vec<_> = records(&listed).map(String::from_utf8_lossy).collect();
-        let credential = |pair: &[std::borrow::Cow<str>]| {
-            let (key, value) = pair[1].split_once('\n')?;
+        let credential = |entry: &[std::borrow::Cow<str>]| {
+            let (key, value) = entry[2].split_once('\n')?;
             let has_login =
                 |text: &&str| text.contains("http") && text.contains("://") && text.contains('@');
             let found = if key.ends_with(".extraheader") {
@@ -247,9 +249,11 @@ impl Repo {
             } else {
                 [value, key].into_iter().find(has_login)
             };
-            Some((pair[0].strip_prefix("file:")?.into(), found?.to_owned()))
+            let file = self.root.join(entry[1].strip_prefix("file:")?);
+            let is_own = matches!(&*entry[0], "local" | "worktree");
+            Some((is_own.then_some(file), found?.to_owned()))
         };
-        Ok(fields.chunks_exact(2).filter_map(credential).collect())
+        Ok(fields.chunks_exact(3).filter_map(credential).collect())
     }
 
     /// Whether the user's checkout ignores `path`.
