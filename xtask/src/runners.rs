@@ -27,12 +27,12 @@ const fn full(tests: &'static str, install: fn() -> Result<()>) -> Group {
 
 const GROUPS: &[Group] = &[
     quick("python::pytest", python),
-    quick("python::unittest", python),
+    full("python::unittest", python),
     quick("javascript::vitest", || npm("vitest", "vitest")),
-    quick("javascript::jest", || npm("jest", "jest")),
-    quick("javascript::playwright", || npm("playwright", "@playwright/test")),
-    quick("javascript::node_test", || npm("managers", "pnpm yarn")),
-    quick("javascript::packages", || npm("managers", "pnpm yarn")),
+    full("javascript::jest", || npm("jest", "jest")),
+    full("javascript::playwright", || npm("playwright", "@playwright/test")),
+    full("javascript::node_test", || npm("managers", "pnpm yarn")),
+    full("javascript::packages", || npm("managers", "pnpm yarn")),
     quick("compiled::cargo", || Ok(())),
     full("python::managed", || venv("python-tools", "uv poetry ruff mypy")),
     full("javascript::mocha", || npm("mocha", "mocha")),

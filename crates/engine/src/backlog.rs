@@ -171,7 +171,7 @@ impl Source {
             // Each has a pull request of its own, so only dependencies order them.
             row.item.turn = None;
             row.hold = row.hold.take().or(row.precedence.is_later.then(|| "not ready".into()));
-            row.hold = row.hold.take().or(row.precedence.is_begun.then(|| "in progress".into()));
+            row.hold = row.hold.take().or(row.is_begun.then(|| "in progress".into()));
             if let Some(number) = row.item.issue.filter(|_| row.hold.is_none()) {
                 let first = linked.entry(number).or_insert(row.item.id.clone());
                 row.hold = (*first != row.item.id).then(|| format!("has the issue of {first}"));

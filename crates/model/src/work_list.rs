@@ -53,6 +53,8 @@ pub struct Row {
     pub background: String,
     /// How soon it is wanted.
     pub precedence: Precedence,
+    /// Whether its status says that somebody has begun it.
+    pub is_begun: bool,
 }
 
 /// The lower goes first, and equals go in file order.
@@ -60,8 +62,6 @@ pub struct Row {
 pub struct Precedence {
     /// Whether it is only planned, so that rows which are ready go before it.
     pub is_later: bool,
-    /// Whether its status says that somebody has begun it.
-    pub is_begun: bool,
     /// The position of its section.
     pub section: u32,
     /// Its priority.

@@ -175,7 +175,7 @@ impl Listing {
             Meaning::Planned => row.precedence.is_later = true,
             Meaning::Open => {}
         }
-        row.precedence.is_begun = status.as_ref().is_some_and(|status| status.is_begun);
+        row.is_begun = status.as_ref().is_some_and(|status| status.is_begun);
         self.statuses.extend(status.map(|status| (self.places.len(), status)));
         self.list.rows.push(row);
         self.places.push(place);
