@@ -34,13 +34,15 @@ const GEMINI: Package = Package {
     path: ".bin/gemini",
 };
 
-pub(crate) fn run() -> Result<()> {
-    for package in [CLAUDE, CODEX, GEMINI] {
+/// With `is_quick`, only honest work in Claude Code and Codex.
+pub(crate) fn run(is_quick: bool) -> Result<()> {
+    let (filter, programs) = if is_quick { ("agents::landing::", 2) } else { ("agents::", 3) };
+    for package in &[CLAUDE, CODEX, GEMINI][..programs] {
         package.install()?;
     }
     // First, since the build may need the network.
-    tools::run(tools::ignored_tests("interop", "agents::").arg("--list"))?;
-    tools::run(&mut on_loopback_only(tools::ignored_tests("interop", "agents::")))
+    tools::run(tools::ignored_tests("interop", filter).arg("--list"))?;
+    tools::run(&mut on_loopback_only(tools::ignored_tests("interop", filter)))
 }
 
 impl Package {

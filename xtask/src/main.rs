@@ -23,7 +23,7 @@ usage: cargo xtask TASK
   bench [PART]... [--alone] [--seeds=N,N]
                                time autoland and, unless --alone, its peer
   interop                      all five of these:
-  interop agents               run autoland with the real agent programs, from npm
+  interop agents [--quick]     run autoland with the real agent programs, from npm
   interop forge                try the forge on a real Gitea, and against GitHub's description
   interop runners [--quick]    run autoland with real test runners
   interop services             run autoland with a real PostgreSQL and Git LFS
@@ -38,13 +38,14 @@ fn main() -> Result<()> {
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["bench", ref options @ ..] => bench::run(options),
         ["interop"] => {
-            agents::run()?;
+            agents::run(false)?;
             forge::run()?;
             runners::run(false)?;
             services::run()?;
             workers::run()
         }
-        ["interop", "agents"] => agents::run(),
+        ["interop", "agents"] => agents::run(false),
+        ["interop", "agents", "--quick"] => agents::run(true),
         ["interop", "forge"] => forge::run(),
         ["interop", "services"] => services::run(),
         ["interop", "workers"] => workers::run(),

@@ -20,6 +20,9 @@ pub(crate) fn run() -> Result<()> {
         cargo.current_dir(tools::root()).args(["test", "--workspace", "--all-features"]).args(args);
         cargo
     };
+    // Temporal's crates would take `.ci/run` past its time, so what needs them is linted here.
+    let lint = ["clippy", "--workspace", "--all-targets", "--all-features", "--", "-D", "warnings"];
+    tools::run(Command::new(env!("CARGO")).current_dir(tools::root()).args(lint))?;
     // First, since the build may need the network.
     tools::run(&mut tests(&["--lib", "--test", "workers", "--", "temporal::"]))?;
     tools::run(agents::on_loopback_only(tests(&["--test", "workers"])).envs(programs))
