@@ -176,9 +176,9 @@ impl WorkerSettings {
         format!("{}.{}{label}", self.queue, beat.kind())
     }
 
-    /// The queue of the agent calls that must go to `worker`.
-    pub fn own_queue(&self, worker: &str) -> String {
-        format!("{}.at.{worker}", self.queue)
+    /// The queue of the agent calls, or of the checks, that must go to `worker`.
+    pub fn own_queue(&self, worker: &str, is_for_agents: bool) -> String {
+        format!("{}.{}.at.{worker}", self.queue, Beat { is_for_agents, label: None }.kind())
     }
 
     /// The queue on which `worker` hears that a run is over.

@@ -67,7 +67,8 @@ pub enum Standing {
     /// No worker has begun it yet.
     Queued,
     /// A worker has it, and has told this many lines, of which these are the latest.
-    Running { worker: String, told: usize, lines: Vec<String> },
+    /// `trouble` is what it cannot do just now.
+    Running { worker: String, told: usize, lines: Vec<String>, trouble: Option<String> },
     /// A worker gave this result.
     Done { worker: String, body: String },
     /// A worker had no free slot, and gave it back.
@@ -108,7 +109,7 @@ pub struct Pool {
     /// The queues that other workers take from too.
     pub shared: Vec<String>,
     /// A queue of this worker's alone. Its steps wait for a slot, and go before the others.
-    pub own: Option<String>,
+    pub own: String,
 }
 
 /// A try that a worker has taken.
@@ -119,6 +120,8 @@ pub trait Taken: Sync {
     fn cancel(&self) -> &Cancel;
     /// Says what the step is doing.
     fn tell(&self, line: &str);
+    /// Says what the worker cannot do just now, or that this is over.
+    fn report(&self, trouble: Option<String>);
     /// Whether the server says, just now, that it takes no result any more.
     fn is_given_up(&self) -> bool;
 }

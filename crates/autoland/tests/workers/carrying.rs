@@ -105,6 +105,28 @@ fn a_reviewer_gets_the_pictures_that_another_worker_took() {
 }
 
 #[test]
+fn a_hidden_test_that_holds_either_sides_secret_goes_back_and_is_never_masked() {
+    let mut scene = scene(&["a"]);
+    scene.agent(
+        r#""accept  1") echo "[ $OWN_KEY ]" >tests/first.sh ;;
+        "accept  2") echo "[ sk-engine-0123456789abcdef ]" >tests/second.sh ;;
+        accept*) ls tests >"$NOTES/left"; echo '[ -e src/a ]' >tests/third.sh ;;"#,
+    );
+    let _cluster = cluster(&scene, "");
+    let mut worker = scene.worker_command(AUTOLAND.as_ref(), "one", &[]);
+    worker.env("OWN_KEY", "sk-worker-0123456789abcdef");
+    let _worker = scene.ready(worker);
+    scene.set_var("ENGINE_KEY", "sk-engine-0123456789abcdef");
+    scene
+        .run(&[&BUILD[..], &["--set", "hidden_tests=true"]].concat())
+        .exits(0)
+        .says("tests/first.sh held a secret")
+        .says("tests/second.sh held a secret");
+    assert_eq!(scene.note("left"), "old.sh\nrun.sh\n");
+    assert!(scene.has("tests/third.sh") && !scene.has("tests/second.sh"));
+}
+
+#[test]
 fn neither_sides_secrets_travel() {
     const ENGINES: &str = "sk-engine-0123456789abcdef";
     const WORKERS: &str = "sk-worker-0123456789abcdef";

@@ -219,6 +219,29 @@ fn a_worker_that_cannot_run_the_tests_does_not_make_them_red() {
 }
 
 #[test]
+fn a_check_that_has_never_worked_stays_on_one_worker_even_after_a_kill() {
+    let scene = scene(&["a"]);
+    scene.write(
+        "tests/run.sh",
+        &format!("echo $WORKER >>\"$NOTES/checkers\"\n{}", scene.read("tests/run.sh")),
+    );
+    scene.write("tests/old.sh", "false");
+    scene.agent("green*) signal green; await go; honest ;;");
+    let _cluster = cluster(&scene, "");
+    let _agents = scene.worker("agents", &["--check-jobs", "0"]);
+    let _checkers = ["one", "two", "three"].map(|name| scene.worker(name, &["--jobs", "0"]));
+    let run = scene.start(&BUILD);
+    scene.wait_for("green");
+    run.kill();
+    let mut run = scene.start(&BUILD);
+    run.until(&["green", "on agents"]);
+    assert!(scene.note("checkers").lines().count() > 1);
+    assert_eq!(crate::distinct(&scene, "checkers").len(), 1);
+    scene.signal("go");
+    run.wait().exits(0);
+}
+
+#[test]
 fn a_pause_takes_back_the_calls_that_are_still_queued() {
     let scene = scene(&["a", "b", "c"]);
     scene.agent("*) signal begun; await go; honest ;;");
@@ -272,8 +295,8 @@ fn a_remote_that_is_away_is_waited_for_and_a_stop_that_cannot_get_through_says_s
         ["code.git", "away"].map(|it| scene.home().with_file_name("cluster").join(it));
     std::fs::rename(&there, &away).unwrap();
     scene.signal("go");
-    run.until(&["a worker cannot reach the remote"]);
-    scene.run(&["status"]).says("Held up: a worker cannot reach");
+    run.until(&["the worker one cannot reach the remote"]);
+    scene.run(&["status"]).says("Held up: the worker one cannot reach");
     std::fs::rename(&away, &there).unwrap();
     scene.wait_for("review");
     assert_eq!(calls_of(&scene, "green a"), 1);

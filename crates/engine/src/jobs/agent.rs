@@ -30,7 +30,8 @@ struct AgentCall {
     resume: Option<Conversation>,
     /// The worker that holds that conversation.
     home: Option<String>,
-    tenancy: Tenancy,
+    /// Only a run with workers needs it.
+    tenancy: Option<Tenancy>,
     /// Takes the edits of a step that may write.
     collector: Option<Collector>,
     /// For an agent that works apart from the code.
@@ -65,7 +66,7 @@ pub(super) fn prepare(
         schema,
         home: task.worker.clone().filter(|_| resume.is_some()),
         resume,
-        tenancy: Tenancy::of(run, &job.owner),
+        tenancy: run.settings().workers.is_some().then(|| Tenancy::of(run, &job.owner)),
         collector: Collector::of(run, job),
         blind: Blind::of(run, job),
         objections: Objections::of(run, job),
@@ -87,10 +88,11 @@ impl AgentCall {
         };
         let summons =
             |resumes, is_again| self.summons(hand, &commit, apart.clone(), resumes, is_again);
-        let Product { finished, tree } = match &hand.shop.outbox {
-            Some(outbox) => {
+        let Product { finished, tree } = match hand.shop.outbox.as_ref().zip(self.tenancy.as_ref())
+        {
+            Some((outbox, tenancy)) => {
                 let is_tester = matches!(apart, Some(Apart::Tester { .. }));
-                outbox.send_call(hand, self.home.as_deref(), &self.tenancy, is_tester, &summons)?
+                outbox.send_call(hand, self.home.as_deref(), tenancy, is_tester, &summons)?
             }
             None => {
                 let workspace =
@@ -103,6 +105,10 @@ impl AgentCall {
         let Finished::Agent(mut reply) = finished else {
             bail!("BUG: an agent call gave {finished:?}")
         };
+        // A worker has looked for its own secrets only.
+        if let (Some(Apart::Writer(vault)), Some(_)) = (&apart, &hand.shop.outbox) {
+            vault.turn_secrets_away(hand.shop, &mut reply)?;
+        }
         let edits = self
             .collector
             .map(|collector| {

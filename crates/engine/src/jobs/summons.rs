@@ -57,7 +57,7 @@ impl Summons {
 
     pub(super) fn answer(&self, hand: &Hand, on_reply: impl FnOnce(Reply)) -> Result<Product> {
         let workspace = hand.agent_workspace(Apart::pool(self.apart.as_ref()), self.workspace);
-        let (reply, is_new) = match hand.spool(1).remains()? {
+        let (mut reply, is_new) = match hand.spool(1).remains()? {
             Remains::Finished(Finished::Agent(reply)) if workspace.exists() => (reply, false),
             Remains::Interrupted(conversation) if workspace.exists() => {
                 (self.carry_on(hand, &workspace, conversation)?, true)
@@ -79,6 +79,7 @@ impl Summons {
         let tree = self.builds().then(snapshot).transpose()?;
         if let Some(Apart::Writer(vault)) = &self.apart {
             vault.fill(hand, &workspace, &self.checks)?;
+            vault.turn_secrets_away(hand.shop, &mut reply)?;
         }
         Ok(Product { finished: Finished::Agent(reply), tree })
     }

@@ -8,9 +8,11 @@ use autoland_checks::Material;
 use autoland_host::folders::copy;
 use autoland_host::folders::remove;
 use autoland_host::workspace::Workspace;
+use autoland_model::agent::{Fault, Reply};
 use autoland_model::check::Check;
 use autoland_model::ids::StageKey;
 use autoland_model::run::Run;
+use autoland_model::text::some_of;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +21,7 @@ use super::canary::poison;
 use super::{Hand, Workshop};
 use crate::trees::litter;
 
+const FOLDER: &str = "hidden";
 const MOST_FILES: usize = 200;
 const LARGEST_FILE: u64 = 1 << 20;
 
@@ -46,7 +49,28 @@ impl Vault {
 
     /// Its place in the run's folder of steps.
     pub(super) fn path(&self) -> PathBuf {
-        Path::new("hidden").join(&self.0)
+        Path::new(FOLDER).join(&self.0)
+    }
+
+    /// Whether `path`, in the run's folder of steps, is a vault's.
+    pub(super) fn is_at(path: &Path) -> bool {
+        path.starts_with(FOLDER)
+    }
+
+    /// Removes the tests that hold one of this machine's secrets, and fails their writer's `reply`.
+    pub(super) fn turn_secrets_away(&self, shop: &Workshop, reply: &mut Reply) -> Result<()> {
+        let mut leaks = self.files(shop)?;
+        leaks.retain(|file| {
+            shop.provisions.secrets.are_added("", &String::from_utf8_lossy(&file.content))
+        });
+        leaks.iter().try_for_each(|file| remove(&self.folder(shop).join(&file.path)))?;
+        if !leaks.is_empty() && reply.answer.is_ok() {
+            let names = some_of(leaks.iter().map(|file| &file.path), 5);
+            let message =
+                format!("{names} held a secret, and was removed: read it from a variable");
+            reply.answer = Err(Fault::BadAnswer { message });
+        }
+        Ok(())
     }
 
     fn folder(&self, shop: &Workshop) -> PathBuf {

@@ -62,7 +62,7 @@ pub(super) async fn serve(client: &Client, shift: Shift) -> Result<()> {
             queue,
             is_own: queue == shared.len(),
         };
-        for (at, queue) in shared.iter().chain(own).enumerate() {
+        for (at, queue) in shared.iter().chain([own]).enumerate() {
             staff(queue, if at < shared.len() { *slots } else { OWN_SLOTS }, None, desk(at))?;
         }
         if number == 0 {
@@ -210,6 +210,10 @@ impl Taken for Step {
             lines.drain(..lines.len().saturating_sub(LINES_IN_A_BEAT - 1));
             lines.push(line.to_owned());
         });
+    }
+
+    fn report(&self, trouble: Option<String>) {
+        self.progress.send_modify(|progress| progress.trouble = trouble);
     }
 
     fn is_given_up(&self) -> bool {

@@ -55,6 +55,7 @@ struct Progress {
     is_waiting: bool,
     told: usize,
     lines: Vec<String>,
+    trouble: Option<String>,
 }
 
 struct Temporal {
@@ -122,8 +123,8 @@ async fn standing(client: &Client, id: &str) -> Result<Standing> {
         Some(described.raw_info().last_worker_identity.clone()).filter(|it| !it.is_empty());
     let progress = described.heartbeat_details::<Progress>().await?.filter(|it| !it.is_waiting);
     Ok(match (described.status(), worker, progress) {
-        (Running | Paused, Some(worker), Some(Progress { told, lines, .. })) => {
-            Standing::Running { worker, told, lines }
+        (Running | Paused, Some(worker), Some(Progress { told, lines, trouble, .. })) => {
+            Standing::Running { worker, told, lines, trouble }
         }
         (Running | Paused, ..) => Standing::Queued,
         (Canceled, worker, progress) => Standing::Cancelled { worker: progress.and(worker) },

@@ -167,6 +167,10 @@ impl Letter {
         }
     }
 
+    pub(super) fn read<T: DeserializeOwned>(self) -> Result<T> {
+        read(self.content)
+    }
+
     /// Whether it fits in a payload.
     pub(super) fn is_small(&self) -> bool {
         self.size <= LARGEST_PAYLOAD

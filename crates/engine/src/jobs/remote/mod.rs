@@ -2,8 +2,10 @@
 
 mod control;
 mod depot;
+mod luggage;
 mod mail;
 mod outbox;
+mod persistence;
 mod presence;
 mod tenancy;
 mod trip;
@@ -22,8 +24,6 @@ pub use self::worker::{Duties, Report, Worker};
 use crate::project::read_bytes;
 use crate::{Machine, Refusal};
 
-/// How a worker's line begins while it tries again.
-const NO_REMOTE: &str = "a worker cannot reach the remote";
 const LARGEST_PEM: u64 = 1 << 20;
 
 /// What a build without workers says to whoever wants them.

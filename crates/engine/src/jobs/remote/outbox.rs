@@ -1,6 +1,5 @@
 //! The engine's dealings with its workers, from the start of a session to its end.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,10 +13,10 @@ use autoland_model::ids::JobId;
 use autoland_model::run::Run;
 use autoland_model::workers::{Beat, WorkerSettings};
 use autoland_remote::{Line, Posting, Standing};
-use autoland_steps::{Finished, Spool};
+use autoland_steps::Spool;
 use serde::{Deserialize, Serialize};
 
-use super::control::{Control, has_worked};
+use super::control::Controls;
 use super::depot::Depot;
 use super::mail::{Envelope, Request};
 use super::presence::Presence;
@@ -53,8 +52,7 @@ pub(crate) struct Outbox {
     pub(super) line: Box<dyn Line>,
     pub(super) depot: Depot,
     pub(super) presence: Mutex<Presence>,
-    /// By the check's name.
-    pub(super) controls: Mutex<HashMap<String, Control>>,
+    pub(super) controls: Controls,
     pub(super) is_halted: AtomicBool,
     /// A folder for each step that is out.
     tickets: PathBuf,
@@ -67,7 +65,7 @@ impl Outbox {
             line: connect(machine, repo.root(), &settings, &run)?,
             depot: Depot::new(repo, &settings.remote, &run),
             presence: Mutex::default(),
-            controls: Mutex::default(),
+            controls: Controls::in_folder(Spool::new(tickets_in(folder))),
             is_halted: false.into(),
             tickets: tickets_in(folder),
             settings,
@@ -94,17 +92,11 @@ impl Outbox {
         let beat = Beat { is_for_agents: false, label: label.cloned() };
         let ticket = Spool::new(self.tickets.join(key));
         let trip = Trip { hand, outbox: self, spool: &spool, ticket: &ticket, beat, tenancy: None };
-        let made = trip.make(None, &|_| Ok(piece.clone()));
+        let made = self.controls.escort(&piece, |home| trip.make(home, &|_| Ok(piece.clone())));
         if made.is_ok() || Ticket::in_folder(&ticket).is_none_or(|it| it.out.is_none()) {
             remove(ticket.path())?;
         }
         let product = made?;
-        if let (Piece::Check { check, commit, .. }, Finished::Check(suite)) =
-            (piece, &product.finished)
-            && has_worked(suite)
-        {
-            locked(&self.controls).entry(check.name.clone()).or_insert(Control { check, commit });
-        }
         if product.finished.is_passed_check() {
             remove(spool.path())?;
         }
@@ -135,7 +127,7 @@ impl Outbox {
         let piece = |Route { worker, is_again }: &Route| {
             summons(worker.is_some() && worker.as_deref() == home, *is_again)
         };
-        let product = trip.make(home, &piece)?;
+        let (product, _) = trip.make(home, &piece)?;
         spool.write(PRODUCT, &product)?;
         remove(ticket.path()).map(|()| product)
     }

@@ -1,23 +1,20 @@
 //! One step's way to a worker and back, through as many tries as that takes.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use autoland_model::agent::{Fault, Reply};
 use autoland_model::text::printable;
 use autoland_model::workers::{Beat, Whereabouts};
 use autoland_remote::{Posting, Standing, VERSION};
-use autoland_steps::{Finished, Spool};
+use autoland_steps::Spool;
 use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
-use super::depot::Stock;
-use super::mail::{self, Answer, Commission, Envelope, File, Letter, Post, Request};
-use super::{NO_REMOTE, Outbox, Tenancy};
+use super::luggage::Packed;
+use super::persistence::persist;
+use super::{Outbox, Tenancy};
 use crate::Refusal;
 use crate::jobs::piece::{Piece, Product};
 use crate::jobs::{Cancelled, Hand, locked};
@@ -59,13 +56,6 @@ impl Ticket {
     }
 }
 
-/// A piece that is ready to post, with its commits on the remote.
-struct Packed {
-    route: Route,
-    envelope: Envelope,
-    _stock: Vec<Arc<Stock>>,
-}
-
 pub(super) struct Trip<'a> {
     pub(super) hand: &'a Hand<'a>,
     pub(super) outbox: &'a Outbox,
@@ -78,11 +68,12 @@ pub(super) struct Trip<'a> {
 }
 
 impl Trip<'_> {
+    /// Gives the product, and the worker that made it. `home` is asked first.
     pub(super) fn make(
         &self,
         home: Option<&str>,
         piece: &dyn Fn(&Route) -> Result<Piece>,
-    ) -> Result<Product> {
+    ) -> Result<(Product, String)> {
         [self.spool, self.ticket].map(Spool::path).into_iter().try_for_each(fs::create_dir_all)?;
         let route = Route { worker: home.map(str::to_owned), is_again: false };
         let mut ticket =
@@ -102,7 +93,7 @@ impl Trip<'_> {
         ticket: &mut Ticket,
         packed: &mut Option<Packed>,
         piece: &dyn Fn(&Route) -> Result<Piece>,
-    ) -> Result<Product> {
+    ) -> Result<(Product, String)> {
         let (mut losses, mut vacant_since) = (0, None);
         loop {
             if ticket.out.is_none() {
@@ -111,7 +102,7 @@ impl Trip<'_> {
             }
             let standing = self.follow(ticket, &mut vacant_since)?;
             if let Standing::Done { worker, body } = &standing {
-                return self.receive(ticket, worker, body);
+                return Ok((self.receive(ticket, worker, body)?, worker.clone()));
             }
             ticket.out = None;
             match standing {
@@ -188,7 +179,9 @@ impl Trip<'_> {
         self.ticket.write(TICKET, ticket)?;
         let step_time = self.hand.terms.step_time;
         let (queue, queue_time) = match &ticket.route.worker {
-            Some(worker) => (settings.own_queue(worker), settings.patience),
+            Some(worker) => {
+                (settings.own_queue(worker, self.beat.is_for_agents), settings.patience)
+            }
             None => (settings.shared_queue(&self.beat), step_time.max(settings.wait)),
         };
         let posting = Posting {
@@ -202,55 +195,12 @@ impl Trip<'_> {
         self.with_server(|| outbox.line.post(&posting))
     }
 
-    fn pack(&self, mut piece: Piece, route: &Route) -> Result<Packed> {
-        let (shop, outbox) = (self.hand.shop, self.outbox);
-        let commands = piece.commands()?;
-        if shop.provisions.secrets.mask(&commands) != commands {
-            return Err(Refusal::error(
-                "a check or the app has the value of a secret in its command, and secrets do not go to workers",
-                "have the command read a variable, and set that on the workers",
-            ));
-        }
-        let (steps, pictures) = (shop.folder.steps(), shop.pictures());
-        let mut paths = Vec::from_iter(piece.folder().map(|(folder, _)| folder));
-        if let Piece::Call(summons) = &mut piece {
-            fs::write(self.spool.prompt(), &summons.call.prompt)?;
-            // Each machine has its own way to start the agent.
-            (summons.call.agent.command, summons.call.agent.fallback) = (Vec::new(), None);
-            for picture in pictures_in(&summons.call.prompt, &pictures) {
-                paths.push(self.hand.within_steps(&picture)?);
-            }
-        }
-        let files = paths.iter().map(|path| File::gather(&steps, path));
-        for commit in piece.drafts() {
-            *commit = outbox.depot.stand_in(commit)?;
-        }
-        let control =
-            piece.check().and_then(|check| locked(&outbox.controls).get(&check.name).cloned());
-        let commits =
-            Vec::from_iter(piece.commits().into_iter().chain(control.iter().map(|it| &it.commit)));
-        let stock = self.with_remote(|| outbox.depot.supply(&commits))?;
-        let commission = Commission {
-            run: outbox.run.clone(),
-            job: self.hand.id,
-            terms: self.hand.terms.clone(),
-            tenancy: self.tenancy.cloned(),
-            control,
-            root: shop.repo.root().to_string_lossy().into_owned(),
-            pictures: pictures.to_string_lossy().into_owned(),
-            files: files.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect(),
-            piece,
-        };
-        let letter = Letter::write(&Request::Work(Box::new(commission)), &shop.provisions.secrets)?;
-        let envelope = self.with_remote(|| self.post_office().seal(&outbox.run, &letter))?;
-        Ok(Packed { route: route.clone(), envelope, _stock: stock })
-    }
-
     /// Waits until the try that is out has ended, and passes on what it does meanwhile.
     fn follow(&self, ticket: &mut Ticket, vacant_since: &mut Option<Instant>) -> Result<Standing> {
         let (hand, line) = (self.hand, &self.outbox.line);
         let id = ticket.out.clone().expect("a try is out");
         let (mut look, mut shown, mut cancelled_at) = (FIRST_LOOK, None, None);
+        let mut is_troubled = false;
         loop {
             if hand.cancel.is_cancelled() && cancelled_at.is_none() {
                 self.with_server(|| line.cancel(&id))?;
@@ -258,7 +208,7 @@ impl Trip<'_> {
             }
             ensure!(cancelled_at.is_none_or(|at| at.elapsed() < TO_SETTLE), Cancelled);
             match self.with_server(|| line.wait(&id, look))? {
-                Standing::Running { worker, told, lines } => {
+                Standing::Running { worker, told, lines, trouble } => {
                     if shown.is_none() {
                         self.found_with(ticket, &worker);
                         self.ticket.write(TICKET, ticket)?;
@@ -266,6 +216,9 @@ impl Trip<'_> {
                     }
                     let new = told.saturating_sub(shown.replace(told).unwrap_or(0));
                     self.show(&lines[lines.len().saturating_sub(new)..])?;
+                    if std::mem::replace(&mut is_troubled, trouble.is_some()) || is_troubled {
+                        self.mind_trouble(&worker, trouble.as_deref());
+                    }
                 }
                 Standing::Queued if self.is_unwanted() && cancelled_at.is_none() => {
                     hand.cancel.cancel()
@@ -274,7 +227,12 @@ impl Trip<'_> {
                     self.mind_vacancy(vacant_since)?;
                 }
                 Standing::Queued => hand.observer.activity(hand.id, "waits for a worker's slot"),
-                ended => return Ok(ended),
+                ended => {
+                    if let (Standing::Done { worker, .. }, true) = (&ended, is_troubled) {
+                        self.mind_trouble(worker, None);
+                    }
+                    return Ok(ended);
+                }
             }
             look = LOOK;
         }
@@ -294,16 +252,28 @@ impl Trip<'_> {
     }
 
     fn show(&self, lines: &[String]) -> Result<()> {
-        let mut log =
-            fs::OpenOptions::new().create(true).append(true).open(self.spool.activity())?;
+        let mut text = String::new();
         for line in lines.iter().map(|line| printable(line)) {
-            writeln!(log, "{line}")?;
             self.hand.observer.activity(self.hand.id, &line);
-            if line.starts_with(NO_REMOTE) {
-                self.delayed(NO_REMOTE, line.clone());
-            }
+            text.extend([&*line, "\n"]);
+        }
+        if !text.is_empty() {
+            self.open_log()?.write_all(text.as_bytes())?;
         }
         Ok(())
+    }
+
+    pub(super) fn open_log(&self) -> Result<fs::File> {
+        Ok(fs::OpenOptions::new().create(true).append(true).open(self.spool.activity())?)
+    }
+
+    /// Passes on what holds `worker` up, or that this is over.
+    fn mind_trouble(&self, worker: &str, trouble: Option<&str>) {
+        let topic = format!("the worker {worker} cannot");
+        match trouble {
+            Some(trouble) => self.delayed(&topic, format!("{topic} {}", printable(trouble))),
+            None => locked(&self.outbox.presence).settle(&topic),
+        }
     }
 
     /// Workers that are only busy are waited for without end. The run's own time limit still holds.
@@ -333,82 +303,28 @@ impl Trip<'_> {
     }
 
     fn receive(&self, ticket: &mut Ticket, worker: &str, body: &str) -> Result<Product> {
-        let (shop, depot) = (self.hand.shop, &self.outbox.depot);
         self.found_with(ticket, worker);
         // If this fails, the next try asks its worker for the same result again.
         ticket.out = None;
-        let envelope: Envelope = serde_json::from_str(body)?;
-        let mut letter = self.with_remote(|| self.post_office().open(&envelope))?;
-        shop.provisions.secrets.mask_json(&mut letter);
-        let mut delivery = match mail::read(letter)? {
-            Answer::Done(delivery) => delivery,
-            Answer::Unfit { message, hint } => {
-                return Err(Refusal::error(format!("on the worker {worker}, {message}"), hint));
-            }
-        };
-        if let Some(commit) = &delivery.code {
-            self.with_remote(|| depot.collect(commit))?;
-        }
-        self.discard(&envelope);
-        if let Some((folder, files)) = &delivery.folder {
-            ensure!(files.iter().all(|file| file.is_in(folder)), "{worker} sent stray files");
-            File::scatter(files, &shop.folder.steps(), Some(folder))?;
-        }
-        let [log, overflow] = &delivery.log;
-        let mut file =
-            fs::OpenOptions::new().create(true).append(true).open(self.spool.activity())?;
-        file.set_len(ticket.log_from.min(file.metadata()?.len()))?;
-        file.write_all(log.as_bytes())?;
-        if !overflow.is_empty() {
-            fs::write(self.spool.overflow(), overflow)?;
-        }
-        if let Finished::Agent(Reply {
-            answer: Err(Fault::Unusable { message } | Fault::Limited { message, .. }),
-            ..
-        }) = &mut delivery.product.finished
-        {
-            *message = format!("on the worker {worker}: {message}");
-        }
-        Ok(delivery.product)
-    }
-
-    fn post_office(&self) -> Post<'_> {
-        Post { repo: &self.hand.shop.repo, remote: &self.outbox.settings.remote }
-    }
-
-    fn discard(&self, envelope: &Envelope) {
-        if let Envelope::Parcel { commit, .. } = envelope {
-            self.outbox.depot.discard(commit);
-        }
+        self.unpack(worker, body, ticket.log_from)
     }
 
     fn with_server<T>(&self, call: impl Fn() -> Result<T>) -> Result<T> {
         self.persist(&format!("Temporal at {}", self.outbox.settings.server), call)
     }
 
-    fn with_remote<T>(&self, call: impl Fn() -> Result<T>) -> Result<T> {
+    pub(super) fn with_remote<T>(&self, call: impl Fn() -> Result<T>) -> Result<T> {
         self.persist(&format!("the remote `{}`", self.outbox.settings.remote), call)
     }
 
-    /// Repeats a `call` to `party` for as long as the settings wait.
     fn persist<T>(&self, party: &str, call: impl Fn() -> Result<T>) -> Result<T> {
-        let (began, mut pause) = (Instant::now(), Duration::from_millis(100));
-        loop {
-            let trouble = match call() {
-                Ok(answer) => {
-                    locked(&self.outbox.presence).settle(party);
-                    return Ok(answer);
-                }
-                Err(error) => format!("cannot reach {party}: {error}"),
-            };
-            if began.elapsed() > self.outbox.settings.wait {
-                return Err(Refusal::error(trouble, "nothing is lost: resume once it is back"));
-            } else if began.elapsed() > LOOK {
-                self.delayed(party, format!("{trouble}; trying again"));
-            }
-            self.hand.sleep(pause)?;
-            pause = (pause * 2).min(LOOK * 2);
-        }
+        let trouble = |error: &anyhow::Error| format!("cannot reach {party}: {error}");
+        let tell = |error: &_| self.delayed(party, format!("{}; trying again", trouble(error)));
+        let answer = persist(self.outbox.settings.wait, &self.hand.cancel, tell, call)?.map_err(
+            |error| Refusal::error(trouble(&error), "nothing is lost: resume once it is back"),
+        )?;
+        locked(&self.outbox.presence).settle(party);
+        Ok(answer)
     }
 
     /// Many steps meet the same trouble, and the run says it once.
@@ -417,18 +333,4 @@ impl Trip<'_> {
             (self.hand.track)(Whereabouts::Delayed(reason));
         }
     }
-}
-
-/// The files below `folder` that `prompt` names. The engine gives them plain names.
-fn pictures_in(prompt: &str, folder: &Path) -> Vec<PathBuf> {
-    let is_in_name = |c: char| c.is_alphanumeric() || "/-_.".contains(c);
-    let named = prompt
-        .split(&format!("{}/", folder.display()))
-        .skip(1)
-        .filter_map(|rest| {
-            let name = rest.split(|c| !is_in_name(c)).next()?.trim_end_matches('.');
-            (!name.contains("..") && !name.starts_with('/')).then(|| folder.join(name))
-        })
-        .collect::<std::collections::BTreeSet<_>>();
-    named.into_iter().filter(|path| path.is_file()).collect()
 }

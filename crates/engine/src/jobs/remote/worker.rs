@@ -19,9 +19,10 @@ use autoland_remote::{Line, Pool, Shift, Taken, VERSION};
 use autoland_steps::Cancel;
 
 use super::mail::{self, Answer, Commission, Envelope, Letter, Post, Request, ref_of, refs_of};
+use super::persistence::persist;
 use super::presence::Badge;
 use super::yard::Yard;
-use super::{NO_REMOTE, connect, missing_feature, remote_refusal};
+use super::{connect, missing_feature, remote_refusal};
 use crate::jobs::piece::Piece;
 use crate::jobs::{Cancelled, locked};
 use crate::lane::digest;
@@ -34,8 +35,6 @@ const REMEMBERED: usize = 256;
 const MOST_LABELS: usize = 16;
 /// A run that has sent nothing for this long has been given up.
 const ABANDONED: Duration = Duration::from_secs(14 * 24 * 3600);
-
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// What a worker is to take on.
 pub struct Duties {
@@ -164,10 +163,9 @@ impl Worker {
         let pool = |is_for_agents: bool, slots| {
             let beats = labels.iter().map(|label| Beat { is_for_agents, label: label.clone() });
             let shared = beats.map(|beat| settings.shared_queue(&beat)).collect();
-            Pool { slots, shared, own: is_for_agents.then(|| settings.own_queue(&name)) }
+            Pool { slots, shared, own: settings.own_queue(&name, is_for_agents) }
         };
-        let farewells =
-            Pool { slots: 1, shared: Vec::new(), own: Some(settings.farewell_queue(&name)) };
+        let farewells = Pool { slots: 1, shared: Vec::new(), own: settings.farewell_queue(&name) };
         let mut pools = vec![farewells, pool(true, agents), pool(false, checks)];
         pools.retain(|pool| pool.slots > 0);
         let (takes_agents, takes_checks) = (agents > 0, checks > 0);
@@ -289,22 +287,13 @@ impl Host {
 
     /// Repeats a `call` to the remote, for as long as the settings wait.
     fn persist<T>(&self, taken: &dyn Taken, call: impl Fn() -> Result<T>) -> Result<T> {
-        let (began, mut pause) = (Instant::now(), Duration::from_millis(100));
-        loop {
-            match call() {
-                Err(error) if began.elapsed() < self.workers.wait => {
-                    if began.elapsed() > LONGEST_PAUSE {
-                        taken.tell(&one_line(
-                            &format!("{NO_REMOTE}, and tries again: {error}"),
-                            200,
-                        ));
-                    }
-                    ensure!(taken.cancel().sleep(pause), Cancelled);
-                    pause = LONGEST_PAUSE.min(pause * 2);
-                }
-                called => return called.map_err(|error| remote_refusal(&self.workers, &error)),
-            }
-        }
+        let tell = |error: &anyhow::Error| {
+            let trouble = format!("reach the remote, and tries again: {error}");
+            taken.report(Some(one_line(&trouble, 200)));
+        };
+        let called = persist(self.workers.wait, taken.cancel(), tell, call)?;
+        taken.report(None);
+        called.map_err(|error| remote_refusal(&self.workers, &error))
     }
 
     fn folder(&self, run: &str) -> Result<RunFolder> {
