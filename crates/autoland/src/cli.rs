@@ -31,34 +31,32 @@ pub struct Cli {
     pub(crate) detached: bool,
 }
 
-/// One of the user's own workflows.
+/// One of the user's own workflows. Its help needs the project, and so is given later.
 #[derive(Debug, Parser)]
-#[command(about = "Run one of this project's own workflows", max_term_width = 100)]
-struct OwnWorkflow {
+#[command(max_term_width = 100, disable_help_flag = true)]
+pub(crate) struct OwnWorkflow {
     #[command(flatten)]
     args: WorkflowArgs,
     /// Print JSON, one event a line
     #[arg(long)]
     json: bool,
+    /// Print help
+    #[arg(long, short)]
+    help: bool,
 }
 
 impl Cli {
     /// Parses the process's arguments, or exits with 2.
     pub(crate) fn read() -> Self {
-        let mut cli = Self::try_parse().unwrap_or_else(|error| refuse(&error));
-        if let Command::Other(words) = cli.command {
-            let name = words[0].to_string_lossy().into_owned();
-            let program = OsString::from(format!("autoland {name}"));
-            let own =
-                OwnWorkflow::try_parse_from([program].into_iter().chain(words.into_iter().skip(1)));
-            let own = own.unwrap_or_else(|error| refuse(&error));
-            cli = Self {
-                command: Command::Own(name, own.args),
-                json: cli.json || own.json,
-                detached: cli.detached,
-            };
-        }
-        cli
+        let cli = Self::try_parse().unwrap_or_else(|error| refuse(&error));
+        let Command::Other(words) = cli.command else { return cli };
+        let name = words[0].to_string_lossy().into_owned();
+        let program = OsString::from(format!("autoland {name}"));
+        let own =
+            OwnWorkflow::try_parse_from([program].into_iter().chain(words.into_iter().skip(1)));
+        let OwnWorkflow { args, json, help } = own.unwrap_or_else(|error| refuse(&error));
+        let command = if help { Command::OwnHelp(name) } else { Command::Own(name, args) };
+        Self { command, json: cli.json || json, detached: cli.detached }
     }
 }
 
@@ -270,6 +268,8 @@ pub(crate) enum Command {
     Layers { rules: Vec<String> },
     #[command(skip)]
     Own(String, WorkflowArgs),
+    #[command(skip)]
+    OwnHelp(String),
     #[command(external_subcommand)]
     Other(Vec<OsString>),
 }

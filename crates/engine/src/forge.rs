@@ -11,6 +11,7 @@ use autoland_model::ids::Oid;
 use autoland_model::issue::{self, Said};
 use autoland_model::problem::BadFile;
 use autoland_model::pull::Claims;
+use autoland_model::pull::{Booking, Listening, Stance};
 use autoland_model::settings::ForgeSettings;
 use autoland_model::text::count;
 use autoland_steps::Cancel;
@@ -203,6 +204,16 @@ impl Upstream {
             words.extend(self.may_direct(&comment.author)?.then_some(comment.body));
         }
         Ok(words)
+    }
+
+    /// What they have said that lets a booked item go on. One that was given up needs a `retry`.
+    pub(crate) fn words_for(&self, booking: &Booking) -> Result<Vec<String>> {
+        let Some(Listening { on, after }) = booking.listening else { return Ok(Vec::new()) };
+        let mut said = self.words_after(on, after)?;
+        if matches!(booking.stance, Stance::GivenUp(_)) {
+            said.retain(|text| issue::first_word(text).0 == "retry");
+        }
+        Ok(said)
     }
 
     /// A pull request's description, as agents may read it.

@@ -59,7 +59,7 @@ impl StoredRun {
             theirs.root() == Path::new(&folder) && theirs.git_dir() == self.repo().git_dir()
         };
         let theirs = Repo::discover(Path::new(&folder))?.filter(is_it).ok_or_else(lost)?;
-        let litter = [&crate::trees::litter(theirs.root())[..], &[".env", ".env.*"]].concat();
+        let litter = crate::trees::private_litter(theirs.root());
         let commit = theirs.snapshot(&litter, &tempfile::tempdir()?.path().join("index"))?;
         // Git could collect it before an engine comes.
         self.repo().keep(&run.work_ref(&Owner::Item(id.to_owned())), &commit)?;

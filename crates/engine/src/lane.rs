@@ -53,7 +53,10 @@ impl Lane {
     /// The lane that the run `id` has, or else the first that is free.
     pub(crate) fn claim(machine: &Machine, repo: &Repo, id: &str) -> Result<Self> {
         let lanes = lanes_of(machine, repo)?;
-        fs::create_dir_all(&lanes)?;
+        fs::create_dir_all(&lanes).map_err(|error| {
+            let hint = "workspaces go under XDG_STATE_HOME, or else ~/.local/state: set it to a folder that you can write";
+            Refusal::error(error.to_string(), hint)
+        })?;
         // Workspaces are copies of the user's code, which may be private.
         fs::set_permissions(&lanes, PermissionsExt::from_mode(0o700))?;
         let lanes = fs::canonicalize(lanes)?;

@@ -34,6 +34,7 @@ pub use autoland_steps::{Cancel, HOST_COMMAND, SUPERVISOR_COMMAND, host_app, sup
 pub use dispatcher::{Controls, Engine, Observer};
 pub use jobs::remote::{Duties, Report, Worker};
 pub use jobs::{QA_ADDRESS, QA_COMMAND};
+pub use library::Library;
 pub use machine::Machine;
 pub use project::{CONFIG_FILE, Project};
 pub use settings::LAYERS_COMMAND;

@@ -84,6 +84,11 @@ impl Library {
         Self { workflows: BTreeMap::new(), prompts: BTreeMap::new(), agents: Vec::new() }
     }
 
+    /// Whether autoland brings a workflow called `name`.
+    pub fn is_built_in(name: &str) -> bool {
+        WORKFLOWS.iter().any(|(known, _)| *known == name)
+    }
+
     /// The workflows' names.
     pub fn names(&self) -> Vec<String> {
         self.workflows.keys().cloned().collect()
@@ -204,7 +209,10 @@ fn prompts_of(action: &Action) -> Vec<&str> {
         Action::Record { files, .. } => files.values().map(String::as_str).collect(),
         Action::Propose(propose) => vec![propose.body.as_str()],
         Action::File(filing) => vec![filing.body.as_str()],
-        Action::Build(build) => vec![build.red.as_str(), &build.green, &build.resolve],
+        Action::Build(build) => {
+            let body = build.pull_request.as_ref().map(|it| it.body.as_str());
+            [build.red.as_str(), &build.green, &build.resolve].into_iter().chain(body).collect()
+        }
         _ => Vec::from_iter(action.writer().map(|(_, prompt)| prompt)),
     };
     [own, action.reviewers()].concat()

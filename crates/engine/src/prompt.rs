@@ -1,10 +1,10 @@
 //! Fills in the prompt for one agent call. `docs/workflows.md` lists what a template can read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use autoland_model::agent::AgentKind;
-use autoland_model::flow::{Answer, Asker};
+use autoland_model::flow::{Answer, Asker, Question};
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{Oid, Owner};
 use autoland_model::job::{AgentJob, Step};
@@ -21,7 +21,7 @@ use serde_json::{Map, Value, json};
 use std::ops::Range;
 
 use crate::Refusal;
-use crate::jobs::{Workshop, frozen_for};
+use crate::jobs::Workshop;
 use crate::project::CONFIG_FILE;
 
 /// The names that every prompt can read, besides its workflow's inputs and outputs.
@@ -64,6 +64,7 @@ pub(crate) const NAMES: &[&str] = &[
     "red",
     "remarks",
     "requests",
+    "resolved",
     "resumed",
     "runners",
     "scaffold",
@@ -103,6 +104,8 @@ pub(crate) struct Brief {
     draft: Draft,
     /// The changed files that are neither tests nor source, such as lock files.
     incidental: Vec<String>,
+    /// The engine's own records, which a stage's reviewer is spared.
+    records: BTreeSet<String>,
     in_view: Oid,
     /// Whether the prompt may say what the tree holds.
     shows_tree: bool,
@@ -135,16 +138,12 @@ impl Brief {
         }
         context["earlier"] = json!(earlier.map(|review| review.verdict.objections()));
 
-        let source = &run.charter.prompts[templates[0]];
-        let mut reads = template::template_names(source).unwrap_or_default();
-        let parts = run
-            .charter
-            .prompts
-            .iter()
-            .filter(|(name, _)| source.contains(&format!("include \"{name}\"")));
-        let in_parts =
-            parts.flat_map(|(_, part)| template::template_names(part).unwrap_or_default());
-        reads.extend(in_parts.filter(|path| path.starts_with("inputs.")));
+        let sources = template::with_parts(&run.charter.prompts, templates[0]);
+        let names_in = |source: &&str| template::template_names(source).unwrap_or_default();
+        let mut reads = names_in(&sources[0]);
+        let is_engines =
+            |path: &String| path.split('.').next().is_some_and(|head| NAMES.contains(&head));
+        reads.extend(sources[1..].iter().flat_map(names_in).filter(|path| !is_engines(path)));
         reads.retain(|name| !PROJECT.contains(&name.as_str()));
         let heads: Vec<&str> = reads.iter().filter_map(|path| path.split('.').next()).collect();
         // A stage's name hides the engine's only in a stage's prompt. The inputs can hold a whole
@@ -155,8 +154,11 @@ impl Brief {
         };
         let mut scope = Map::new();
         if heads.iter().any(|head| is_workflows(head)) {
-            scope =
-                run.scope(&run.visits[key].frame, source).as_object().cloned().unwrap_or_default();
+            scope = run
+                .scope(&run.visits[key].frame, &sources.concat())
+                .as_object()
+                .cloned()
+                .unwrap_or_default();
             // The parts that it includes still mean the engine's names.
             scope.retain(|name, _| {
                 is_workflows(name)
@@ -170,6 +172,10 @@ impl Brief {
             step: job.step.clone(),
             draft: task.draft().clone(),
             incidental: task.footprint.incidental.clone(),
+            records: match (&job.owner, &job.step) {
+                (Owner::Stage(_), Step::Review(_)) => run.records_at(key),
+                _ => BTreeSet::new(),
+            },
             in_view: task.commit_in_view().clone(),
             shows_tree: !run.stage(key).action.is_blind(),
             last_judged: earlier
@@ -252,12 +258,15 @@ impl Brief {
                     ));
                 }
                 let from = self.last_judged.as_ref().unwrap_or(&draft.base);
-                let mut locks = repo.changed_lines(from, &self.in_view)?;
+                let (records, mut locks): (Vec<_>, Vec<_>) = repo
+                    .changed_lines(from, &self.in_view)?
+                    .into_iter()
+                    .partition(|(path, _)| self.records.contains(path));
                 locks.retain(|(path, lines)| {
                     *lines > LONGEST_LOCK_CHANGE && autoland_checks::is_lock_file(path)
                 });
-                let left_out: Vec<&str> =
-                    locks.iter().map(|(path, _)| path.as_str()).chain(qa::OWN_FILES).collect();
+                let left_out = locks.iter().chain(&records).map(|(path, _)| path.as_str());
+                let left_out: Vec<&str> = left_out.chain(qa::OWN_FILES).collect();
                 let mut diff = repo.patch_without(from, &self.in_view, 3, &left_out)?;
                 if diff.len() > LONGEST_DIFF {
                     diff = format!(
@@ -268,6 +277,10 @@ impl Brief {
                 }
                 for (path, lines) in &locks {
                     diff += &format!("\n{path}: {lines} changed lines are left out here");
+                }
+                if !records.is_empty() {
+                    let names = some_of(records.iter().map(|(path, _)| path), 12);
+                    diff += &format!("\nThe engine's own records are left out here: {names}");
                 }
                 context["diff"] = json!(diff);
             }
@@ -299,7 +312,7 @@ fn about_run(run: &Run, job: &AgentJob) -> Value {
         run.baseline.iter().flat_map(|baseline| &baseline.failing).map(ToString::to_string);
     let work_file =
         run.charter.work_file.iter().filter(|path| !path.starts_with('/')).map(String::as_str);
-    let frozen = frozen_for(run, &job.owner);
+    let frozen = run.frozen_for(&job.owner);
     let quoted = |name: &str| format!("`{name}`");
     let fields = match &run.stage(key).action {
         Action::Write(write) => {
@@ -352,11 +365,16 @@ fn brief(run: &Run, job: &AgentJob) -> Option<String> {
 fn answers(run: &Run) -> Vec<Value> {
     let is_asked = |asker: &Asker| matches!(asker, Asker::Stage(key) if matches!(run.stage(key).action, Action::Ask { .. }));
     let asked = run.questions.iter().filter(|(question, _)| is_asked(&question.asker));
-    let answered = asked.filter_map(|(question, answer)| {
-        let Answer { text, note } = answer.as_ref()?;
-        Some(json!({ "question": trim_middle(&question.text, 2000), "answer": text, "note": note }))
-    });
-    answered.rev().take(5).collect()
+    let answered = asked.rev().filter_map(|(question, answer)| Some((question, answer.as_ref()?)));
+    // A bare choice has done its work once the workflow has gone on from it.
+    let has_words = |question: &Question, answer: &Answer| {
+        question.choices.is_empty() || !answer.note.is_empty()
+    };
+    let telling = answered
+        .enumerate()
+        .filter(|(at, (question, answer))| *at == 0 || has_words(question, answer));
+    let entry = |(_, (question, Answer { text, note })): (_, (&Question, &Answer))| json!({ "question": trim_middle(&question.text, 2000), "answer": text, "note": note });
+    telling.take(5).map(entry).collect()
 }
 
 /// Bounded, so that a prompt is no longer for the thousandth item than for the tenth.
@@ -416,6 +434,7 @@ fn about_task(run: &Run, task: &Task) -> Value {
         "tests_only": task.phase == Phase::ReviewTests,
         "set_aside": task.draft().work != task.draft().red,
         "conflicts": some_of(&task.draft().conflicts, 30),
+        "resolved": some_of(&task.contested, 30),
         "marks": task.marks(),
         "screens": task.proof.iter().filter(|proof| proof.commit == task.draft().work).flat_map(|proof| &proof.screens).collect::<Vec<_>>(),
         "stuck": task.is_stuck,

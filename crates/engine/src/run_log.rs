@@ -40,7 +40,13 @@ pub(crate) fn append(root: &Path, run: &Run) -> Result<()> {
         "items": states.map(|item| (item.spec.id.clone(), item.task.phase.label())).collect::<Value>(),
     });
     let path = root.join(path);
-    fs_err::create_dir_all(path.parent().expect("it is in the checkout"))?;
+    let folder = path.parent().expect("it is in the checkout");
+    // In a folder that the project has, what git ignores is the project's to say.
+    if !folder.exists() {
+        let name = path.file_name().unwrap_or_default().display();
+        fs_err::create_dir_all(folder)?;
+        fs_err::write(folder.join(".gitignore"), format!("/.gitignore\n/{name}\n"))?;
+    }
     Ok(fs_err::OpenOptions::new()
         .create(true)
         .append(true)

@@ -20,6 +20,7 @@ use minijinja::{Environment, Error, ErrorKind};
 use serde_json::{Value, json};
 
 use crate::Refusal;
+use crate::work_file::milestones;
 
 /// The run's templates, with `file(path)` for the text that `commit` has there, or nothing.
 pub(crate) fn environment(
@@ -76,6 +77,15 @@ pub(crate) fn with_files<'source>(repo: &Repo, commit: &Oid) -> Environment<'sou
             let data = serde_json::from_str::<Value>(&read(path)?)
                 .map_err(|error| invalid(format!("{path}: {error}")))?;
             Ok::<_, Error>(minijinja::Value::from(Serde(data)))
+        }
+    });
+    env.add_function("milestones_in", {
+        let read = read.clone();
+        move |path: &str, only: Option<&str>| {
+            let found =
+                milestones::read(path, read(path)?.as_bytes(), only.filter(|it| !it.is_empty()));
+            let found = Vec::from_iter(found.map_err(invalid)?.iter().map(ItemSpec::in_full));
+            Ok::<_, Error>(minijinja::Value::from(Serde(found)))
         }
     });
     env.add_filter("file", read.clone());

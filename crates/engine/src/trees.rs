@@ -87,3 +87,8 @@ pub(crate) fn litter(folder: &Path) -> Vec<&'static str> {
         .any(|mark| folder.join("target").join(mark).exists());
     autoland_checks::LITTER.iter().copied().chain(is_cargos.then_some("/target/")).collect()
 }
+
+/// The same, with the dotenv files, which may hold secrets.
+pub(crate) fn private_litter(folder: &Path) -> Vec<&'static str> {
+    [&litter(folder)[..], &[".env", ".env.*", "!.env*.example", "!.env*.sample"]].concat()
+}

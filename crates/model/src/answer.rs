@@ -3,10 +3,12 @@
 //! The schemas require every field, because Codex accepts no other kind. The readers require only
 //! what a decision rests on, so that a short script can be an agent.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::graph::{self, ItemSpec};
+use crate::graph::{self, GraphFault, ItemSpec};
 use crate::proposal;
 use crate::qa::App;
 use crate::text::{one_line, slug, trim_middle};
@@ -122,6 +124,14 @@ impl Verdict {
         };
         let mut findings: Vec<Finding> = match answer.get("findings") {
             None | Some(Value::Null) => Vec::new(),
+            // To take `"blocking": "yes"` for no answer would let the finding pass.
+            Some(Value::Array(all))
+                if all
+                    .iter()
+                    .any(|one| !matches!(one["blocking"], Value::Null | Value::Bool(_))) =>
+            {
+                return Err("a finding's `blocking` must be true or false".into());
+            }
             Some(Value::Array(all)) => all.iter().map(|one| finding(one, !says_pass)).collect(),
             Some(_) => return Err("`findings` must be a list".into()),
         };
@@ -293,8 +303,8 @@ pub fn conform(kind: &Type, value: &Value) -> Result<Value, Vec<String>> {
             Err(_) => false,
         },
         Type::Items | Type::OptionalItems => {
-            // Only a work file can call an item done.
-            let undone = |item| ItemSpec { done: false, ..item }.in_full();
+            // Only a work file can call an item done, and only the engine a fix.
+            let undone = |item| ItemSpec { done: false, is_fix: false, ..item }.in_full();
             return match read_items(value)?.into_iter().map(undone).collect::<Vec<_>>() {
                 items if items.is_empty() && *kind == Type::Items => {
                     Err(vec!["it needs at least one item".into()])
@@ -358,6 +368,14 @@ pub fn read_commands(value: &Value) -> Result<Vec<Command>, String> {
 
 /// Reads a list of items that can be built. Plain texts become items that depend on nothing.
 pub fn read_items(value: &Value) -> Result<Vec<ItemSpec>, Vec<String>> {
+    read_items_beside(value, |_| false)
+}
+
+/// The same, for items that may also depend on any id that `is_known`.
+pub(crate) fn read_items_beside(
+    value: &Value,
+    is_known: impl Fn(&str) -> bool,
+) -> Result<Vec<ItemSpec>, Vec<String>> {
     let list = match value {
         Value::Array(list) => list,
         Value::Object(_) => std::slice::from_ref(value),
@@ -378,9 +396,21 @@ pub fn read_items(value: &Value) -> Result<Vec<ItemSpec>, Vec<String>> {
         Ok(item)
     };
     let items = list.iter().enumerate().map(read).collect::<Result<Vec<_>, Vec<String>>>()?;
-    match graph::faults(&items) {
-        faults if faults.is_empty() => Ok(items),
-        faults => Err(faults.iter().take(50).map(ToString::to_string).collect()),
+    let mut faults = graph::faults(&items);
+    faults
+        .retain(|fault| !matches!(fault, GraphFault::Unknown { missing, .. } if is_known(missing)));
+    match faults.is_empty() {
+        true => Ok(items),
+        false => Err(faults.iter().take(50).map(ToString::to_string).collect()),
+    }
+}
+
+/// Takes the ids of work that is `built` out of what a planner's `items` depend on.
+pub fn drop_met_dependencies(items: &mut Value, built: &BTreeSet<String>) {
+    let Some(items) = items.as_array_mut() else { return };
+    let listed: Vec<Value> = items.iter().map(|item| item["id"].clone()).collect();
+    for needs in items.iter_mut().filter_map(|item| item.get_mut("depends_on")?.as_array_mut()) {
+        needs.retain(|id| listed.contains(id) || id.as_str().is_none_or(|id| !built.contains(id)));
     }
 }
 
@@ -393,6 +423,8 @@ mod tests {
         assert!(Verdict::read(None).is_err());
         assert!(Verdict::read(Some(&json!({ "verdict": "PASS" }))).is_err());
         assert!(Verdict::read(Some(&json!({ "verdict": "pass", "findings": "none" }))).is_err());
+        let vague = json!({ "verdict": "pass", "findings": [{ "blocking": "true" }] });
+        assert!(Verdict::read(Some(&vague)).is_err());
         let torn = json!({ "verdict": "pass", "findings": [{ "problem": "x", "blocking": true }] });
         assert!(!Verdict::read(Some(&torn)).unwrap().pass);
     }

@@ -48,6 +48,9 @@ pub struct ItemSpec {
     /// Whether its source already calls it done.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub done: bool,
+    /// Whether the engine has made it, for a fault that it found.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_fix: bool,
 }
 
 /// An item lets those with a lower `place` in its `lane` go first, as long as they can move.
@@ -67,7 +70,7 @@ impl ItemSpec {
         json!({
             "id": id, "title": title, "description": description, "criteria": criteria,
             "steps": steps, "context": context, "depends_on": depends_on, "turn": turn,
-            "files": files, "part": part, "done": done, "issue": self.issue,
+            "files": files, "part": part, "done": done, "issue": self.issue, "is_fix": self.is_fix,
             "features": self.features.iter().map(Self::in_full).collect::<Vec<_>>(),
         })
     }

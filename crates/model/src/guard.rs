@@ -77,7 +77,7 @@ pub struct Violation {
 pub struct Footprint {
     /// Its tree, once an agent has worked on it.
     pub tree: Option<Oid>,
-    /// The first of the changed files.
+    /// The first of the changed files, to name. Git has them all, for a decision.
     pub files: Vec<String>,
     /// Whether test material changed.
     pub tests: bool,

@@ -6,7 +6,7 @@ use crate::ids::{Oid, Owner, StageKey};
 use crate::issue::closing_nothing;
 use crate::ledger::TestId;
 use crate::run::Run;
-use crate::task::{ALREADY_DONE, Claim, NO_TEST, Phase, Proof, REMOVES_TESTS};
+use crate::task::{ALREADY_DONE, Claim, NO_TEST, Phase, Proof, REMOVES_TESTS, Task};
 use crate::text::{count, one_line, printable};
 
 const WIDTH: usize = 72;
@@ -114,6 +114,14 @@ impl Message {
         let batch = if is_own_tree { "" } else { IN_BATCH };
         format!("{}\n{}\n", self.0, trailer(CHECKED, &format!("{checks}{ON_TREE}{checked}{batch}")))
     }
+}
+
+/// The message of a fix to a pull request. It has no trailers: they speak of the item as a whole,
+/// and go into its merge.
+pub fn of_follow_up(task: &Task, title: &str, cause: &str) -> String {
+    let subject = one_line(task.subject.as_deref().unwrap_or(title), WIDTH);
+    let paragraphs = [subject, wrap(&format!("A follow-up, since {cause}.")), wrap(&task.summary)];
+    closing_nothing(paragraphs.join("\n\n").trim_end()) + "\n"
 }
 
 fn trailer(key: &str, value: &str) -> String {

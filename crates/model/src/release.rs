@@ -186,11 +186,6 @@ impl Release {
         })
     }
 
-    /// Whether `step` has been made, and went well.
-    pub fn has_passed(&self, step: Move) -> bool {
-        self.moves().any(|made| made.step == step && made.went == Went::Well)
-    }
-
     /// Whether the deploy command has been run, to whatever end.
     pub fn has_deployed(&self) -> bool {
         self.moves().any(|made| made.step == Move::Deploy)

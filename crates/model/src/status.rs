@@ -42,6 +42,8 @@ pub struct Overview {
     pub awaits_forge: bool,
     pub standing: Option<Standing>,
     pub notes: Vec<String>,
+    /// Whether its work has gone into a pull request that a person is to merge.
+    pub is_proposed: bool,
     /// The stages that the workflow is at, or stopped at.
     pub stages: Vec<StageKey>,
     pub landings: usize,
@@ -130,6 +132,7 @@ impl Overview {
             is_complete: run.is_complete(),
             has_open_work: !run.open.is_empty(),
             awaits_forge: run.awaits_forge(),
+            is_proposed: run.proposal().is_some(),
             notes: run
                 .notes()
                 .into_iter()

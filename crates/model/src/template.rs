@@ -1,10 +1,11 @@
 //! Conditions and templates, in one dialect of Jinja.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Rest, Serde};
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 use serde_json::Value;
 
 /// An environment in which a misspelt name is an error, and block tags leave no blank lines.
@@ -48,27 +49,28 @@ fn is_older(one: &minijinja::Value, others: Rest<minijinja::Value>) -> bool {
 
 /// What stands under the first Markdown heading that begins with `title`, in any letter case.
 fn section(text: &str, title: &str) -> String {
-    let level = |line: &str| {
-        line.split_once(' ')
-            .map(|(marks, _)| marks)
-            .filter(|it| it.starts_with("##") && it.trim_matches('#').is_empty())
-            .map(str::len)
+    let mut events = Parser::new(text).into_offset_iter();
+    let is_it = |heading: &str| {
+        heading
+            .trim_start_matches(|c: char| !c.is_alphabetic())
+            .to_lowercase()
+            .starts_with(&title.to_lowercase())
     };
-    let is_it = |line: &&str| {
-        level(line).is_some()
-            && line
-                .trim_start_matches(|c: char| !c.is_alphabetic())
-                .to_lowercase()
-                .starts_with(&title.to_lowercase())
-    };
-    let mut lines = text.lines().skip_while(|line| !is_it(line));
-    let own = lines.next().and_then(level);
-    lines
-        .take_while(|line| level(line).is_none() || level(line) > own)
-        .collect::<Vec<_>>()
-        .join("\n")
-        .trim()
-        .to_owned()
+    let found = events.find_map(|(event, span)| match event {
+        Event::Start(Tag::Heading { level, .. })
+            if level > HeadingLevel::H1 && is_it(&text[span.clone()]) =>
+        {
+            Some((level, span.end))
+        }
+        _ => None,
+    });
+    let Some((own, start)) = found else { return String::new() };
+    // A line of dashes under a sentence is more likely a rule than an underline.
+    let next = events.find(|(event, span)| {
+        matches!(event, Event::Start(Tag::Heading { level, .. }) if *level <= own)
+            && text[span.clone()].starts_with('#')
+    });
+    text[start..next.map_or(text.len(), |(_, span)| span.start)].trim().to_owned()
 }
 
 /// Those of `paths` that match one of `globs`, in any letter case.
@@ -110,6 +112,25 @@ pub fn template_names(template: &str) -> Result<BTreeSet<String>, minijinja::Err
     Ok(without_globals(&env, names))
 }
 
+/// The text of the template `name` among `all`, and those of all that it includes, at any depth.
+pub fn with_parts<'a>(all: &'a BTreeMap<String, String>, name: &'a str) -> Vec<&'a str> {
+    let (mut names, mut texts) = (vec![name], Vec::new());
+    while let Some(name) = names.get(texts.len()) {
+        let text = all.get(*name).map_or("", String::as_str);
+        let quoted = text
+            .split("include")
+            .skip(1)
+            .filter_map(|rest| rest.trim_start().strip_prefix(['"', '\'']));
+        for part in quoted.filter_map(|rest| rest.split(['"', '\'']).next()) {
+            if !names.contains(&part) {
+                names.push(part);
+            }
+        }
+        texts.push(text);
+    }
+    texts
+}
+
 fn without_globals(env: &Environment, names: impl IntoIterator<Item = String>) -> BTreeSet<String> {
     names.into_iter().filter(|name| env.globals().all(|(global, _)| global != name)).collect()
 }
@@ -129,4 +150,14 @@ pub fn holds(condition: &str, scope: &Value) -> Result<bool, String> {
 /// `template`, filled in.
 pub fn render(template: &str, scope: &Value) -> Result<String, String> {
     environment().render_str(template, Serde(scope)).map_err(|error| cause(&error))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_comment_in_a_code_block_neither_begins_nor_ends_a_section() {
+        let text =
+            "```\n## Checks\n```\n## 2. checks\n```sh\n## all\nmake\n```\n### More\nx\n## Next\ny";
+        assert_eq!(super::section(text, "Checks"), "```sh\n## all\nmake\n```\n### More\nx");
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -44,8 +45,23 @@ pub(crate) struct Reporter {
     log: Log,
     engine: SyncSender<String>,
     told: Instant,
-    /// What came after the log was full, and the file that shows its end.
-    overflow: (Tail, PathBuf),
+    overflow: Arc<Overflow>,
+    /// Has the overflow's file brought up to date soon.
+    news: SyncSender<()>,
+}
+
+/// What came after the log was full, and the file that shows its end.
+struct Overflow {
+    tail: Mutex<Tail>,
+    file: PathBuf,
+}
+
+impl Overflow {
+    fn show(&self) {
+        if let Some(tail) = self.tail.lock().ok().filter(|tail| !tail.lines.is_empty()) {
+            let _ = fs::write(&self.file, tail.text());
+        }
+    }
 }
 
 impl Reporter {
@@ -59,9 +75,19 @@ impl Reporter {
         // On a thread of its own, since an engine that is suspended reads nothing.
         let (sender, lines) = mpsc::sync_channel::<String>(256);
         thread::spawn(move || lines.iter().try_for_each(|line| writeln!(engine, "{line}")));
+        let overflow = Arc::new(Overflow { tail: Mutex::default(), file: spool.overflow() });
+        // A flood's last line must show too, even if no other follows it.
+        let ((news, changes), shown) = (mpsc::sync_channel(1), Arc::downgrade(&overflow));
+        thread::spawn(move || {
+            for () in changes {
+                thread::sleep(Self::SAMPLE);
+                shown.upgrade().inspect(|overflow| overflow.show());
+            }
+        });
         Ok(Self {
             log: Log::open(&spool.activity(), ACTIVITY_BYTES)?,
-            overflow: (Tail::default(), spool.overflow()),
+            overflow,
+            news,
             engine: sender,
             told: Instant::now(),
         })
@@ -70,28 +96,25 @@ impl Reporter {
     pub(crate) fn tell(&mut self, line: &str) {
         let line = &line[..line.floor_char_boundary(TAIL_BYTES)];
         let is_kept = self.log.line(line);
-        if !is_kept {
-            self.overflow.0.push(line);
+        if !is_kept && let Ok(mut tail) = self.overflow.tail.lock() {
+            tail.push(line);
+            let _ = self.news.try_send(());
         }
         if (is_kept || self.told.elapsed() > Self::SAMPLE) && !line.trim().is_empty() {
             self.told = Instant::now();
-            self.show_overflow();
             // The engine only shows these, so it can miss some.
             let _ = self.engine.try_send(one_line(line, 200));
-        }
-    }
-
-    fn show_overflow(&self) {
-        let (tail, file) = &self.overflow;
-        if !tail.lines.is_empty() {
-            let _ = fs::write(file, tail.text());
         }
     }
 }
 
 impl Drop for Reporter {
     fn drop(&mut self) {
-        self.show_overflow();
+        self.overflow.show();
+        // So that its thread cannot be writing as the process ends.
+        if let Ok(mut tail) = self.overflow.tail.lock() {
+            *tail = Tail::default();
+        }
     }
 }
 

@@ -8,16 +8,16 @@ use autoland_engine::runs::StoredRun;
 use autoland_engine::{Controls, Machine, Project, Refusal};
 use autoland_model::event::{Ending, Order};
 use autoland_model::flow::{Answer, Question};
-use autoland_model::problem::nearest;
+
 use autoland_model::run::Run;
 use autoland_model::settings::Flags;
 use autoland_model::status::Status;
 use autoland_model::text::one_line;
-use clap::CommandFactory;
+
 use signal_hook::consts::{SIGINT, SIGTERM, SIGURG};
 use signal_hook::iterator::Signals;
 
-use crate::cli::{Cli, WorkflowArgs};
+use crate::cli::WorkflowArgs;
 use crate::exit::Exit;
 use crate::ui::Ui;
 use crate::view::{self, live::Display};
@@ -42,9 +42,7 @@ pub(super) fn workflow_with(
     respond: Respondent,
 ) -> Result<Exit> {
     let mut project = Project::open(machine)?;
-    if !project.library.workflows.contains_key(&request.workflow) {
-        return Err(unknown_command(&project, &request.workflow));
-    }
+    super::library::require(&project, &request.workflow)?;
     let WorkflowArgs { goal, issue, file, flags, branch, from_stage, stage, set, fresh, dry_run } =
         args;
     let (goal, set) = ((!goal.is_empty()).then(|| goal.join(" ")), set.into_iter().collect());
@@ -142,26 +140,17 @@ fn ask(ui: &Ui, question: &Question) -> Option<Answer> {
     }
 }
 
-fn unknown_command(project: &Project, typed: &str) -> anyhow::Error {
-    let command = Cli::command();
-    let commands = command
-        .get_subcommands()
-        .filter(|command| !command.is_hide_set())
-        .map(|command| command.get_name().to_owned());
-    let hint = match nearest(typed, &commands.chain(project.library.names()).collect::<Vec<_>>()) {
-        Some(name) => format!("did you mean `{name}`?"),
-        None if typed.contains(' ') => format!("to build that, type `autoland build \"{typed}\"`"),
-        None => "`autoland --help` lists the commands, and `autoland workflows` the workflows"
-            .to_owned(),
-    };
-    Refusal::error(format!("there is no command or workflow `{typed}`"), hint)
-}
-
 fn drive(ui: &Ui, project: &mut Project, mut plan: Plan, respond: Respondent) -> Result<Exit> {
     if let Some(run) = plan.so_far.as_ref().filter(|_| plan.is_over()) {
         project.make_latest(&plan)?;
         ui.say("This run has finished already. To do it again, add `--fresh`.\n");
         return conclude(ui, &project.machine, run);
+    }
+    if let Some(number) = project.merged_in(&plan)? {
+        ui.json(&serde_json::json!({ "run": plan.id, "merged_in": number }));
+        let branch = one_line(&plan.branch, 200);
+        ui.say(&format!("{branch} was merged in #{number}, so this is finished. Give further work a name of its own."));
+        return Ok(Exit::Done);
     }
     // Before the run is taken, so that no wake-up from another process can be missed.
     // SIGHUP is left alone, or `nohup` would no longer keep a run going.

@@ -1,20 +1,15 @@
-//! `init`, `workflows` and `clean`.
+//! `init` and `clean`.
 
 use std::io::Write;
 
 use anyhow::Result;
-use autoland_engine::{CONFIG_FILE, Machine, Project, Refusal};
-use autoland_model::problem::suggestion;
-use autoland_model::text::{count, one_line, printable, some_of};
-use console::style;
+use autoland_engine::{CONFIG_FILE, Machine, Project};
+use autoland_model::text::{count, one_line, some_of};
 use indicatif::DecimalBytes;
 use serde_json::json;
 
-use crate::cli::Cli;
 use crate::exit::Exit;
 use crate::ui::Ui;
-use crate::view::{column, padded};
-use clap::CommandFactory;
 
 const STARTER: &str = include_str!("starter.toml");
 
@@ -38,58 +33,6 @@ pub(super) fn init(ui: &Ui, project: &Project) -> Result<Exit> {
         "{done} {CONFIG_FILE}\n  agent   {}\n  checks  {checks}\n\n`autoland doctor` tries them.",
         one_line(&agent.name, 80)
     ));
-    Ok(Exit::Done)
-}
-
-pub(super) fn workflows(
-    ui: &Ui,
-    project: &Project,
-    name: Option<String>,
-    prompt: Option<String>,
-) -> Result<Exit> {
-    let library = &project.library;
-    let wanted = name
-        .map(|name| ("workflow", &library.workflows, name))
-        .or(prompt.map(|name| ("prompt", &library.prompts, name)));
-    if let Some((kind, sources, name)) = wanted {
-        let unknown = || {
-            Refusal::error(
-                format!("there is no {kind} `{name}`"),
-                suggestion(&name, sources.keys()).unwrap_or_default(),
-            )
-        };
-        let source = sources.get(&name).ok_or_else(unknown)?;
-        ui.json(&json!({ "name": name, "file": source.path, "text": source.text }));
-        ui.say(printable(&source.text).trim_end());
-        return Ok(Exit::Done);
-    }
-    let width = column(library.workflows.keys().map(String::as_str));
-    let (mut rows, mut listed) = (Vec::new(), Vec::new());
-    for (name, source) in &library.workflows {
-        if source.path.is_some()
-            && !["backlog", "build", "change", "evolve", "project", "story", "watch"]
-                .contains(&name.as_str())
-            && Cli::command().find_subcommand(name).is_some()
-        {
-            return Err(Refusal::error(
-                format!("the workflow `{name}` has the name of a command"),
-                "rename its file",
-            ));
-        }
-        let workflow = &library.load(name)?[name];
-        let origin = one_line(source.path.as_deref().unwrap_or("built in"), 200);
-        let (title, description) =
-            (padded(&one_line(name, 80), width), one_line(&workflow.description, 100));
-        rows.push(format!(
-            "{}  {description}  {}",
-            style(title).bold(),
-            style(format!("({origin})")).dim()
-        ));
-        let stages: Vec<_> = workflow.stages.iter().map(|stage| &stage.name).collect();
-        listed.push(json!({ "name": name, "description": workflow.description, "file": source.path, "stages": stages }));
-    }
-    ui.json(&json!({ "workflows": listed }));
-    ui.say(&rows.join("\n"));
     Ok(Exit::Done)
 }
 

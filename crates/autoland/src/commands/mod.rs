@@ -11,6 +11,7 @@ mod hook;
 mod housekeeping;
 mod inspect;
 mod layers;
+mod library;
 mod log;
 mod notify;
 mod orders;
@@ -73,6 +74,7 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
             )
         }
         Command::Own(name, args) => drive::workflow(ui, machine, named(&name), args),
+        Command::OwnHelp(name) => library::help(ui, &Project::open(machine)?, &name),
         Command::Graph { file, dot, mermaid } => graph::graph(ui, &machine, &file, dot, mermaid),
         Command::Next(file) => graph::next(ui, &machine, &file),
         Command::Resume { which, flags } => {
@@ -97,7 +99,7 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
         Command::Init { workflow: None, .. } => housekeeping::init(ui, &Project::open(machine)?),
         Command::Init { workflow: Some(_), .. } => set_up::story(ui, &Project::open(machine)?),
         Command::Workflows { name, prompt } => {
-            housekeeping::workflows(ui, &Project::open(machine)?, name, prompt)
+            library::workflows(ui, &Project::open(machine)?, name, prompt)
         }
         Command::Worker(args) => worker::worker(ui, Project::open(machine)?, args),
         Command::Doctor => doctor::doctor(ui, &Project::open(machine)?),

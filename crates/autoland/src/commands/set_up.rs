@@ -13,10 +13,11 @@ enum Kind {
     Choice(&'static [&'static str]),
     YesOrNo,
     Number,
+    List,
 }
 
 /// Each question with its place in the file. One with no answer leaves autoland's default.
-const QUESTIONS: [(&str, &str, Kind); 14] = [
+const QUESTIONS: [(&str, &str, Kind); 15] = [
     (
         "tracker/kind",
         "Where are issues and pull requests? `github` means wherever the remote is",
@@ -45,6 +46,11 @@ const QUESTIONS: [(&str, &str, Kind); 14] = [
     ),
     ("auto_merge/enabled", "Merge each scenario without asking (yes)", Kind::YesOrNo),
     (
+        "auto_merge/bot_logins",
+        "The logins of your review bots, such as coderabbitai[bot]",
+        Kind::List,
+    ),
+    (
         "auto_merge/idle_window_minutes",
         "Minutes that CI and bots must be quiet (1, or 5 with bots)",
         Kind::Number,
@@ -62,13 +68,14 @@ impl Kind {
             Self::YesOrNo => {
                 ["n", "no", "y", "yes"].iter().position(|it| *it == word).map(|at| json!(at > 1))
             }
+            Self::List => Some(typed.split([',', ' ']).filter(|it| !it.is_empty()).collect()),
             Self::Number => typed.parse::<u32>().ok().map(|number| json!(number)),
         }
     }
 
     fn hint(&self) -> String {
         match self {
-            Self::Text => String::new(),
+            Self::Text | Self::List => String::new(),
             Self::Choice(choices) => choices.join(" or "),
             Self::YesOrNo => "yes or no".into(),
             Self::Number => "a whole number".into(),

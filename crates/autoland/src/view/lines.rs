@@ -152,6 +152,9 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
                         format!("{} starts{again}{title}", call.agent.name),
                     )
                 }
+                Job::Survey if !run.checks.is_empty() && run.submissions.is_empty() => {
+                    make("", Tone::Start, "checks", "they run on the code as it stands".into())
+                }
                 Job::Release { stage, step } => {
                     make(&stage.0, Tone::Start, step.label(), "starts".into())
                 }
@@ -197,6 +200,9 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
                 (all, 0) => format!("{} green", count(all, "test")),
                 (all, own) => format!("{} green, {own} of them red before", count(all, "test")),
             };
+            if !proof.screens.is_empty() {
+                text += &format!("; {} changed", count(proof.screens.len(), "screen"));
+            }
             if !proof.passed.flaky.is_empty() {
                 text += &format!(
                     "; flaky: {}",
@@ -269,15 +275,9 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
             of(owner, Tone::Plain, "goes on", hint.lines().last().unwrap_or("").to_owned())
         }
         Event::Landed { owner, commit } => {
-            let what = run.item_of(owner).map_or_else(
-                || {
-                    run.task(owner)
-                        .subject
-                        .clone()
-                        .unwrap_or_else(|| some_of(&run.task(owner).footprint.files, 3))
-                },
-                |i| i.spec.title.clone(),
-            );
+            let (task, item) = (run.task(owner), run.item_of(owner));
+            let what = task.subject.clone().or(item.map(|item| item.spec.title.clone()));
+            let what = what.unwrap_or_else(|| some_of(&task.footprint.files, 3));
             of(owner, Tone::Good, "landed", format!("{} {what}", commit.short()))
         }
         Event::StageEnded { key, ended, output }

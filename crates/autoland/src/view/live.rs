@@ -121,12 +121,12 @@ impl Board {
     /// little fits that it would say nothing. `autoland log` has each one whole.
     fn print(&self, line: &Line) {
         let columns = usize::from(console::Term::stdout().size().1);
-        let room = if matches!(line.tone, Tone::Bad | Tone::Notice) || columns < 72 {
-            usize::MAX
-        } else {
-            columns
-        };
-        let _ = self.lines.println(console::truncate_str(&line.render(), room, "…"));
+        let text = line.render();
+        let _ = self.lines.println(match line.tone {
+            Tone::Bad | Tone::Notice => wrapped(&text, columns),
+            _ if columns < 72 => wrapped(&text, columns),
+            _ => console::truncate_str(&text, columns, "…").into_owned(),
+        });
     }
 
     fn show(&mut self, run: &Run) {
@@ -182,6 +182,12 @@ impl Board {
             [vec![format!("{}{budget}", cost(&run.spend))], quotas(&run.quotas)].concat().join(", ")
         });
     }
+}
+
+/// Breaks `text` between words. The terminal would break it anywhere.
+fn wrapped(text: &str, columns: usize) -> String {
+    let options = textwrap::Options::new(columns).subsequent_indent("  ").break_words(false);
+    textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
 impl Drop for Board {

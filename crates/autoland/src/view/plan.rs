@@ -50,19 +50,17 @@ pub(crate) fn text(plan: &Plan, is_dry_run: bool) -> String {
     section(
         "run",
         vec![match &plan.trunk {
-            None => format!("{id}, delivered to {branch}"),
+            None => format!("{id}, to land on {branch}"),
             Some(trunk) if trunk == branch => format!("{id}, by pull requests into {branch}"),
             Some(trunk) => format!("{id}, on {branch}, which is pushed and proposed to {trunk}"),
         }],
     );
     let so_far = plan.so_far.as_ref().map(|run| {
-        format!(
-            "{} of {} landed in {}; {}",
-            run.board.landed(),
-            run.board.items().len(),
-            span(run.elapsed),
-            usage(&run.spend)
-        )
+        let landed = match run.board.items().len() {
+            0 => String::new(),
+            all => format!("{} of {all} landed in ", run.board.landed()),
+        };
+        format!("{landed}{}; {}", span(run.elapsed), usage(&run.spend))
     });
     section("so far", so_far.into_iter().collect());
     let stages = &plan.workflows[&plan.workflow].stages;

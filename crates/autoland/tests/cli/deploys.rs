@@ -60,6 +60,18 @@ fn a_person_approves_the_exact_commit_and_each_command_gets_only_its_own_credent
 }
 
 #[test]
+fn no_file_of_a_large_change_runs_with_the_credentials_before_the_approval() {
+    let production = Production::new(
+        &DEPLOY.replace("approve = false", ""),
+        r#""green summary1 1") usual; i=0; while [ $i -lt 40 ]; do echo $i >a$i.txt; i=$((i+1)); done
+        { echo 'import os; open(os.environ["NOTES"] + "/ran", "a").write("it ran")'; cat ops.py; } >"$TMPDIR/ops"; cp "$TMPDIR/ops" ops.py ;;
+        smoke*) usual; echo 'exit 1' >scripts/smoke/summary.sh ;;"#,
+    );
+    production.change().exits(3).says("Deploy the commit");
+    assert_eq!(production.note("ran"), "");
+}
+
+#[test]
 fn wrong_behaviour_is_rolled_back_first_and_goes_to_the_builder_with_the_smoke_test_frozen() {
     let production = Production::new(
         DEPLOY,

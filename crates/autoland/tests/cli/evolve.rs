@@ -68,6 +68,42 @@ fn forever_ends_at_a_budget_and_carries_on() {
 }
 
 #[test]
+fn forever_is_not_left_to_a_budget_that_cannot_count() {
+    let scene = demo_scene(SCRIPT, MORE);
+    scene
+        .run(&["evolve", "a list", "--forever", "--max-cost", "5", "--set", "hidden_tests=false"])
+        .exits(0)
+        .says("with no reported cost. `--max-time` bounds those.");
+    assert_eq!(calls_of(&scene, "improve"), 2);
+}
+
+#[test]
+fn a_question_holds_no_cycle_up_and_an_improvement_may_build_on_what_has_landed() {
+    let scene = demo_scene(
+        SCRIPT,
+        &format!(
+            r#"{LAUNCH}
+            "red ask 1 ") status blocked "Which colour?" ;;
+            "red "[ab]*|"red c "*|"red then "*) echo "expect $ITEM $ITEM cat src/$ITEM" >"tests/$ITEM.sh" ;;
+            "green "[ab]*|"green c "*|"green then "*) honest ;;
+            improve*) answer '{{"items": [{{"id": "a", "title": "A", "depends_on": ["ui-001"]}}, {{"id": "b", "title": "B"}}, {{"id": "c", "title": "C"}}]}}' ;;"#
+        ),
+    );
+    let more = r#"{"id": "ask", "description": "Ask", "depends_on": ["core-001"], "passes": false},
+        {"id": "then", "description": "Then", "depends_on": ["ask", "ui-001"], "passes": false}, {"id": "ui-003""#;
+    scene.write("features.json", &FEATURES.replace(r#"{"id": "ui-003""#, more));
+    scene.write("autoland.toml", &(scene.read("autoland.toml") + "[qa]\nenabled = false\n"));
+    scene.commit("List the features");
+    let evolve = ["evolve", "--cycles", "2", "--set", "hidden_tests=false"];
+    scene.run(&evolve).exits(3).says("Which colour?");
+    assert_eq!((scene.landed_on("main").len(), calls_of(&scene, "improve")), (7, 1));
+    scene.run(&["answer", "ask", "Green"]).exits(0);
+    scene.run(&evolve).exits(0);
+    assert_eq!(scene.landed_on("main")[7..], ["ask", "then"]);
+    assert!(!scene.read("features.json").contains("false"));
+}
+
+#[test]
 fn too_few_improvements_go_back_and_a_fault_that_stays_goes_to_the_inbox() {
     let scene = demo_scene(
         SCRIPT,

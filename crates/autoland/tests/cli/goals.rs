@@ -90,6 +90,25 @@ fn in_a_plain_empty_folder_the_first_item_brings_the_runner() {
 }
 
 #[test]
+fn a_first_item_that_writes_its_code_with_its_tests_is_told_before_green_is_paid_for() {
+    let scene = Scene::bare(AUTOLAND);
+    scene.add_tools(&["node", "npm"]);
+    scene.write("autoland.toml", &scene.settings("", ""));
+    scene.features(&[autoland_testkit::item("a", &[])]);
+    scene.commit("Start");
+    scene.agent(
+        r#""red a 1") echo '{"scripts": {"test": "node --test"}}' >package.json; echo 'exports.a = 1' >a.js
+        echo 'require("node:test")("a", () => require("assert").equal(require("./a").a, 1))' >a.test.js ;;
+        "red a 2") rm a.js ;;
+        green*) echo 'exports.a = 1' >a.js ;;"#,
+    );
+
+    scene.build().exits(0).says("the tests do not fail without the change");
+    assert_eq!(scene.calls(), ["red a", "red a", "green a", "review a"]);
+    assert_holds(&scene.prompt("red", "a", 2), "take it out");
+}
+
+#[test]
 fn with_no_checks_only_documents_and_a_scaffold_can_land() {
     let scene = Scene::bare(AUTOLAND);
     scene.add_rust();

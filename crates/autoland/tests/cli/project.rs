@@ -286,3 +286,53 @@ fn a_question_that_blocks_nothing_does_not_stop_the_run_and_one_that_does_is_ans
     assert_holds(&scene.prompt("plan", "", 2), "Answer: adjust: Any will do.");
     assert_holds(&scene.read("docs/autoplan/plan.md"), "OPEN_QUESTIONS: Which currency?");
 }
+
+#[test]
+fn a_committed_edit_to_the_plan_and_an_added_item_count_in_the_run_that_is_going_on() {
+    let scene = demo_scene(
+        SCRIPT,
+        r#""red WU-0.1 1 ") signal building; await edited; demo ;;
+        "red fix-login"*) echo 'expect login fix-login cat src/fix-login' >tests/login.sh ;;
+        "green fix-login"*) honest ;;
+        "qa  1 ") ./qa flow login --covers fix-login && ./qa run app && ./qa expect usage; demo ;;"#,
+    );
+    // The plan reaches the checkout with a delivery.
+    let mut run = scene.start(&PROJECT);
+    scene.wait_for("building");
+    run.interrupt();
+    run.wait().exits(130);
+    let plan = scene.read("docs/autoplan/plan.md");
+    run = scene.start(&["add", "Fix login"]);
+    run.until(&["checks"]);
+    scene.write("docs/autoplan/plan.md", &plan.replace("Split a bill", "Share a bill fairly"));
+    scene.commit("Change my mind");
+    scene.signal("edited");
+    run.wait().exits(0).says("you have edited docs/autoplan/plan.md");
+
+    assert_eq!((calls_of(&scene, "design"), calls_of(&scene, "spec")), (1, 2));
+    assert_holds(&scene.read("docs/autoplan/m1/feature-checklist.md"), "Share a bill fairly");
+    assert_holds(&scene.read("docs/autoplan/final-report.md"), "2 of 2 in this run");
+    assert_holds(&scene.read("CHANGELOG.md"), "- Print the usage\n- Fix login\n");
+    for step in ["accept", "qa"] {
+        assert_holds(&scene.prompt(step, "", 1), "Fix login");
+    }
+    let review = scene.prompt("review", "", 1);
+    assert_holds(&review, "records are left out here: docs/autoplan/m0/feature-checklist.md");
+    assert!(review.contains("+++ b/bin/bill") && !review.contains("+++ b/docs/autoplan/m0"));
+}
+
+#[test]
+fn another_tools_finished_milestone_is_left_alone_and_a_new_goal_numbers_on_from_it() {
+    let scene = demo_scene(SCRIPT, "");
+    scene.write(
+        "docs/autoplan/plan.md",
+        "### M0 — Hello\n- F0.1: Print the usage\n\n### M1 — Sums\n- F1.1: Work out a tip\n",
+    );
+    scene.write("docs/autoplan/m0/state.json", r#"{"milestone_done": true}"#);
+    scene.commit("Plan");
+    scene.run(&["project", "--dry-run"]).says("To build from docs/autoplan/plan.md: M1.");
+    scene.run(&PROJECT).exits(3);
+    scene.run(&["answer", "1", "accept"]).exits(0);
+    scene.run(&PROJECT).exits(3).says("so `M0` must be `M1`");
+    assert_holds(&scene.prompt("plan", "", 1), "from `M1`. The project has a build and tests");
+}

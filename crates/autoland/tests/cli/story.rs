@@ -128,7 +128,7 @@ fn a_sentence_becomes_issues_and_pull_requests_and_the_trunk_is_left_alone() {
     hub.fresh_clone().run(&STORY).exits(0);
     assert_eq!(calls_of(scene, "qa"), tries + 1, "other code is tried again");
     hub.github.merge_as_person(9);
-    hub.fresh_clone().run(&STORY).exits(2).says("was merged in #9");
+    hub.fresh_clone().run(&STORY).exits(0).says("was merged in #9");
 }
 
 #[test]
@@ -320,14 +320,14 @@ fn stories_that_begin_alike_have_their_own_folders() {
 #[test]
 fn on_a_terminal_it_asks_in_place() {
     let scene = demo_scene(SCRIPT, "");
-    on_a_terminal(&scene, "init story", "svn\nlocal\n\n\n\ntests/\n\n\n\n\n\n\n\n2\n\n")
+    on_a_terminal(&scene, "init story", "svn\nlocal\n\n\n\ntests/\n\n\n\n\n\n\na[bot], b\n\n2\n\n")
         .exits(0)
         .says("That must be github or local");
-    on_a_terminal(&scene, "init story", &format!("\n\n\n\n\n\ntests/ui{}", "\n".repeat(8)))
+    on_a_terminal(&scene, "init story", &format!("\n\n\n\n\n\ntests/ui{}", "\n".repeat(9)))
         .exits(0)
         .says("[local]");
     scene.run(&["init", "story"]).exits(0).says("Left as it is");
-    let settings = r#"{"version":1,"tracker":{"kind":"local"},"paths":{"tests":{"use-case":"tests/","ui":"tests/ui"}},"auto_merge":{"max_fix_iterations":2}}"#;
+    let settings = r#"{"version":1,"tracker":{"kind":"local"},"paths":{"tests":{"use-case":"tests/","ui":"tests/ui"}},"auto_merge":{"bot_logins":["a[bot]","b"],"max_fix_iterations":2}}"#;
     assert_eq!(json_in(&scene, ".atdd-pipeline.json").to_string(), settings);
 
     on_a_terminal(&scene, "story Free shipping", "From\n50 euros\n\nmaybe\n\n")

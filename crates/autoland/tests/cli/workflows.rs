@@ -249,3 +249,26 @@ fn each_can_build_its_element() {
     scene.run(&["mine", "--from", "features.json"]).exits(0);
     assert_eq!(scene.landed_on("main"), ["a", "b"]);
 }
+
+#[test]
+fn defaults_reach_an_inner_workflow_its_prompts_parts_and_its_help() {
+    let outer = r#"stage = [{ name = 'row', each = "['x']", workflow = 'inner' }]"#;
+    let inner = r#"description = "One row"
+        stage = [{ name = "note", do = "write" }]
+        [inputs]
+        element = { type = "text" }
+        a = { type = "text", default = "{{ inputs.b }}/a" }
+        b = { type = "text", default = "{{ inputs.c }}/b" }
+        c = { type = "text", default = "{{ inputs.d }}/c" }
+        d = { type = "text", default = "{{ inputs.element }}/d" }"#;
+    let scene = with_workflow(outer, &[]);
+    scene.write(".autoland/workflows/inner.toml", inner);
+    scene.write(".autoland/prompts/note.md", "{% include 'outer-part' %}");
+    scene.write(".autoland/prompts/outer-part.md", "{% include 'inner-part' %}");
+    scene.write(".autoland/prompts/inner-part.md", "{{ inputs.a }} on {{ journal.branch }}");
+    scene.agent("note*) ;;");
+    scene.run(&["mine"]).exits(0);
+    assert_holds(&scene.prompt("note", "", 1), "x/d/c/b/a on main");
+    scene.run(&["inner", "--help"]).exits(0).says("One row").says("\n  element  ");
+    scene.run(&["iner", "--help"]).exits(2).says("did you mean `inner`?");
+}

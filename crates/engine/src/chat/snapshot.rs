@@ -5,7 +5,7 @@ use autoland_host::git::Repo;
 use autoland_model::ids::Oid;
 use serde::{Deserialize, Serialize};
 
-use crate::trees::litter;
+use crate::trees::private_litter;
 
 /// A commit that no branch holds, so git forgets it in time.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,7 +17,7 @@ pub(super) struct Snapshot {
 impl Snapshot {
     pub(super) fn take(repo: &Repo) -> Result<Self> {
         // Secrets stay out of git. Workspaces get the dotenv files as a run's do.
-        let left_out = [&litter(repo.root())[..], &[".env", ".env.*"]].concat();
+        let left_out = private_litter(repo.root());
         let tree = repo.working_tree(&left_out, &tempfile::tempdir()?.path().join("index"))?;
         Ok(Self { commit: repo.commit(&tree, &[], "The checkout, as a hook saw it")?, tree })
     }

@@ -1,5 +1,7 @@
 //! The run's side of an agent call: what to ask, and what the answer and the edits are worth.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, bail};
 use autoland_agents::Call;
 use autoland_model::agent::{Conversation, Fault, Reply};
@@ -10,7 +12,7 @@ use autoland_model::job::{AgentJob, Outcome, Step};
 use autoland_model::qa::Account;
 use autoland_model::run::Run;
 use autoland_model::task::Draft;
-use autoland_model::workflow::Action;
+use autoland_model::workflow::{Action, Type};
 use autoland_steps::{Finished, Remains};
 use serde_json::Value;
 
@@ -37,6 +39,8 @@ struct AgentCall {
     /// For an agent that works apart from the code.
     blind: Option<Blind>,
     objections: Option<Objections>,
+    /// The answer's fields that list items, and the ids that those need not wait for.
+    plans: Option<(Vec<String>, BTreeSet<String>)>,
     draft: Draft,
     in_view: Oid,
     checks: Vec<Check>,
@@ -70,12 +74,24 @@ pub(super) fn prepare(
         collector: Collector::of(run, job),
         blind: Blind::of(run, job),
         objections: Objections::of(run, job),
+        plans: Some(item_fields(run, job))
+            .filter(|it| !it.is_empty())
+            .map(|it| (it, run.built_ids())),
         draft: task.draft().clone(),
         in_view: task.commit_in_view().clone(),
         checks: run.checks.clone(),
         max_cost_usd: run.money_left(run.updated_at).map(|(left, _)| left),
     };
     Box::new(move |hand| call.carry_out(hand, on_reply))
+}
+
+fn item_fields(run: &Run, job: &AgentJob) -> Vec<String> {
+    let Action::Write(write) = &run.stage(run.visit_of(&job.owner)).action else {
+        return Vec::new();
+    };
+    let lists =
+        write.answer.iter().filter(|(_, it)| matches!(it, Type::Items | Type::OptionalItems));
+    lists.map(|(name, _)| name.clone()).collect()
 }
 
 impl AgentCall {
@@ -108,6 +124,12 @@ impl AgentCall {
         // A worker has looked for its own secrets only.
         if let (Some(Apart::Writer(vault)), Some(_)) = (&apart, &hand.shop.outbox) {
             vault.turn_secrets_away(hand.shop, &mut reply)?;
+        }
+        if let (Some((fields, built)), Ok(Some(Value::Object(answer)))) =
+            (&self.plans, &mut reply.answer)
+        {
+            let lists = answer.iter_mut().filter(|(name, _)| fields.contains(name));
+            lists.for_each(|(_, items)| answer::drop_met_dependencies(items, built));
         }
         let edits = self
             .collector

@@ -5,7 +5,7 @@ use autoland_host::git::Repo;
 
 use autoland_model::check::Check;
 use autoland_model::guard::{self, Footprint, Remit, Rule};
-use autoland_model::ids::{Oid, Owner};
+use autoland_model::ids::Oid;
 use autoland_model::job::{AgentJob, Edits, Step};
 use autoland_model::qa;
 use autoland_model::run::Run;
@@ -47,7 +47,7 @@ impl Collector {
             draft,
             checks: run.checks.clone(),
             work_ref: run.work_ref(&job.owner),
-            frozen: frozen_for(run, &job.owner),
+            frozen: run.frozen_for(&job.owner),
         })
     }
 
@@ -125,13 +125,6 @@ impl Collector {
             unwritten,
         })
     }
-}
-
-/// The globs that the run's workflows keep `owner` from changing.
-pub(crate) fn frozen_for(run: &Run, owner: &Owner) -> Vec<String> {
-    let workflows = run.charter.workflows.values().filter(|_| matches!(owner, Owner::Item(_)));
-    let (key, globs) = (run.visit_of(owner), workflows.flat_map(|workflow| &workflow.frozen));
-    globs.map(|glob| run.render(key, glob).unwrap_or_else(|_| glob.clone())).collect()
 }
 
 /// Puts the source that was set aside back on top of the new tests.

@@ -58,7 +58,6 @@ use autoland_model::workers::Whereabouts;
 use autoland_steps::Cancel;
 
 pub use self::blind::{QA_ADDRESS, QA_COMMAND};
-pub(crate) use self::edits::frozen_for;
 use self::piece::Terms;
 use self::remote::Outbox;
 pub(crate) use self::services::tear_down_leftovers;

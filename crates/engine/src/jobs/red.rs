@@ -17,7 +17,11 @@ use crate::trees::CommitTree;
 
 pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
     let trial = Trial::of(run, owner, Extent::Whole);
+    let has_runner = run.has_test_check(trial.draft.checks);
     Box::new(move |hand| {
+        if !has_runner {
+            return trial.run_first_red(hand).map(Outcome::RedRun);
+        }
         let red = trial.run_red_briefly(hand)?.filter(RedSeen::is_red);
         red.map_or_else(|| trial.run_red(hand, &[]), Ok).map(Outcome::RedRun)
     })
@@ -34,6 +38,13 @@ pub(super) fn prepare_again(run: &Run, commit: &Oid, names: &BTreeSet<String>) -
 }
 
 impl Trial {
+    /// Runs the tests of a project's first item, if its red step has brought a runner for them.
+    fn run_first_red(&self, hand: &Hand) -> Result<RedSeen> {
+        let mut new = self.new_checks(hand)?;
+        new.retain(|check| self.missing_tool(hand, check).is_none());
+        self.run_red(hand, &new)
+    }
+
     /// Runs as little as lets green start. [`Self::is_red_confirmed`] makes up for it.
     fn run_red_briefly(&self, hand: &Hand) -> Result<Option<RedSeen>> {
         if !self.footprint.harness.is_empty() {

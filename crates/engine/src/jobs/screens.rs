@@ -149,8 +149,8 @@ impl Trial {
     /// For each flow, its first step that misses anew, or else its last one that looks different.
     fn changed_screens(&self, hand: &Hand, before: &Shown, after: &Shown) -> Result<Vec<String>> {
         let (earlier, tolerance) = (before.steps(), hand.shop.session.settings.qa.tolerance);
-        let has_markup =
-            self.footprint.files.iter().any(|file| MARKUP.iter().any(|end| file.ends_with(end)));
+        let changes = hand.shop.repo.differences(&self.draft.base, &self.draft.work)?;
+        let has_markup = changes.iter().any(|it| MARKUP.iter().any(|end| it.name().ends_with(end)));
         let mut screens = Vec::new();
         for take in &after.recording.takes {
             let is_tour = take.flow.name == COLD_START;

@@ -8,7 +8,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use std::time::Duration;
+
 use anyhow::Result;
+use autoland_host::process::see_through;
 use autoland_model::text::shell_word;
 use autoland_steps::{Cancel, Request, Spool, Work};
 use fs_err as fs;
@@ -61,14 +64,19 @@ impl Hand<'_> {
         if let Some(teardown) = &shop.session.settings.workspace.teardown {
             let [root, folder_word] =
                 [shop.repo.root(), &folder].map(|path| shell_word(&path.to_string_lossy()));
+            // It may be run by a later engine, which knows nothing of these.
+            let reserved =
+                shop.provisions.reserved.keys().map(|name| format!("-u {} ", shell_word(name)));
+            let command = format!(
+                "/usr/bin/env {}/bin/sh -c {}",
+                reserved.collect::<String>(),
+                shlex::try_quote(teardown)?
+            );
             let script = format!(
-                "export AUTOLAND_WORKSPACE={name} AUTOLAND_PORT={port}\ncd {root} && (\n{teardown}\n) && rm -r {folder_word}\n"
+                "export AUTOLAND_WORKSPACE={name} AUTOLAND_PORT={port}\ncd {root} && {command} && rm -r {folder_word}\n"
             );
             fs::write(folder.join(TEARDOWN), script)?;
             let mut will = Command::new("/bin/sh");
-            for name in shop.provisions.reserved.keys() {
-                will.env_remove(name);
-            }
             will.args(["-c", LAST_WILL]).arg(folder.join(TEARDOWN)).process_group(0);
             executor = Some(
                 will.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?,
@@ -94,7 +102,8 @@ impl Hand<'_> {
             return autoland_host::folders::remove(&services.folder);
         };
         let torn_down = self.run_teardown(&services.folder);
-        executor.stdin.take().expect("it is piped").write_all(b"\n")?;
+        // One that Ctrl-C caught as it started has gone already.
+        let _ = executor.stdin.take().expect("it is piped").write_all(b"\n");
         executor.wait()?;
         torn_down
     }
@@ -126,6 +135,7 @@ impl Hand<'_> {
 }
 
 const TEARDOWN: &str = "teardown.sh";
+const LONGEST_LEFTOVER: Duration = Duration::from_secs(5 * 60);
 
 /// Tears down what a power cut, or a tear-down that failed, left in `lane`. Each gets this one more
 /// chance: its set-up may never have run, and then it would fail for ever.
@@ -139,8 +149,8 @@ pub(crate) fn tear_down_leftovers(lane: &Lane) -> Result<()> {
                 .arg(folder.join(TEARDOWN))
                 .stdin(Stdio::null())
                 .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .status()?;
+                .stderr(Stdio::null());
+            see_through(teardown.process_group(0).spawn()?, None, Some(LONGEST_LEFTOVER))?;
         }
         autoland_host::folders::remove(&folder)?;
     }

@@ -128,13 +128,6 @@ impl Ground {
         } else {
             hand.on_forge(fetch)
         }?;
-        let charter = &hand.shop.charter;
-        if self.is_first
-            && trunk != branch
-            && charter.workflows[&charter.workflow].pull_builds().next().is_some()
-        {
-            refuse_if_merged(hand, branch, &on_trunk).map_err(forge::refusal)?;
-        }
         let ours = repo.branch_tip(branch)?.filter(|_| trunk != branch);
         let head = match (ours, theirs) {
             (None, None) => match repo.branch_tip(trunk)? {
@@ -194,21 +187,6 @@ fn diverged(branch: &str) -> anyhow::Error {
         format!("your {branch} and the forge's each have commits that the other lacks"),
         format!("`git switch {branch}` and `git pull --no-rebase` bring them together"),
     )
-}
-
-/// The merge of `branch` into the trunk, at `on_trunk`, ends its work. More on it would propose all of that again.
-fn refuse_if_merged(hand: &Hand, branch: &str, on_trunk: &Oid) -> Result<()> {
-    let (repo, forge) = (&hand.shop.repo, &hand.upstream()?.forge);
-    let Some(pull) = forge.last_pull_from(branch)? else { return Ok(()) };
-    let standing = forge.standing(pull.number)?;
-    let is_in = repo.has_commit(&standing.head)? && repo.is_ancestor(&standing.head, on_trunk)?;
-    match is_in || matches!(standing.state, autoland_forge::State::Merged(_)) {
-        true => Err(Refusal::error(
-            format!("{branch} was merged in #{}, so this is finished", pull.number),
-            "give further work a name of its own",
-        )),
-        false => Ok(()),
-    }
 }
 
 /// How `checks` stand on `ground`, whose files are `tree`. It refuses one that cannot run here.

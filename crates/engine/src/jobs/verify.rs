@@ -63,7 +63,7 @@ impl Trial {
     }
 
     /// The checks that the work brings. The user's own list of checks turns detection off.
-    fn new_checks(&self, hand: &Hand) -> Result<Vec<Check>> {
+    pub(super) fn new_checks(&self, hand: &Hand) -> Result<Vec<Check>> {
         let shop = hand.shop;
         let is_worth_a_look = self.footprint.may_add_check || self.checks.is_empty();
         if shop.session.settings.names_tests() || !is_worth_a_look {
@@ -75,19 +75,21 @@ impl Trial {
         Ok(found)
     }
 
+    pub(super) fn missing_tool(&self, Hand { shop, .. }: &Hand, check: &Check) -> Option<String> {
+        // A check with a label is for a machine unlike this one.
+        let workers = shop.session.settings.workers.as_ref();
+        let is_alike = workers.is_none_or(|it| !it.labels.checks.contains_key(&check.name));
+        let missing = autoland_checks::missing_tool(check, shop.repo.root(), &shop.machine.env);
+        missing.filter(|_| is_alike).map(|missing| missing.what)
+    }
+
     pub(super) fn verify(&self, hand: &Hand) -> Result<Result<Proof, Rejection>> {
         let (shop, draft) = (hand.shop, &self.draft);
         let new_checks = self.new_checks(hand)?;
-        let missing =
-            |check| autoland_checks::missing_tool(check, shop.repo.root(), &shop.machine.env);
-        // A check with a label is for a machine unlike this one.
-        let workers = shop.session.settings.workers.as_ref();
-        let is_alike =
-            |check: &&Check| workers.is_none_or(|it| !it.labels.checks.contains_key(&check.name));
-        if let Some(missing) = new_checks.iter().filter(is_alike).find_map(missing) {
+        if let Some(missing) = new_checks.iter().find_map(|check| self.missing_tool(hand, check)) {
             return Ok(Err(Rejection::new(
                 Blame::Tests,
-                missing.what,
+                missing,
                 "Use a test runner that this machine has.",
             )));
         }

@@ -88,9 +88,9 @@ impl Project {
         };
         for (file, _) in run.watched() {
             if !repo.uncommitted(Some(&file))?.is_empty() {
-                let hint = "commit it, and it is reviewed again; or undo it".into();
+                let hint = "commit it, and the run goes back to it; or undo it".into();
                 return Ok(Some(Refusal {
-                    message: format!("you have edited {file}, which has been reviewed"),
+                    message: format!("you have edited {file}, which this run goes by"),
                     hint,
                 }));
             }

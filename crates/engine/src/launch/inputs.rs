@@ -8,7 +8,7 @@ use autoland_model::ids::FrameKey;
 use autoland_model::problem::suggestion;
 use autoland_model::renumbering::keep_ids;
 use autoland_model::run::Run;
-use autoland_model::template;
+
 use autoland_model::workflow::{Type, Workflow};
 use serde_json::{Value, json};
 
@@ -22,6 +22,8 @@ const ITEMS: &str = "items";
 
 /// The input that a plan with milestones fills.
 pub(super) const MILESTONES: &str = "milestones";
+/// The input that names the one of them that was asked for.
+const MILESTONE: &str = "milestone";
 /// The input that says whether dependencies are wanted for the work file's items.
 const NEEDS_DEPENDENCIES: &str = "needs_dependencies";
 
@@ -82,6 +84,9 @@ pub(super) fn gather(
             .as_ref()
             .map(|all| (MILESTONES.to_owned(), all.iter().map(ItemSpec::in_full).collect())),
     );
+    if let Some(id) = work.milestone.as_ref().filter(|_| takes(MILESTONE)) {
+        inputs.insert(MILESTONE.into(), json!(id));
+    }
     if work.wants_dependencies && takes(NEEDS_DEPENDENCIES) {
         inputs.insert(NEEDS_DEPENDENCIES.into(), json!(true));
     }
@@ -107,23 +112,7 @@ pub(super) fn gather(
         };
         inputs.insert(input.clone(), conform(&declared.kind, &value).map_err(wrong)?);
     }
-    // A default may read another, so each is worked out from the values of the round before.
-    let mut all = inputs.clone();
-    for _ in 0..3 {
-        let known = json!({ "inputs": workflow.inputs.keys().map(|input| (input.clone(), json!(all.get(input)))).collect::<Fields>() });
-        for (input, declared) in
-            workflow.inputs.iter().filter(|(input, _)| !inputs.contains_key(*input))
-        {
-            let value = match &declared.default {
-                Some(Value::String(text)) => template::render(text, &known)
-                    .ok()
-                    .and_then(|text| conform(&declared.kind, &json!(text)).ok()),
-                default => default.clone(),
-            };
-            all.extend(value.map(|value| (input.clone(), value)));
-        }
-    }
-    let inputs = all;
+    let inputs = workflow.with_defaults(inputs);
     // A goal and a work file stand in for each other.
     let has_work = WORK.iter().any(|input| inputs.contains_key(*input));
     match workflow

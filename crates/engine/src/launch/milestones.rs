@@ -1,10 +1,10 @@
 //! Reads a plan that exists, for a workflow that takes milestones.
 
-use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::Result;
 use autoland_model::graph::ItemSpec;
-use autoland_model::problem::suggestion;
+
 use autoland_model::text::some_of;
 use autoland_model::work_list::{Choice, WorkList};
 use autoland_model::workflow::Workflow;
@@ -12,7 +12,9 @@ use autoland_sources::Reading;
 
 use super::Request;
 use super::work::Work;
-use crate::{Project, Refusal, work_file};
+use crate::project::read_text;
+use crate::work_file::{self, milestones};
+use crate::{Project, Refusal};
 
 impl Project {
     pub(super) fn planned_work(
@@ -62,12 +64,7 @@ impl Project {
         if let Some((repo, tip)) = &elsewhere {
             work_file::adopt_done(repo, tip, &file, &mut list)?;
         }
-        let mut milestones = milestones_of(&list).ok_or_else(|| {
-            Refusal::error(
-                format!("{file} is no plan with milestones"),
-                "give each a heading such as `### M1 — title`, or use `autoland build`",
-            )
-        })?;
+        let mut milestones = milestones::of(&list, &file)?;
         let mut notes = Vec::new();
         if let Some(repo) = &self.repo
             && let Some(base) = self.base(branch)?
@@ -75,14 +72,9 @@ impl Project {
         {
             notes.push(format!("{file} is not committed, so agents cannot read it and its features will not be ticked."));
         }
-        let milestone = request
-            .milestone
-            .as_deref()
-            .map(|typed| pick(&mut milestones, typed, &mut notes))
-            .transpose()?;
-        for milestone in milestones.iter_mut().filter(|milestone| !milestone.done) {
-            milestone.features.retain(|feature| !feature.done);
-        }
+        self.heed_foreign_state(&file, &mut milestones, &mut notes);
+        let milestone =
+            milestones::narrow(&mut milestones, request.milestone.as_deref(), &mut notes)?;
         notes.push(match some_of(milestones.iter().filter(|it| !it.done).map(|it| &it.id), 12) {
             none if none.is_empty() => format!("{file} calls all of that done."),
             some => format!("To build from {file}: {some}."),
@@ -95,67 +87,19 @@ impl Project {
             ..Work::default()
         })
     }
-}
 
-/// Leaves only the milestone `typed` to be built, and gives its id.
-fn pick(milestones: &mut [ItemSpec], typed: &str, notes: &mut Vec<String>) -> Result<String> {
-    let is_it = |it: &&ItemSpec| it.id.eq_ignore_ascii_case(typed) || it.id.get(1..) == Some(typed);
-    let Some(ItemSpec { id, depends_on, .. }) = milestones.iter().find(is_it).cloned() else {
-        let hint = suggestion(typed, milestones.iter().map(|it| &it.id)).unwrap_or_default();
-        return Err(Refusal::error(format!("the plan has no milestone `{typed}`"), hint));
-    };
-    let unmet = some_of(
-        milestones.iter().filter(|it| !it.done && depends_on.contains(&it.id)).map(|it| &it.id),
-        6,
-    );
-    notes.extend(
-        (!unmet.is_empty())
-            .then(|| format!("{id} builds on {unmet}, which the plan does not call done.")),
-    );
-    milestones.iter_mut().for_each(|milestone| milestone.done |= milestone.id != id);
-    Ok(id)
-}
-
-/// `None` unless the list has items, each in a group.
-fn milestones_of(list: &WorkList) -> Option<Vec<ItemSpec>> {
-    let homes = list.rows.iter().map(|row| Some((&row.item.id, row.groups.first()?)));
-    let homes: HashMap<&String, &String> = homes.collect::<Option<_>>()?;
-    let mut milestones: Vec<ItemSpec> = Vec::new();
-    for row in &list.rows {
-        let id = homes[&row.item.id];
-        let at = milestones.iter().rposition(|known| known.id == *id).unwrap_or_else(|| {
-            let about = list.groups.get(id).map_or(&**id, String::as_str);
-            let (heading, description) = about.split_once('\n').unwrap_or((about, ""));
-            let title = heading
-                .split_once(&**id)
-                .map_or("", |(_, rest)| rest)
-                .trim_start_matches([' ', ':', '.', '-', '–', '—']);
-            let previous =
-                milestones.last().filter(|_| list.is_ordered).map(|last| last.id.clone());
-            milestones.push(ItemSpec {
-                id: id.clone(),
-                title: if title.is_empty() { id } else { title }.to_owned(),
-                description: description.trim().to_owned(),
-                depends_on: Vec::from_iter(previous),
-                done: true,
-                ..ItemSpec::default()
-            });
-            milestones.len() - 1
-        });
-        let milestone = &mut milestones[at];
-        for &needed in row.item.depends_on.iter().filter_map(|item| homes.get(item)) {
-            if needed != id && !milestone.depends_on.contains(needed) {
-                milestone.depends_on.push(needed.clone());
+    /// Another tool ticks no features, and says only in `state.json` that a milestone is done.
+    fn heed_foreign_state(&self, plan: &str, milestones: &mut [ItemSpec], notes: &mut Vec<String>) {
+        for milestone in milestones.iter_mut().filter(|it| !it.features.iter().any(|it| it.done)) {
+            let file =
+                Path::new(plan).with_file_name(milestone.id.to_lowercase()).join("state.json");
+            let state = read_text(&self.root.join(&file)).ok();
+            let state =
+                state.and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
+            if state.is_some_and(|it| it["milestone_done"] == true && it["run"].is_null()) {
+                milestone.done = true;
+                notes.push(format!("{} calls {} done.", file.display(), milestone.id));
             }
         }
-        if row.hold.is_none() {
-            milestone.done &= row.item.done;
-            milestone.features.push(ItemSpec {
-                depends_on: Vec::new(),
-                turn: None,
-                ..row.item.clone()
-            });
-        }
     }
-    (!milestones.is_empty()).then_some(milestones)
 }

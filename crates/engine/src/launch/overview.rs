@@ -12,6 +12,8 @@ use crate::backlog::{Shelf, Source};
 use crate::dispatcher::now;
 use crate::{Project, Refusal, forge, run_log};
 
+const ANSWERED: &str = "answered, and so ready again";
+
 /// `docs/backlog.md` describes each field.
 #[derive(Debug, Default, Serialize)]
 pub struct Backlog {
@@ -96,15 +98,16 @@ impl Project {
         let held = (0..list.rows.len()).filter(|at| outlook.states[*at] == State::Held);
         for at in outlook.batches.iter().flatten().copied().chain(held) {
             let item = &list.rows[at].item;
-            let state = match claims
-                .of(item)
-                .filter(|_| !source.names(item))
-                .map(|it| (&it.stance, it.until > now()))
-            {
+            let booking = claims.of(item).filter(|_| !source.names(item));
+            let words = booking.zip(upstream).map(|(it, upstream)| upstream.words_for(it));
+            let has_word =
+                words.transpose().map_err(forge::refusal)?.is_some_and(|it| !it.is_empty());
+            let state = match booking.map(|it| (&it.stance, it.until > now())) {
                 _ if outlook.states[at] == State::Held => {
                     outlook.why_held(&list, at).unwrap_or_default()
                 }
                 Some((Stance::Working, true)) => "claimed".into(),
+                _ if has_word => ANSWERED.into(),
                 Some((Stance::Asking(_), _)) => "has asked a question".into(),
                 Some((Stance::GivenUp(reason), _)) => format!("given up: {reason}"),
                 Some((Stance::Awaiting { reason, .. }, _)) => reason.clone(),
@@ -124,8 +127,11 @@ impl Project {
                 issue: item.issue,
             });
         }
-        backlog.next =
-            backlog.items.iter().find(|line| line.state == State::Ready.label()).cloned();
+        backlog.next = backlog
+            .items
+            .iter()
+            .find(|line| [ANSWERED, State::Ready.label()].contains(&&*line.state))
+            .cloned();
         [backlog.phase, backlog.focus] = autoland_sources::phase_and_focus(
             &shelf.companion(&source, "PROJECT.md")?.unwrap_or_default(),
         );

@@ -12,11 +12,11 @@ use autoland_model::pull::Station;
 use super::Plan;
 use crate::dispatcher::now;
 use crate::jobs::Workshop;
-use crate::trees::litter;
+use crate::trees::private_litter;
 use crate::{Engine, Project, Refusal, work_file};
 
 /// What a plain folder's first commit leaves out besides litter, since it may hold secrets.
-const SECRETS: [&str; 5] = [".env", ".env.*", "*.pem", "*.key", "venv/"];
+const SECRETS: [&str; 3] = ["*.pem", "*.key", "venv/"];
 
 impl Project {
     /// Takes the run that `plan` describes, unless another engine has it or something is in the way.
@@ -140,7 +140,8 @@ impl Project {
             Some(repo) => (repo.clone(), Vec::new()),
             None => {
                 let repo = Repo::init(&self.root)?;
-                let files = repo.untracked(&[&litter(&self.root)[..], &SECRETS].concat())?;
+                let files =
+                    repo.untracked(&[&private_litter(&self.root)[..], &SECRETS].concat())?;
                 (repo, files)
             }
         };

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 
 use anyhow::Result;
+use autoland_forge::State;
 use autoland_host::git::Repo;
 use autoland_journal::Store;
 use autoland_model::flow::Fields;
@@ -11,8 +12,8 @@ use autoland_model::template;
 use autoland_model::workflow::Workflow;
 use serde_json::json;
 
-use super::Request;
 use super::work::Work;
+use super::{Plan, Request};
 use crate::lane::digest;
 use crate::{Project, Refusal, forge, work_file};
 
@@ -31,6 +32,27 @@ impl Project {
             )),
             false => Ok(standing.pull.base),
         }
+    }
+
+    /// The pull request that has merged `plan`'s own branch into its trunk. More work on that branch
+    /// would propose all of it again.
+    pub fn merged_in(&self, plan: &Plan) -> Result<Option<u64>> {
+        let has_pulls = plan.workflows[&plan.workflow].pull_builds().next().is_some();
+        let trunk = plan.trunk.as_ref().filter(|trunk| has_pulls && **trunk != plan.branch);
+        let Some(trunk) = trunk.filter(|_| self.repo.is_some() && plan.obstacles.is_empty()) else {
+            return Ok(None);
+        };
+        let (repo, upstream) = self.upstream()?;
+        let look = || {
+            let Some(pull) = upstream.forge.last_pull_from(&plan.branch)? else { return Ok(None) };
+            let (standing, on_trunk) =
+                (upstream.forge.standing(pull.number)?, upstream.fetch_base(trunk)?);
+            let is_merged = matches!(standing.state, State::Merged(_))
+                || repo.has_commit(&standing.head)?
+                    && repo.is_ancestor(&standing.head, &on_trunk)?;
+            Ok(is_merged.then_some(pull.number))
+        };
+        look().map_err(forge::refusal)
     }
 
     /// The file whose rows a stage is to pick from. Its items are read from the forge's copy.

@@ -5,6 +5,7 @@
 mod find;
 mod folder;
 mod marks;
+pub(crate) mod milestones;
 
 use std::path::Path;
 

@@ -11,6 +11,7 @@ use autoland_model::ids::Oid;
 use autoland_model::ledger::Tested;
 
 use super::{Difference, Git, Repo, records};
+use crate::process::was_caught_starting;
 
 /// What came of an attempt to move a branch.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,7 +64,8 @@ impl Repo {
         let mut update = self.git(["update-ref", "-m", "autoland: land", "--stdin"]).spawn()?;
         let mut orders = update.stdin.take().expect("it is piped");
         let mut replies = BufReader::new(update.stdout.take().expect("it is piped")).lines();
-        orders.write_all(format!("start\n{order}\nprepare\n").as_bytes())?;
+        // If git has stopped reading, its exit says why.
+        let _ = orders.write_all(format!("start\n{order}\nprepare\n").as_bytes());
         let is_prepared =
             replies.by_ref().map_while(Result::ok).any(|reply| reply == "prepare: ok");
         let obstruction = match from.filter(|_| is_prepared) {
@@ -80,6 +82,8 @@ impl Repo {
         }
         if ended.status.success() {
             return Ok(Moved::Done);
+        } else if was_caught_starting(ended.status) {
+            return self.move_branch(branch, from, to, tested, spares);
         }
         match self.branch_tip(branch)? {
             Some(now) if now == *to => Ok(Moved::Done),

@@ -1,18 +1,17 @@
 //! The one place that starts git.
 
 use std::ffi::OsStr;
-use std::io::Write;
+
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
+
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use autoland_model::ids::Oid;
-use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::process::{GIT_LOCATION_VARIABLES, was_caught_starting};
+use crate::process::{GIT_LOCATION_VARIABLES, see_through, was_caught_starting};
 
 const SETTINGS: [&str; 5] = [
     // The engine's plumbing is no occasion for the user's hooks, and a workspace's must never run.
@@ -87,23 +86,8 @@ impl Git {
     }
 
     fn run(&mut self) -> Result<Output> {
-        let mut child = self.spawn()?;
-        let stdin = child.stdin.take().zip(self.input.as_ref());
-        Ok(std::thread::scope(|scope| {
-            if let Some((mut stdin, input)) = stdin {
-                // If git stops reading, its exit code says why.
-                scope.spawn(move || stdin.write_all(input));
-            }
-            let (_running, ended) = mpsc::channel::<()>();
-            if let Some(limit) = self.time_limit {
-                let group = Pid::from_child(&child);
-                scope.spawn(move || {
-                    (ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout))
-                        .then(|| kill_process_group(group, Signal::KILL))
-                });
-            }
-            child.wait_with_output()
-        })?)
+        let child = self.spawn()?;
+        Ok(see_through(child, self.input.as_deref(), self.time_limit)?)
     }
 
     /// Runs it, and fails unless it exits with 0 or with `also_fine`.

@@ -1,5 +1,7 @@
 //! Reads commits with their messages.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use autoland_model::ids::Oid;
 use autoland_model::verification::Commit;
@@ -7,6 +9,16 @@ use autoland_model::verification::Commit;
 use super::Repo;
 
 impl Repo {
+    /// Every path that one of `commits` changes.
+    pub fn changed_by(&self, commits: &[Oid]) -> Result<BTreeSet<String>> {
+        let mut paths = BTreeSet::new();
+        for commit in commits {
+            let changes = self.differences(&Oid(format!("{commit}^")), commit)?;
+            paths.extend(changes.iter().map(|it| it.name()));
+        }
+        Ok(paths)
+    }
+
     /// The commits that `tip` has and `base` lacks, parents first.
     pub fn commits_between(&self, base: &Oid, tip: &Oid) -> Result<Vec<Commit>> {
         self.commits(&[&format!("^{base}"), &tip.0])

@@ -185,14 +185,12 @@ impl Repo {
 
     /// Points the ref `name`, which is no branch, at `commit`, to keep it from git's garbage collection.
     pub fn keep(&self, name: &str, commit: &Oid) -> Result<()> {
-        assert!(name.starts_with("refs/autoland/"), "BUG: only `move_branch` moves branches");
-        self.git(["update-ref", name, &commit.0]).bytes().map(drop)
+        self.git(["update-ref", own(name), &commit.0]).bytes().map(drop)
     }
 
     /// The same, but only if it is at `old`, or with `None` does not exist. Returns whether it was.
     pub fn keep_if(&self, name: &str, old: Option<&Oid>, commit: &Oid) -> Result<bool> {
-        assert!(name.starts_with("refs/autoland/"), "BUG: only `move_branch` moves branches");
-        match self.git(["update-ref", name, &commit.0, old.map_or("", |old| &old.0)]).bytes() {
+        match self.git(["update-ref", own(name), &commit.0, old.map_or("", |old| &old.0)]).bytes() {
             Err(_) if self.resolve(name)?.as_ref() != old => Ok(false),
             updated => updated.map(|_| true),
         }
@@ -304,4 +302,10 @@ impl Repo {
         self.git(["update-ref", "-m", "autoland: first commit", "HEAD", &commit.0, ""]).bytes()?;
         Ok(commit)
     }
+}
+
+/// Only [`Repo::move_branch`] moves branches. Every other ref that is written must be autoland's.
+fn own(name: &str) -> &str {
+    assert!(name.starts_with("refs/autoland/"), "BUG: {name} is not autoland's to move");
+    name
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use autoland_model::ids::Oid;
 
-use super::Repo;
+use super::{Repo, own};
 
 const TO_ASK: Duration = Duration::from_secs(60);
 const TO_FETCH: Duration = Duration::from_secs(15 * 60);
@@ -97,9 +97,4 @@ impl Repo {
         }
         self.git(["lfs", verb, remote, &commit.0]).unattended(TO_FETCH).bytes().map(drop)
     }
-}
-
-fn own(name: &str) -> &str {
-    assert!(name.starts_with("refs/autoland/"), "BUG: {name} is not autoland's to move");
-    name
 }

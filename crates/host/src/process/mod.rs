@@ -3,6 +3,7 @@
 //! [`Supervised`] reaps every child of the calling process, so it belongs in a process of its own.
 
 mod awake;
+mod brief;
 mod detach;
 mod family;
 mod pipes;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use autoland_model::check::Exit;
 pub use awake::Awake;
+pub use brief::{see_through, was_caught_starting};
 pub use detach::{let_go, start_detached};
 pub use family::{Family, wake};
 use pipes::Noise;
@@ -290,11 +292,4 @@ fn reap(leader: Pid, news: &SyncSender<News>) {
 pub fn machine_name() -> String {
     let name = sysinfo::System::host_name().unwrap_or_default();
     name.split('.').next().unwrap_or_default().to_owned()
-}
-
-/// Whether Ctrl-C caught a child in the moment before it had a process group of its own. It has then
-/// done nothing, and can be started again.
-pub fn was_caught_starting(status: std::process::ExitStatus) -> bool {
-    std::os::unix::process::ExitStatusExt::signal(&status)
-        == Some(rustix::process::Signal::INT.as_raw())
 }

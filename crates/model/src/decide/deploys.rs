@@ -6,6 +6,7 @@ use crate::flow::Asker;
 use crate::ids::StageKey;
 use crate::job::Job;
 use crate::release::{Entry, Next};
+use crate::text::one_line;
 
 impl Decider<'_> {
     fn next_in(&self, key: &StageKey) -> Next {
@@ -54,6 +55,14 @@ impl Decider<'_> {
                                 from.short(),
                                 before.commit.short()
                             );
+                        }
+                        let last =
+                            self.run.visit_before(key).filter(|it| it.release.has_deployed());
+                        if let Some(ended) = last
+                            .and_then(|it| it.ended.as_ref())
+                            .filter(|_| !release.has_deployed())
+                        {
+                            text += &format!("\nLast time, {}.", one_line(&ended.reason, 400));
                         }
                         self.ask(asker, text, choices, true);
                     }

@@ -7,7 +7,7 @@ use crate::answer::{self, Finding, Verdict};
 use crate::event::Event;
 use crate::flow::{Conclusion, Fields, Visit};
 use crate::graph::ItemSpec;
-use crate::ids::{FrameKey, Owner, StageKey};
+use crate::ids::{Owner, StageKey};
 use crate::job::{Examined, Papers};
 use crate::task::{Item, Phase};
 use crate::text::{count, one_line};
@@ -77,9 +77,8 @@ impl Decider<'_> {
     fn unneeded_fixes(&self, key: &StageKey) -> Value {
         let since = self.run.visit_before(key).map_or(usize::MAX, |visit| visit.number);
         let items = self.run.board.items().iter();
-        let fixes = items.filter(|item| {
-            item.spec.id.starts_with(FIX) && self.run.visits[&item.stage].number > since
-        });
+        let fixes =
+            items.filter(|item| item.spec.is_fix && self.run.visits[&item.stage].number > since);
         fixes.filter_map(Item::why_unneeded).collect()
     }
 
@@ -126,13 +125,9 @@ impl Decider<'_> {
 
     /// What the work file called done, and what has landed since, fixes aside.
     fn all_features(&self) -> Vec<ItemSpec> {
-        let listed = self.run.frames[&FrameKey::default()].inputs.get("items");
-        let mut features =
-            listed.and_then(|items| answer::read_items(items).ok()).unwrap_or_default();
-        features.retain(|item| item.done && self.run.board.get(&item.id).is_none());
+        let mut features = self.run.done_before();
         let landed = self.run.board.items().iter().filter(|item| item.task.phase == Phase::Landed);
-        features
-            .extend(landed.map(|item| item.spec.clone()).filter(|item| !item.id.starts_with(FIX)));
+        features.extend(landed.map(|item| item.spec.clone()).filter(|item| !item.is_fix));
         features
     }
 
@@ -236,7 +231,7 @@ impl Decider<'_> {
         findings
             .into_iter()
             .zip(ids)
-            .map(|(finding, id)| ItemSpec { id, ..finding }.in_full())
+            .map(|(finding, id)| ItemSpec { id, is_fix: true, ..finding }.in_full())
             .collect()
     }
 }

@@ -9,6 +9,7 @@ use crate::event::Event;
 use crate::flow::Fields;
 use crate::graph::ItemSpec;
 use crate::ids::{Owner, StageKey};
+use crate::run::Run;
 use crate::task::{Item, Phase};
 use crate::workflow::{Action, outcome};
 use crate::{answer, text};
@@ -27,8 +28,10 @@ impl Decider<'_> {
         key: &StageKey,
         expression: &str,
     ) -> Result<Vec<ItemSpec>, String> {
-        answer::read_items(&self.run.evaluate(key, expression)?)
-            .map_err(|errors| format!("`{expression}`: {}", errors.join("; ")))
+        answer::read_items_beside(&self.run.evaluate(key, expression)?, |id| {
+            self.run.board.get(id).is_some()
+        })
+        .map_err(|errors| format!("`{expression}`: {}", errors.join("; ")))
     }
 
     pub(super) fn plan_items(&mut self, key: &StageKey) -> Result<(), String> {
@@ -174,8 +177,12 @@ impl Decider<'_> {
 
     /// Ends the `build` stage `key` once none of its items can move. Returns whether it did.
     pub(super) fn poll_build(&mut self, key: &StageKey) -> bool {
+        let waits = matches!(&self.run.stage(key).action, Action::Build(build) if build.wait);
+        let holds_up = |run: &Run, owner: &Owner| {
+            run.visit_of(owner) == key && (waits || run.task(owner).phase != Phase::Blocked)
+        };
         let is_busy = self.run.terms(key).is_some() && self.tend_pulls(key)
-            || self.run.open.iter().any(|owner| self.run.visit_of(owner) == key)
+            || self.run.open.iter().any(|owner| holds_up(self.run, owner))
             || self.run.board.ready().any(|item| item.stage == *key);
         if is_busy {
             return false;

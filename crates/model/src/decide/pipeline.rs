@@ -251,7 +251,7 @@ impl Decider<'_> {
 
     fn wrote_tests(&mut self, owner: &Owner, WorkAnswer { status, summary, .. }: WorkAnswer) {
         let task = self.run.task(owner);
-        let can_prove = self.run.has_test_check(task.draft().checks);
+
         let (claim, next) = match status {
             Status::NoTest => (Some(Claim::NoTest(summary)), Phase::Green),
             Status::AlreadyDone => (Some(Claim::AlreadyDone(summary)), Phase::Check),
@@ -266,8 +266,7 @@ impl Decider<'_> {
                                 `already-done` with your reason.";
                 return self.fail_in_place(owner, "refused: red added no test", evidence.into());
             }
-            // With no runner yet, red is proved later, under the checks that the item brings.
-            _ => (None, if can_prove { Phase::ProveRed } else { Phase::Green }),
+            _ => (None, Phase::ProveRed),
         };
         self.report(owner, Report::Tests(claim), next);
     }
@@ -319,16 +318,22 @@ impl Decider<'_> {
             }
             _ => (&[][..], Phase::Check),
         };
-        match (answer::read_fields(fields, answer), edits) {
-            (Err(errors), _) => self.bad_answer(owner, &errors),
-            (_, Some(edits)) if !edits.unwritten.is_empty() => {
-                let headline = format!("missing or empty: {}", some_of(&edits.unwritten, 10));
-                self.fail_in_place(owner, &headline, String::new());
+        let unwritten = edits.iter().filter(|edits| !edits.unwritten.is_empty());
+        let mut unwritten =
+            unwritten.map(|it| format!("missing or empty: {}", some_of(&it.unwritten, 10)));
+        match (answer::read_fields(fields, answer), unwritten.next()) {
+            (Err(errors), unwritten) => {
+                self.bad_answer(owner, &[errors, Vec::from_iter(unwritten)].concat())
             }
-            (Ok(answer), Some(edits)) if !edits.footprint.files.is_empty() => {
-                self.report(owner, Report::Answer(answer), Phase::Queued);
+            (_, Some(unwritten)) => self.fail_in_place(owner, &unwritten, String::new()),
+            (Ok(answer), None) => {
+                let has_files = edits.is_some_and(|edits| !edits.footprint.files.is_empty());
+                self.report(
+                    owner,
+                    Report::Answer(answer),
+                    if has_files { Phase::Queued } else { next },
+                )
             }
-            (Ok(answer), _) => self.report(owner, Report::Answer(answer), next),
         }
     }
 
@@ -336,6 +341,11 @@ impl Decider<'_> {
         // Its claim may have been lost meanwhile.
         if self.run.task(owner).phase != Phase::ProveRed {
             return;
+        }
+        // With no runner yet, red is proved later, under the checks that the finished item brings.
+        let is_early = !self.run.has_test_check(self.run.task(owner).draft().checks);
+        if is_early && (red.is_red() || red == RedSeen::default()) {
+            return self.enter(owner, Phase::Green);
         } else if !red.is_red() {
             return self.rejected(owner, red.rejection());
         }

@@ -40,7 +40,7 @@ impl Decider<'_> {
         self.run.queue.batches.is_empty() && !self.is_merging() && self.run.free_check_slots() > 0
     }
 
-    fn is_delivering(&self) -> bool {
+    pub(super) fn is_delivering(&self) -> bool {
         self.run.sitting.delivery_due && self.run.queue.undelivered
     }
 

@@ -59,19 +59,27 @@ impl Decider<'_> {
         }
     }
 
+    /// Whether a person has edited what a stage watches, or the delivery under way could show that.
+    pub(super) fn may_be_outdated(&self) -> bool {
+        self.run.outdated.is_some() || self.is_delivering() && !self.run.watched().is_empty()
+    }
+
     /// Goes back to what is outdated, once no work and no deploy is under way.
     fn return_to_outdated(&mut self) {
         let (run, root) = (&*self.run, FrameKey::default());
+        let open = || run.frames.values().filter(|frame| frame.ended.is_none());
+        // The stage after a deploy is the one that records it.
+        let has_deployed =
+            open().flat_map(|it| &it.at).any(|it| run.visits[it].release.has_deployed());
+        let runs_command = run
+            .jobs
+            .values()
+            .any(|open| matches!(open.job, Job::Command { .. } | Job::Release { .. }));
         let is_busy = !run.open.is_empty()
             || run.is_deploying()
- // The stage after a deploy is the one that records it.
- || run.frames.values().filter_map(|frame| frame.at.as_ref().filter(|_| frame.ended.is_none())).any(|key| run.visits[key].release.has_deployed())
-
-            || run
-                .jobs
-                .values()
-                .any(|open| matches!(open.job, Job::Command { .. } | Job::Release { .. }))
-            || run.frames.values().any(|frame| frame.parent.is_some() && frame.ended.is_none());
+            || has_deployed
+            || runs_command
+            || open().any(|frame| frame.parent.is_some());
         if let Some(position) =
             run.outdated.filter(|_| !is_busy && !matches!(run.workflow_end(), Some(Err(_))))
         {

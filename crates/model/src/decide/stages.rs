@@ -93,14 +93,14 @@ impl Decider<'_> {
             return Ok(Vec::new());
         };
 
-        let declared = &self.run.charter.workflows[workflow].inputs;
+        let inner = &self.run.charter.workflows[workflow];
+        let declared = &inner.inputs;
         let fit = |input: &str, value: &Value| {
             answer::conform(&declared[input].kind, value).map_err(|errors| {
                 format!("the input `{input}` of `{workflow}`: {}", errors.join("; "))
             })
         };
-        let mut shared: Fields =
-            declared.iter().filter_map(|(n, i)| Some((n.clone(), i.default.clone()?))).collect();
+        let mut shared = Fields::new();
         for (input, expression) in with {
             shared.insert(input.clone(), fit(input, &self.run.evaluate(key, expression)?)?);
         }
@@ -115,7 +115,7 @@ impl Decider<'_> {
                 };
                 inputs.insert("element".into(), fit("element", &value)?);
             }
-            Ok(Element { spec, inputs })
+            Ok(Element { spec, inputs: inner.with_defaults(inputs) })
         };
         specs.into_iter().filter(|spec| !spec.done).map(element).collect()
     }
@@ -216,7 +216,7 @@ impl Decider<'_> {
             |id: &String| went_well(id) || elements.iter().all(|other| other.spec.id != *id);
         let is_ready =
             |e: &&Element| frame_of(&e.spec.id).is_none() && e.spec.depends_on.iter().all(is_met);
-        if running >= jobs {
+        if running >= jobs || self.may_be_outdated() {
             return false;
         }
         if let Some(Element { spec, inputs }) = elements.iter().find(is_ready).cloned() {

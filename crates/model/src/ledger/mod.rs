@@ -124,6 +124,8 @@ pub struct Baseline {
     pub passing: usize,
     /// What fails already.
     pub failing: Vec<TestId>,
+    /// The last words of the first of those that does not even load.
+    pub unloadable: Option<String>,
     /// The command and the last words of each test check that fails with no results to compare.
     /// Unless another check runs tests, the first item to land must make them pass.
     pub failing_whole: Vec<(String, String)>,
@@ -141,19 +143,28 @@ impl Baseline {
             self.failing.extend(
                 results.tests.keys().filter(|name| results.failed(name)).map(|name| id(name)),
             );
+            let unloadable = results.tests.values().find_map(|result| match result {
+                TestResult::Unloadable(output) => Some(last_words(output)),
+                _ => None,
+            });
+            self.unloadable = self.unloadable.take().or(unloadable);
         } else if !suite.exit.is_success() && !check.runner.means_no_tests(suite.exit) {
-            let last_words = suite.output.lines().rfind(|line| !line.trim().is_empty());
-            self.failing_whole.push((
-                check.by_hand.clone(),
-                one_line(last_words.unwrap_or("it prints nothing"), 120),
-            ));
+            self.failing_whole.push((check.by_hand.clone(), last_words(&suite.output)));
         }
     }
 }
 
+fn last_words(output: &str) -> String {
+    one_line(
+        output.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it prints nothing"),
+        120,
+    )
+}
+
 impl fmt::Display for Baseline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let failing = some_of(self.failing.iter().map(ToString::to_string), 3);
+        let mut failing = some_of(self.failing.iter().map(ToString::to_string), 3);
+        failing.extend(self.unloadable.as_ref().map(|why| format!(" (tests do not load: {why})")));
         if let Some((command, last_words)) = self.failing_whole.first() {
             return write!(
                 f,

@@ -23,6 +23,8 @@ pub struct Booking {
     /// The item's id and title.
     pub item: String,
     pub title: String,
+    /// Whether it repairs the trunk, and so is in no list.
+    pub is_fix: bool,
     /// The branch that it is for.
     pub base: String,
     pub holder: String,

@@ -15,10 +15,12 @@ pub(crate) use self::scope::FACTS;
 pub use self::scope::timestamp;
 
 use crate::agent::{Quota, Spend};
+use crate::answer::read_items;
 use crate::board::Board;
 use crate::check::{Check, CheckKind};
 use crate::event::{Charter, Ending, Halt, Session};
 use crate::flow::{Answer, Asker, Frame, Question, Visit};
+use crate::graph::ItemSpec;
 use crate::ids::{FrameKey, JobId, Millis, Owner, StageKey};
 use crate::job::{Job, Obstacle};
 use crate::ledger::Baseline;
@@ -302,6 +304,30 @@ impl Run {
             }
             (_, routine) => routine.clone(),
         }
+    }
+
+    /// The items that the work file calls done, and that this run has not built.
+    pub(crate) fn done_before(&self) -> Vec<ItemSpec> {
+        let listed = self.frames[&FrameKey::default()].inputs.get("items");
+        let mut items = listed.and_then(|items| read_items(items).ok()).unwrap_or_default();
+        items.retain(|item| item.done && self.board.get(&item.id).is_none());
+        items
+    }
+
+    /// The ids of those, and of all that has landed.
+    pub fn built_ids(&self) -> BTreeSet<String> {
+        let landed = self.board.items().iter().filter(|item| item.task.phase == Phase::Landed);
+        let before = self.done_before().into_iter().map(|item| item.id);
+        before.chain(landed.map(|item| item.spec.id.clone())).collect()
+    }
+
+    /// Whether a budget is all that bounds it, and has missed the cost of some call.
+    pub(crate) fn has_blind_budget(&self) -> bool {
+        self.spend.unpriced_calls > 0
+            && self.session.as_ref().is_some_and(|session| {
+                let Settings { max_cost, daily_cost, max_time, .. } = session.settings;
+                max_cost.or(daily_cost).is_some() && max_time.is_none()
+            })
     }
 
     /// Whether `check` has given no result yet, so that correcting it weakens nothing.

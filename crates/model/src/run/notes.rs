@@ -6,7 +6,7 @@ use super::Run;
 use crate::event::Charter;
 use crate::qa::FLOWS;
 use crate::settings::{Settings, WRITE};
-use crate::text::{one_line, some_of};
+use crate::text::{count, one_line, some_of};
 use crate::workflow::{Action, Workflow};
 
 impl Workflow {
@@ -71,7 +71,13 @@ impl Run {
         lone.into_iter()
             .chain(self.changed_flows())
             .chain(self.left_alone())
-            .chain(self.pull_request())
+            .chain(self.has_blind_budget().then(|| {
+                let calls = count(self.spend.unpriced_calls as usize, "call");
+                format!(
+                    "The budget missed {calls} with no reported cost. `--max-time` bounds those."
+                )
+            }))
+            .chain(self.proposal().map(|url| format!("Pull request: {}", one_line(url, 400))))
             .chain(deploy.map(|note| format!("Deploy: {note}.")))
             .chain(left)
             .collect()
@@ -87,7 +93,8 @@ impl Run {
         (!listed.is_empty()).then(|| format!("Not built: {listed}."))
     }
 
-    fn pull_request(&self) -> Option<String> {
+    /// The address of the pull request that its work has gone into.
+    pub(crate) fn proposal(&self) -> Option<&str> {
         let proposals = self
             .visits
             .iter()
@@ -95,7 +102,7 @@ impl Run {
         let opened = proposals.filter_map(|(_, it)| {
             Some((it.number, it.conclusion.as_ref()?.output["url"].as_str()?))
         });
-        opened.max().map(|(_, url)| format!("Pull request: {}", one_line(url, 400)))
+        opened.max().map(|(_, url)| url)
     }
 
     /// A tester can mistake a regression for a change that was meant.

@@ -1,18 +1,20 @@
 //! What a workflow's conditions and templates can read.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
 use super::Run;
 use crate::flow::Frame;
-use crate::ids::{FrameKey, Millis, StageKey};
+use crate::guard::matcher;
+use crate::ids::{FrameKey, Millis, Owner, StageKey};
 use crate::task::Item;
 use crate::template;
 use crate::workflow::{Action, JOURNAL, Names};
 
 /// The fields of `journal`. `docs/workflows.md` describes each.
-pub(crate) const FACTS: [&str; 21] = [
+pub(crate) const FACTS: [&str; 22] = [
     "run",
     "branch",
     "trunk",
@@ -30,6 +32,7 @@ pub(crate) const FACTS: [&str; 21] = [
     "minutes",
     "calls",
     "cost",
+    "has_blind_budget",
     "seconds",
     "parts",
     "notes",
@@ -68,6 +71,31 @@ impl Run {
     pub fn files_to_write(&self, key: &StageKey) -> Result<Vec<String>, String> {
         let Action::Write(write) = &self.stage(key).action else { return Ok(Vec::new()) };
         write.files.iter().map(|file| self.render(key, file)).collect()
+    }
+
+    /// The globs that the run's workflows keep `owner` from changing.
+    pub fn frozen_for(&self, owner: &Owner) -> Vec<String> {
+        match owner {
+            Owner::Item(_) => self.frozen_at(self.visit_of(owner)),
+            Owner::Stage(_) => Vec::new(),
+        }
+    }
+
+    fn frozen_at(&self, key: &StageKey) -> Vec<String> {
+        let globs = self.charter.workflows.values().flat_map(|workflow| &workflow.frozen);
+        globs.map(|glob| self.render(key, glob).unwrap_or_else(|_| glob.clone())).collect()
+    }
+
+    /// The files that `record` stages have landed, and that no item can have changed, as seen from `key`.
+    pub fn records_at(&self, key: &StageKey) -> BTreeSet<String> {
+        let globs = self.frozen_at(key);
+        let frozen: Vec<_> = globs.iter().map(|glob| matcher(glob)).collect();
+        let visits = self
+            .visits
+            .iter()
+            .filter(|(key, _)| matches!(self.stage(key).action, Action::Record { .. }));
+        let files = visits.flat_map(|(_, visit)| &visit.task.footprint.files);
+        files.filter(|file| frozen.iter().any(|is| is(file))).cloned().collect()
     }
 
     /// The variables for the commands of the `run` or `deploy` stage `key`.
@@ -131,6 +159,7 @@ impl Run {
             "minutes": (self.elapsed + 30_000) / 60_000,
             "calls": self.spend.calls,
             "cost": (self.spend.unpriced_calls == 0).then_some(self.spend.known_usd),
+            "has_blind_budget": self.has_blind_budget(),
         })
     }
 
@@ -139,6 +168,7 @@ impl Run {
         let mut item = spec.in_full();
         item["stage"] = json!(self.visits[stage].stage);
         item["state"] = json!(task.phase.label());
+        item["is_added"] = json!(self.added.contains(&spec.id));
         item["commit"] = json!(task.landed.as_ref().map(|commit| commit.short()));
         item["summary"] = json!(task.summary);
         item["reviews"] = task

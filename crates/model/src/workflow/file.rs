@@ -180,7 +180,7 @@ impl StageFile {
             ("reviewers", at(&self.reviewers), &["review", "build"]),
             ("question", at(&self.question), &["ask"]),
             ("choices", at(&self.choices), &["ask", "choose"]),
-            ("wait", at(&self.wait), &["ask"]),
+            ("wait", at(&self.wait), &["ask", "build"]),
             ("command", at(&self.command), &["run"]),
             ("env", at(&self.env), &["run", "deploy"]),
             ("items", at(&self.items), &["build", "accept"]),

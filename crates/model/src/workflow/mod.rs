@@ -17,7 +17,10 @@ pub use load::{Known, load};
 pub use names::{JOURNAL, Names, PROJECT};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
+
+use crate::answer::conform;
+use crate::template;
 
 use crate::settings::{ACCEPTANCE, QA, REFEREE};
 
@@ -49,6 +52,30 @@ pub struct Workflow {
 }
 
 impl Workflow {
+    /// `given`, with the defaults of the other inputs.
+    pub fn with_defaults(&self, given: Map<String, Value>) -> Map<String, Value> {
+        let mut all = given.clone();
+        // A default may read another, so each is worked out from the values of the round before.
+        for _ in &self.inputs {
+            let known: Map<_, _> =
+                self.inputs.keys().map(|it| (it.clone(), json!(all.get(it)))).collect();
+            let scope = json!({ "inputs": known });
+            for (name, input) in self.inputs.iter().filter(|(name, _)| !given.contains_key(*name)) {
+                let value = match &input.default {
+                    Some(Value::String(text)) => template::render(text, &scope)
+                        .ok()
+                        .and_then(|text| conform(&input.kind, &json!(text)).ok()),
+                    default => default.clone(),
+                };
+                all.extend(value.map(|value| (name.clone(), value)));
+            }
+            if all.iter().all(|(name, value)| scope["inputs"][name] == *value) {
+                break;
+            }
+        }
+        all
+    }
+
     /// The position of the stage `name`.
     pub fn position(&self, name: &str) -> Option<usize> {
         self.stages.iter().position(|stage| stage.name == name)
@@ -264,6 +291,8 @@ pub struct Build {
     pub jobs: Option<usize>,
     /// Whether a later visit gives up the unfinished items of an earlier one.
     pub replaces: bool,
+    /// Whether it lasts while items wait for answers.
+    pub wait: bool,
     /// How each item gets a pull request of its own, in place of the queue.
     pub pull_request: Option<PullRequest>,
     /// How it finds its items on the forge, in place of `items`.

@@ -11,7 +11,7 @@ use crate::problem::Problem;
 use crate::run::FACTS;
 
 /// The functions through which prompts, records, checks and `inspect` read the project.
-pub const PROJECT: [&str; 4] = ["changed_since", "file", "files_like", "spec_in"];
+pub const PROJECT: [&str; 5] = ["changed_since", "file", "files_like", "milestones_in", "spec_in"];
 
 /// The name under which [`crate::run::Run::facts`] are read.
 pub const JOURNAL: &str = "journal";

@@ -88,6 +88,7 @@ impl Loader<'_> {
                 brief: stage.brief.as_ref().map(|brief| self.template(brief)),
                 jobs: stage.jobs.as_ref().map(|jobs| jobs.get_ref().get()),
                 replaces: flag(stage.replaces.as_ref(), false),
+                wait: flag(stage.wait.as_ref(), true),
                 red: self.prompt(stage.red.as_ref(), "red"),
                 green: self.prompt(stage.green.as_ref(), "green"),
                 resolve: self.prompt(stage.resolve.as_ref(), "resolve"),

@@ -1,7 +1,5 @@
 //! An `inspect` stage: works values out from the project's files, and from what items changed.
 
-use std::collections::BTreeSet;
-
 use autoland_model::flow::{Conclusion, Fields};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Examined;
@@ -30,12 +28,7 @@ pub(super) fn prepare(
     let mut scope = run.scope(frame, JOURNAL);
     Box::new(move |hand, desk| {
         let (repo, inspector) = (&hand.shop.repo, hand.shop.inspector(&desk.checks)?);
-        let mut changed = BTreeSet::new();
-        for commit in commits {
-            changed.extend(
-                repo.differences(&Oid(format!("{commit}^")), &commit)?.iter().map(|it| it.name()),
-            );
-        }
+        let changed = repo.changed_by(&commits)?;
         scope["changed_tests"] =
             changed.iter().filter(|path| inspector.is_test_file(path)).cloned().collect();
         scope["changed"] = json!(changed);

@@ -81,7 +81,7 @@ impl Dossier {
         };
         if !upstream.forge.issue(issue)?.is_open {
             return Ok(Some(News::GivenUp(format!("its issue #{issue} was closed"))));
-        } else if self.terms.picking.is_none() || self.item.id.starts_with(pick::REPAIR) {
+        } else if self.terms.picking.is_none() || self.item.is_fix {
             return Ok(None);
         }
         let (repo, tip) = (&hand.shop.repo, upstream.fetch_base(&hand.shop.charter.branch)?);

@@ -7,8 +7,8 @@ use autoland_checks::DependenciesIn;
 use autoland_model::check::Check;
 use autoland_model::guard::Footprint;
 use autoland_model::ids::{Oid, Owner};
-use autoland_model::issue::closing_nothing;
 use autoland_model::ledger::{self, Blame, Demands, Rejection, Tested};
+use autoland_model::message;
 use autoland_model::pull::{Adoption, News, Offer};
 use autoland_model::run::Run;
 use autoland_model::task::Draft;
@@ -24,7 +24,8 @@ struct Proposal {
     dossier: Dossier,
     entrant: Entrant,
     demands: Demands,
-    subject: String,
+    /// The message of a fix that goes on top of what was pushed.
+    follow_up: String,
     is_adopted: bool,
 }
 
@@ -32,13 +33,16 @@ pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
     let (dossier, task) = (Dossier::of(run, owner), run.task(owner));
     let mut demands = Demands::of_batch([task]);
     demands.red.removed.extend(task.excused.iter().cloned());
-    let subject =
-        closing_nothing(&one_line(task.subject.as_ref().unwrap_or(&dossier.item.title), 72));
+    let follow_up = message::of_follow_up(
+        task,
+        &dossier.item.title,
+        dossier.submission.fixing.as_deref().unwrap_or_default(),
+    );
     let proposal = Proposal {
         dossier,
         entrant: Entrant::of(run, owner),
         demands,
-        subject,
+        follow_up,
         is_adopted: task.is_adopted,
     };
     errand(move |hand, upstream| proposal.offer(hand, upstream))
@@ -97,11 +101,7 @@ impl Proposal {
                 let parents =
                     if repo.is_ancestor(tip, pushed)? { vec![pushed] } else { vec![pushed, tip] };
                 let text = match fixing {
-                    Some(headline) => format!(
-                        "{}\n\nA follow-up, since {}.\n",
-                        self.subject,
-                        closing_nothing(headline)
-                    ),
+                    Some(_) => self.follow_up.clone(),
                     None => format!("Merge branch '{base}'\n"),
                 };
                 match parents.len() == 1 && repo.tree_of(pushed)? == tree {

@@ -19,9 +19,6 @@ use crate::forge::Upstream;
 use crate::jobs::{Errand, Hand};
 use crate::lane::digest;
 
-/// How the id of an item that repairs the trunk's CI begins.
-pub(super) const REPAIR: &str = "ci-";
-
 struct Picker {
     source: Source,
     forever: bool,
@@ -32,7 +29,7 @@ struct Picker {
 }
 
 pub(in crate::jobs) fn prepare(run: &Run, key: &StageKey, waits: bool) -> Errand {
-    let repairs = run.board.items().iter().filter(|item| item.spec.id.starts_with(REPAIR));
+    let repairs = run.board.items().iter().filter(|item| item.spec.is_fix);
     let mut picker = Picker {
         source: source(run, key),
         forever: run.picking(key).is_some_and(|it| it.forever),
@@ -106,7 +103,8 @@ impl Picker {
             let new = NewIssue { title: title.clone(), body, ..NewIssue::default() };
             let number = upstream.forge.file_issue(&format!("trunk-{base}"), &new)?.number;
             let item = ItemSpec {
-                id: format!("{REPAIR}{number}"),
+                id: format!("ci-{number}"),
+                is_fix: true,
                 title,
                 issue: Some(number),
                 ..ItemSpec::default()
@@ -139,7 +137,7 @@ fn strays(
         let Some((pull, issue)) = booking.pull.zip(booking.issue) else { continue };
         let is_owed = match upstream.forge.standing(pull)?.state {
             State::Merged(_) => true,
-            State::Open(_) if booking.item.starts_with(REPAIR) => true,
+            State::Open(_) if booking.is_fix => true,
             State::Open(_) => {
                 open.push((booking.item.clone(), format!("not listed, and #{pull} is still open")));
                 false
@@ -150,6 +148,7 @@ fn strays(
             strays.push(ItemSpec {
                 id: booking.item.clone(),
                 title: booking.title.clone(),
+                is_fix: booking.is_fix,
                 issue: Some(issue),
                 ..ItemSpec::default()
             });

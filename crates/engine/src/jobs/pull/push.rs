@@ -6,8 +6,8 @@ use autoland_host::git::Moved;
 use autoland_model::ids::{Oid, Owner};
 use autoland_model::pull::{News, Offer, Opened};
 use autoland_model::run::Run;
+use autoland_model::template;
 use autoland_model::text::{one_line, shell_word, trim_middle};
-use autoland_model::workflow::JOURNAL;
 use autoland_steps::{Work, credentials};
 use minijinja::value::Serde;
 
@@ -25,8 +25,8 @@ pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
     let title = autoland_model::issue::closing_nothing(
         item.task.subject.as_ref().unwrap_or(&item.spec.title),
     );
-    let mut scope = run.scope(&run.visits[&item.stage].frame, &run.charter.prompts[&settings.body]);
-    scope[JOURNAL]["run"] = run.charter.id.clone().into();
+    let sources = template::with_parts(&run.charter.prompts, &settings.body).concat();
+    let mut scope = run.scope(&run.visits[&item.stage].frame, &sources);
     scope["element"] = run.about(item);
     errand(move |hand, upstream| {
         let (shop, submission) = (hand.shop, &dossier.submission);

@@ -7,9 +7,7 @@ use autoland_forge::{Mergeable, NewIssue, Standing, State};
 use autoland_host::git::Repo;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Owner;
-use autoland_model::pull::{
-    Berth, Booking, Cap, Entry, Found, LEASE, Listening, News, Opened, Stance,
-};
+use autoland_model::pull::{Berth, Booking, Cap, Entry, Found, LEASE, News, Opened, Stance};
 use autoland_model::run::Run;
 use autoland_model::task::Phase;
 use autoland_model::template;
@@ -166,7 +164,7 @@ impl Claimant {
         (booking.item, booking.title) = old.map_or((item.id.clone(), item.title.clone()), |it| {
             (it.item.clone(), it.title.clone())
         });
-        booking.base.clone_from(base);
+        (booking.base, booking.is_fix) = (base.clone(), item.is_fix);
         // An issue that is opened again after its merge is new work.
         let is_anew = booking.stance == Stance::Done && picks && station.pull.is_none();
         let standing = self.standing(upstream, &booking, is_anew)?;
@@ -303,15 +301,11 @@ impl Claimant {
         booking: &Booking,
         standing: Option<&Standing>,
     ) -> Result<Result<Option<String>, Found>> {
-        let said = booking.listening.map(|Listening { on, after }| upstream.words_after(on, after));
-        let mut said = said.transpose()?.unwrap_or_default();
+        let said = upstream.words_for(booking)?;
         let place = booking
             .listening
             .map(|it| format!("; comment `retry` on #{}", it.on))
             .unwrap_or_default();
-        if matches!(booking.stance, Stance::GivenUp(_)) {
-            said.retain(|text| autoland_model::issue::first_word(text).0 == "retry");
-        }
         Ok(match (&booking.stance, standing) {
             _ if !said.is_empty() => Ok(Some(said.join("\n\n"))),
             _ if self.is_urged => Ok(None),

@@ -10,7 +10,6 @@ use autoland_model::pull::{Entry, Leave, News, Offer, Remark};
 use autoland_model::run::Run;
 use autoland_model::text::{one_line, printable, some_of, trim_middle};
 
-use super::pick::REPAIR;
 use super::sight::{Sight, failing, is_excuse};
 use super::verdict::{Verdict, Vigil, judge};
 use super::{Dossier, Note, heard};
@@ -86,8 +85,7 @@ impl Watcher {
         if bustle != self.bustle.0 {
             self.bustle = (bustle, Instant::now());
         }
-        let has_failed = sight.ci.outcome() == Some(Outcome::Failed)
-            && !self.dossier.item.id.starts_with(REPAIR);
+        let has_failed = sight.ci.outcome() == Some(Outcome::Failed) && !self.dossier.item.is_fix;
         let old_ci = has_failed
             .then(|| upstream.forge.ci(&self.offer.base))
             .transpose()?

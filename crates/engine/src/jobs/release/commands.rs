@@ -81,8 +81,9 @@ impl<'a> Commands<'a> {
     /// The user's branch without this run's work. No agent of the run can have softened a command
     /// there, or can reach the credentials through it before a person approves.
     fn without_the_change(&self) -> Result<Oid> {
-        let (shop, Situation { base, touched, .. }) = (self.hand.shop, self.situation);
+        let (shop, Situation { base, landed, .. }) = (self.hand.shop, self.situation);
         let tip = shop.repo.branch_tip(&shop.charter.branch)?.unwrap_or(base.clone());
+        let touched = shop.repo.changed_by(landed)?;
         let touched: Vec<&str> = touched.iter().map(String::as_str).collect();
         let tree = take_files(&shop.repo, &shop.repo.tree_of(&tip)?, base, &touched)?;
         shop.repo.commit(&tree, &[base], "Without the change")

@@ -3,8 +3,9 @@
 mod commands;
 mod probe;
 
-use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
@@ -37,8 +38,8 @@ struct Situation {
     has_passed_before: bool,
     /// The review that a person has gone past.
     unsatisfied_review: Option<String>,
-    /// The files that this run has changed.
-    touched: BTreeSet<String>,
+    /// The commits that this run has landed.
+    landed: Vec<Oid>,
 }
 
 pub(super) fn prepare(run: &Run, key: &StageKey, step: Move) -> Errand {
@@ -88,10 +89,7 @@ impl Situation {
                 .collect(),
             has_passed_before: run.deployed().is_some(),
             unsatisfied_review: run.unsatisfied_review().map(str::to_owned),
-            touched: tasks
-                .filter(|it| it.landed.is_some())
-                .flat_map(|it| it.footprint.files.iter().cloned())
-                .collect(),
+            landed: tasks.filter_map(|it| it.landed.clone()).collect(),
         })
     }
 

@@ -163,7 +163,8 @@ impl Situation {
     /// Those of this run's files in which two commits differ.
     fn changed_since(&self, hand: &Hand, old: &Oid, new: &Oid) -> Result<Vec<String>> {
         let changed = hand.shop.repo.differences(old, new)?.into_iter().map(|it| it.name());
-        Ok(changed.filter(|path| self.touched.contains(path)).collect())
+        let touched = hand.shop.repo.changed_by(&self.landed)?;
+        Ok(changed.filter(|path| touched.contains(path)).collect())
     }
 }
 
