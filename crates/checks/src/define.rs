@@ -4,9 +4,10 @@ use std::path::Path;
 
 use autoland_model::check::{Check, CheckKind, Runner};
 
-use crate::machine::Env;
+use crate::env::Env;
+use crate::runners::{self, detected};
 use crate::tree::{self, Tree, is_one_of};
-use crate::{junit, runners, shell};
+use crate::{junit, shell};
 
 /// The checks of the projects in `tree`. `checkout` is the user's own checkout, and serves only to
 /// find its environment, such as a `.venv`.
@@ -30,17 +31,6 @@ pub fn detect(tree: &dyn Tree, checkout: &Path, env: &Env) -> Vec<Check> {
     }
     checks.extend(lints);
     checks
-}
-
-/// The lint check that runs `tool` on the project in `dir`.
-pub(crate) fn lint(tool: &str, dir: &str, run: impl Into<String>) -> Check {
-    detected(tool, dir, run.into(), CheckKind::Lint, Runner::Other)
-}
-
-fn detected(tool: &str, dir: &str, run: String, kind: CheckKind, runner: Runner) -> Check {
-    let name = if dir.is_empty() { tool.to_owned() } else { format!("{tool}:{dir}") };
-    let (dir, by_hand) = (dir.to_owned(), run.clone());
-    Check { name, dir, run, by_hand, leads_to: Vec::new(), kind, runner }
 }
 
 /// Whether a change to `path` could change what [`detect`] finds.

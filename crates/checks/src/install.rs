@@ -1,30 +1,16 @@
 //! Installing a tree's dependencies into its workspace, when they differ from those that are there.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use autoland_model::check::Check;
 use sha2::{Digest, Sha256};
 
-use crate::machine::Env;
-use crate::{runners, shell, tree};
+use crate::env::Env;
+use crate::runners::{self, Dependencies};
+use crate::{shell, tree};
 
 /// How the last line of a failed install starts.
 pub(crate) const FAILED: &str = "error: the dependencies did not install";
-
-/// What one project needs, and how it gets there.
-pub(crate) struct Dependencies {
-    /// Where to install from.
-    pub(crate) folder: PathBuf,
-    /// The folder in that which holds what is installed. It is one of [`KEPT`](crate::KEPT).
-    pub(crate) store: &'static str,
-    /// The program that installs.
-    pub(crate) tool: &'static str,
-    pub(crate) script: String,
-    /// The contents of the files that `script` reads.
-    pub(crate) inputs: Vec<Option<String>>,
-    /// Makes again what installing generates outside `store`, and a checkout removes.
-    pub(crate) regenerate: Option<String>,
-}
 
 impl Dependencies {
     /// The commands that bring the workspace up to date, if it is not.

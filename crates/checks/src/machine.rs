@@ -1,19 +1,16 @@
 //! What this machine has, and what it lacks, for running checks.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::path::Path;
 
 use autoland_model::check::{Check, Exit, Suite, TestResult};
 use autoland_model::text::one_line;
 
+use crate::env::{Env, find_program};
 use crate::material::paths::holds_tests;
-use crate::tree::Tree;
-use crate::tree::is_one_of;
+use crate::tree::{Tree, is_one_of};
 use crate::{install, runners, shell};
-
-/// The environment variables that a check would start with.
-pub type Env = BTreeMap<OsString, OsString>;
 
 /// Something that a check needs and the machine lacks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,10 +91,6 @@ pub fn broken_environment(check: &Check, suite: &Suite) -> Option<Missing> {
 /// which files make it detected.
 pub fn available_runners(checkout: &Path, env: &Env) -> Vec<String> {
     runners::all().filter_map(|(_, adapter)| adapter.offer(checkout, env)).map(Into::into).collect()
-}
-
-pub(crate) fn find_program(name: &str, from: &Path, env: &Env) -> Option<PathBuf> {
-    which::which_in(name, env.get(OsStr::new("PATH")), from).ok()
 }
 
 /// A Python package that the project's own source imports and this machine lacks, if that keeps

@@ -3,7 +3,7 @@
 use autoland_model::check::{Check, CheckKind, Runner, is_finding};
 use autoland_model::text::one_line;
 
-use crate::define::lint;
+use crate::runners::lint;
 use crate::tree::{self, is_one_of};
 
 const JAVASCRIPT: &str = "js jsx mjs cjs ts tsx mts cts vue svelte json";

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use autoland_model::check::{Check, CheckKind, Exit, Suite};
 
+use crate::env::Env;
 use crate::focus::{self, Focus};
-use crate::machine::Env;
 use crate::tree::Tree;
 use crate::{excerpt, install, junit, runners};
 

@@ -1,9 +1,6 @@
 //! A commit's files, and which of them are the project's own.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-
-use crate::material::paths;
 
 /// The files of one commit.
 pub trait Tree {
@@ -43,45 +40,14 @@ pub const LITTER: &[&str] = &[
 const FOREIGN: &str = "vendor vendored _vendor third_party third-party thirdparty node_modules \
     site-packages venv fixtures __fixtures__ testdata test_data test-data examples templates";
 
-/// Whether the tree plainly has test files of its own, in any usual language.
-pub fn has_tests(tree: &dyn Tree) -> bool {
-    tree.paths().iter().any(|path| !is_foreign(path) && paths::holds_tests(path))
-}
-
 pub(crate) fn is_foreign(path: &str) -> bool {
     folders(path)
         .any(|name| name.starts_with('.') || name.contains("{{") || is_one_of(name, FOREIGN))
 }
 
-/// Whether the manifest at `path` can be that of a project with checks of its own.
-pub(crate) fn may_be_project(path: &str) -> bool {
-    !is_foreign(path) && !paths::in_test_folder(path)
-}
-
-/// The folders of the project's own files with one of the space-separated `names`.
-pub(crate) fn folders_with<'a>(tree: &'a dyn Tree, names: &str) -> BTreeSet<&'a str> {
-    let paths = tree.paths().iter().filter(|path| is_manifest(path, names));
-    paths.map(|path| split(path).0).collect()
-}
-
-/// Whether `path` is a project's own file with one of the space-separated `names`.
-pub(crate) fn is_manifest(path: &str, names: &str) -> bool {
-    is_one_of(file_name(path), names) && may_be_project(path)
-}
-
 /// Whether `dir` holds a file with one of the space-separated `names`.
 pub(crate) fn has_file(tree: &dyn Tree, dir: &str, names: &str) -> bool {
     names.split(' ').any(|name| tree.paths().contains(&join(dir, name)))
-}
-
-/// Whether the project's CI or its commit hooks run `command`.
-pub(crate) fn ci_runs(tree: &dyn Tree, command: &str) -> bool {
-    const PLACES: &str = ".github/workflows/ .gitea/workflows/ .circleci/ .ci/ .gitlab-ci.yml .pre-commit-config.yaml";
-    let is_ci = |path: &&String| PLACES.split(' ').any(|place| path.starts_with(place));
-    let mut texts = tree.paths().iter().filter(is_ci).filter_map(|path| read_text(tree, path));
-    texts.any(|text| {
-        text.lines().any(|line| line.split('#').next().is_some_and(|code| code.contains(command)))
-    })
 }
 
 /// Some of the files in a workspace, outside its dependency folders.

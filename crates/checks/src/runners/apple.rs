@@ -9,8 +9,9 @@ use regex::Regex;
 
 use super::reported::{failed, unloadable};
 use super::{Adapter, Results, Tests, find_symptom, record};
+use crate::env::{Env, find_program};
 use crate::excerpt::{Excerpt, PER_CHECK, PER_TEST};
-use crate::machine::{Env, find_program};
+use crate::project;
 use crate::shell::{self, Command};
 use crate::tree::{self, Tree};
 
@@ -45,12 +46,12 @@ impl Adapter for Swift {
             let manifest = tree::read_text(tree, &tree::join(dir, "Package.swift"));
             manifest.is_some_and(|text| text.contains(".testTarget"))
         };
-        let dirs = tree::folders_with(tree, "Package.swift").into_iter().filter(has_tests);
+        let dirs = project::folders_with(tree, "Package.swift").into_iter().filter(has_tests);
         dirs.map(|dir| (dir.into(), "swift test".into())).collect()
     }
 
     fn detects_from(&self, path: &str) -> bool {
-        tree::is_manifest(path, "Package.swift")
+        project::is_manifest(path, "Package.swift")
     }
 
     fn is_run_by(&self, command: &Command) -> bool {

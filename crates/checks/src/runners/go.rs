@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::reported::unloadable;
 use super::{Adapter, Results, Tests, find_symptom, record};
-use crate::define::lint;
+use crate::env::{Env, find_program};
 use crate::excerpt::{Excerpt, PER_CHECK, PER_TEST};
 use crate::focus::Focus;
-use crate::machine::{Env, find_program};
 use crate::material::go::is_conditional;
+use crate::project;
+use crate::runners::lint;
 use crate::shell::{self, Command};
 use crate::tree::{self, Tree};
 
@@ -32,7 +33,7 @@ impl Adapter for Go {
     }
 
     fn detect(&self, tree: &dyn Tree, _: &Path, _: &Env) -> BTreeMap<String, String> {
-        let modules = tree::folders_with(tree, "go.mod");
+        let modules = project::folders_with(tree, "go.mod");
         // `go test` fails in a module that has no package.
         let sources = tree.paths().iter().filter(|it| it.ends_with(".go") && !tree::is_foreign(it));
         let dirs = sources.filter_map(|path| tree::ancestors(path).find(|it| modules.contains(it)));
@@ -44,7 +45,7 @@ impl Adapter for Go {
     }
 
     fn detects_from(&self, path: &str) -> bool {
-        tree::is_manifest(path, "go.mod") || path.ends_with("_test.go")
+        project::is_manifest(path, "go.mod") || path.ends_with("_test.go")
     }
 
     fn is_run_by(&self, command: &Command) -> bool {

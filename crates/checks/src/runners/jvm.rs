@@ -9,9 +9,10 @@ use regex::Regex;
 
 use super::reported::{Report, reported};
 use super::{Adapter, Results, find_symptom, other};
+use crate::env::Env;
 use crate::focus::{self, Focus};
 use crate::junit;
-use crate::machine::Env;
+use crate::project;
 use crate::shell::{self, Command};
 use crate::tree::{self, OnDisk, Tree, is_one_of};
 
@@ -51,7 +52,7 @@ impl Adapter for Maven {
     }
 
     fn detects_from(&self, path: &str) -> bool {
-        tree::is_manifest(path, "pom.xml")
+        project::is_manifest(path, "pom.xml")
     }
 
     fn is_run_by(&self, command: &Command) -> bool {
@@ -155,7 +156,7 @@ impl Adapter for Gradle {
     }
 
     fn detects_from(&self, path: &str) -> bool {
-        tree::is_manifest(path, GRADLE_FILES)
+        project::is_manifest(path, GRADLE_FILES)
     }
 
     fn is_run_by(&self, command: &Command) -> bool {
@@ -211,7 +212,7 @@ fn test_classes<'a>(focus: &Focus<'a>) -> Option<Vec<&'a str>> {
 
 /// The folders with one of `manifests` that are not modules of a build above them.
 fn outermost<'a>(tree: &'a dyn Tree, manifests: &str) -> impl Iterator<Item = &'a str> {
-    let dirs = tree::folders_with(tree, manifests);
+    let dirs = project::folders_with(tree, manifests);
     dirs.clone().into_iter().filter(move |dir| !tree::ancestors(dir).any(|it| dirs.contains(it)))
 }
 

@@ -11,14 +11,13 @@ mod reported;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use autoland_model::check::{Check, Exit, Runner, Suite, TestResult};
+use autoland_model::check::{Check, CheckKind, Exit, Runner, Suite, TestResult};
 
 use self::javascript::JavaScript;
+use crate::env::Env;
 use crate::focus::Focus;
-use crate::install::Dependencies;
-use crate::machine::Env;
 use crate::shell::Command;
 use crate::tree::Tree;
 
@@ -107,6 +106,21 @@ pub(crate) trait Results: Send {
     fn finish(self: Box<Self>, exit: Exit, scratch: &Path) -> Suite;
 }
 
+/// What one project needs, and how it gets there.
+pub(crate) struct Dependencies {
+    /// Where to install from.
+    pub(crate) folder: PathBuf,
+    /// The folder in that which holds what is installed. It is one of [`KEPT`](crate::KEPT).
+    pub(crate) store: &'static str,
+    /// The program that installs.
+    pub(crate) tool: &'static str,
+    pub(crate) script: String,
+    /// The contents of the files that `script` reads.
+    pub(crate) inputs: Vec<Option<String>>,
+    /// Makes again what installing generates outside `store`, and a checkout removes.
+    pub(crate) regenerate: Option<String>,
+}
+
 /// Results by test id.
 type Tests = BTreeMap<String, TestResult>;
 
@@ -138,6 +152,24 @@ pub(crate) fn adapter(runner: Runner) -> &'static dyn Adapter {
 /// Every runner, with [`Runner::Other`] last.
 pub(crate) fn all() -> impl Iterator<Item = (Runner, &'static dyn Adapter)> {
     ADAPTERS.into_iter()
+}
+
+/// The lint check that runs `tool` on the project in `dir`.
+pub(crate) fn lint(tool: &str, dir: &str, run: impl Into<String>) -> Check {
+    detected(tool, dir, run.into(), CheckKind::Lint, Runner::Other)
+}
+
+/// A check that was found in the project's files, named for its tool and folder.
+pub(crate) fn detected(
+    tool: &str,
+    dir: &str,
+    run: String,
+    kind: CheckKind,
+    runner: Runner,
+) -> Check {
+    let name = if dir.is_empty() { tool.to_owned() } else { format!("{tool}:{dir}") };
+    let (dir, by_hand) = (dir.to_owned(), run.clone());
+    Check { name, dir, run, by_hand, leads_to: Vec::new(), kind, runner }
 }
 
 /// Adds a result. Of two under one id the worse stays, so that no pass can hide a failure.

@@ -7,9 +7,9 @@ use std::path::Path;
 use autoland_model::check::{Check, Exit, Suite, TestResult};
 
 use super::{Adapter, Results, record};
+use crate::env::Env;
 use crate::excerpt::{Excerpt, PER_CHECK};
 use crate::junit::{self, Case};
-use crate::machine::Env;
 use crate::tree::{self, Tree, is_one_of};
 
 /// In the order that make looks for them.

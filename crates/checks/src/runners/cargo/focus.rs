@@ -10,6 +10,7 @@ use regex::Regex;
 
 use super::is_root;
 use crate::focus::{self, Focus};
+use crate::project;
 use crate::shell::{self, Word};
 use crate::tree::{self, is_one_of, lookup};
 
@@ -114,7 +115,8 @@ impl<'a> Project<'a> {
         let is_default =
             dir.is_empty() && lookup(&manifest, &["workspace", "default-members"]).is_none();
         let has_tests = TESTS.is_match(&text) || matches!(root_kind(own), Some(Kind::Test(_)));
-        let is_member = !self.is_apart(dir) && tree::may_be_project(&tree::join(dir, "Cargo.toml"));
+        let is_member =
+            !self.is_apart(dir) && project::may_be_project(&tree::join(dir, "Cargo.toml"));
         let package = lookup(&manifest, &["package", "name"])?.as_str()?;
         let place = |(kind, module)| {
             let has_doctests = must_run && kind == Kind::Library && DOCTESTS.is_match(&text);
@@ -179,7 +181,7 @@ impl<'a> Project<'a> {
         let mut packages = BTreeSet::from_iter(sources.filter_map(has_root));
         // `--lib` and `--bins` also reach targets whose root file is elsewhere.
         if !matches!(kind, Kind::Test(_)) {
-            let is_own = |dir: &&&str| tree::may_be_project(&tree::join(dir, "Cargo.toml"));
+            let is_own = |dir: &&&str| project::may_be_project(&tree::join(dir, "Cargo.toml"));
             packages.extend(self.packages.iter().filter(is_own));
         }
         !packages.iter().filter_map(|package| self.manifest(package)).any(is_unusual)

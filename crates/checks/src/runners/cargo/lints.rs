@@ -4,9 +4,10 @@ use std::path::Path;
 
 use autoland_model::check::Check;
 
-use crate::define::lint;
-use crate::machine::{Env, find_program};
-use crate::tree::{self, Tree, ci_runs, has_file, lookup};
+use crate::env::{Env, find_program};
+use crate::project::ci_runs;
+use crate::runners::lint;
+use crate::tree::{self, Tree, has_file, lookup};
 
 pub(super) fn find(tree: &dyn Tree, dir: &str, checkout: &Path, env: &Env) -> Vec<Check> {
     let is_installed = |program| find_program(program, checkout, env).is_some();

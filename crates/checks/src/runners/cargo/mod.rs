@@ -15,8 +15,9 @@ use autoland_model::check::Check;
 
 pub(super) use self::nextest::Nextest;
 use super::{Adapter, Results, find_symptom};
+use crate::env::{Env, find_program};
 use crate::focus::Focus;
-use crate::machine::{Env, find_program};
+use crate::project;
 use crate::shell::{self, Command, Word};
 use crate::tree::{self, Tree, is_one_of, lookup};
 
@@ -40,7 +41,7 @@ impl Adapter for Cargo {
             }
             // nextest runs no doctests, and Cargo refuses to look for them without a library.
             let mut own = tree.paths().iter().filter_map(|path| tree::inside(dir, path));
-            own.any(|path| path.ends_with("src/lib.rs") && tree::may_be_project(path))
+            own.any(|path| path.ends_with("src/lib.rs") && project::may_be_project(path))
                 .then_some("cargo test --workspace --doc --no-fail-fast")
         };
         roots(tree).into_iter().filter_map(|dir| Some((dir.into(), command(dir)?.into()))).collect()
@@ -51,7 +52,7 @@ impl Adapter for Cargo {
     }
 
     fn detects_from(&self, path: &str) -> bool {
-        tree::is_manifest(path, "Cargo.toml")
+        project::is_manifest(path, "Cargo.toml")
     }
 
     fn is_run_by(&self, command: &Command) -> bool {
@@ -169,7 +170,7 @@ fn with_own_target(check: &Check, script: String) -> String {
 /// The folders of workspaces, and of packages that are in none.
 fn roots(tree: &dyn Tree) -> Vec<&str> {
     let manifest = |dir| (dir, tree::read_toml(tree, &tree::join(dir, "Cargo.toml")));
-    let manifests = tree::folders_with(tree, "Cargo.toml").into_iter().map(manifest);
+    let manifests = project::folders_with(tree, "Cargo.toml").into_iter().map(manifest);
     let manifests: BTreeMap<&str, _> = manifests.collect();
     manifests.keys().copied().filter(|dir| is_root(dir, &manifests)).collect()
 }

@@ -7,9 +7,9 @@ use autoland_model::check::{Check, TestResult};
 
 use super::focus::{self, Kind, Place};
 use super::{Cargo, roots, with_own_target};
+use crate::env::{Env, find_program};
 use crate::focus::Focus;
 use crate::junit::{self, Case};
-use crate::machine::{Env, find_program};
 use crate::runners::reported::{failed, reported};
 use crate::runners::{Adapter, Results};
 use crate::shell::{self, Command};

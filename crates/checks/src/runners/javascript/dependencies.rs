@@ -6,7 +6,7 @@ use autoland_model::check::Check;
 
 use super::packages::{self, LOCKS};
 use super::script::{self, MANAGERS, Scripts};
-use crate::install::Dependencies;
+use crate::runners::Dependencies;
 use crate::shell::{self, Command};
 use crate::tree::{self, OnDisk, Tree, has_file, is_one_of};
 

@@ -4,7 +4,7 @@ use autoland_model::check::Check;
 
 use super::packages;
 use super::script::Scripts;
-use crate::define::lint;
+use crate::runners::lint;
 use crate::shell;
 use crate::tree::{Tree, is_one_of};
 

@@ -23,12 +23,13 @@ use serde_json::Value;
 use self::script::Scripts;
 use super::reported::{self, reported};
 use super::{Adapter, Results, other};
+use crate::env::{Env, find_program};
 use crate::focus::Focus;
-use crate::install::Dependencies;
 use crate::junit;
-use crate::machine::{Env, find_program};
+use crate::project;
+use crate::runners::Dependencies;
 use crate::shell::{self, Command};
-use crate::tree::{self, Tree};
+use crate::tree::Tree;
 
 /// Between the file, the groups and the title in a test's id.
 const SEPARATOR: &str = " > ";
@@ -114,7 +115,7 @@ impl Adapter for JavaScript {
     }
 
     fn detects_from(&self, path: &str) -> bool {
-        tree::is_manifest(path, "package.json")
+        project::is_manifest(path, "package.json")
             || playwright::is_config(path)
             || node_test::may_be_test(path)
     }

@@ -7,6 +7,7 @@ use autoland_model::guard::matcher;
 
 use super::script::Scripts;
 use super::{node_test, playwright, texts};
+use crate::project;
 use crate::tree::{self, Tree, has_file};
 
 /// The command that runs one package's tests.
@@ -31,7 +32,7 @@ const HANDS_ON: [&str; 10] = [
 ];
 
 pub(super) fn test_commands(tree: &dyn Tree) -> Vec<TestCommand> {
-    let packages = tree::folders_with(tree, "package.json");
+    let packages = project::folders_with(tree, "package.json");
     let mut found: Vec<TestCommand> =
         packages.iter().flat_map(|dir| of_package(tree, dir)).collect();
     // Each test runs once: from the top if a runner there finds them all, and otherwise below.

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use autoland_model::check::Check;
 
-use crate::install::Dependencies;
-use crate::machine::{Env, find_program};
+use crate::env::{Env, find_program};
+use crate::runners::Dependencies;
 use crate::shell;
 use crate::tree::{self, OnDisk, Tree, is_one_of, lookup};
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use autoland_model::check::{Check, Runner};
 
 use super::dependencies;
-use crate::machine::{Env, find_program};
+use crate::env::{Env, find_program};
 use crate::shell;
 use crate::tree::{self, Tree, lookup};
 

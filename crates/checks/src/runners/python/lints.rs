@@ -5,8 +5,9 @@ use std::path::Path;
 use autoland_model::check::{Check, Runner};
 
 use super::interpreter;
-use crate::define::lint;
-use crate::machine::{Env, find_program};
+use crate::env::{Env, find_program};
+use crate::project;
+use crate::runners::lint;
 use crate::shell;
 use crate::tree::{self, Tree, has_file, lookup};
 
@@ -36,7 +37,7 @@ pub(super) fn find(tree: &dyn Tree, tests: &Check, checkout: &Path, env: &Env) -
     let has_ruff = sets(&["tool", "ruff"]) || has_file(tree, dir, "ruff.toml .ruff.toml");
     if let Some(ruff) = has_ruff.then(|| program("ruff")).flatten() {
         checks.push(lint("ruff", dir, format!("{ruff} check --no-fix --output-format=concise")));
-        if ["ruff format", "ruff-format"].iter().any(|command| tree::ci_runs(tree, command)) {
+        if ["ruff format", "ruff-format"].iter().any(|command| project::ci_runs(tree, command)) {
             checks.push(lint("ruff-format", dir, format!("{ruff} format --check")));
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::focus::{Focus, Selection};
+use crate::project;
 use crate::tree::{self, Tree, lookup};
 
 const MARKERS: &str = "pyproject.toml setup.py setup.cfg tox.ini pytest.ini .pytest.ini pytest.toml .pytest.toml uv.lock";
@@ -19,7 +20,7 @@ pub(super) fn select<'a>(focus: &Focus<'a>) -> Option<Selection<'a>> {
 
 /// Whether the file marks its folder as the root of a Python project, tested or not.
 pub(super) fn is_marker(path: &str) -> bool {
-    tree::is_manifest(path, MARKERS)
+    project::is_manifest(path, MARKERS)
 }
 
 pub(super) fn find(tree: &dyn Tree) -> BTreeSet<&str> {

@@ -7,9 +7,9 @@ use std::path::Path;
 use autoland_model::check::Check;
 
 use super::{dependencies, interpreter, lints, projects, pytest_report as report, unittest};
+use crate::env::{Env, find_program};
 use crate::focus::{self, Focus, Selection};
-use crate::install::Dependencies;
-use crate::machine::{Env, find_program};
+use crate::runners::Dependencies;
 use crate::runners::{Adapter, Results, find_symptom};
 use crate::shell::{self, Command};
 use crate::tree::{self, Tree};

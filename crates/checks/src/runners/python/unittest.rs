@@ -6,9 +6,9 @@ use std::path::Path;
 use autoland_model::check::Check;
 
 use super::{interpreter, lints, projects};
+use crate::env::Env;
 use crate::focus::{self, Focus};
 use crate::junit;
-use crate::machine::Env;
 use crate::runners::reported::{self, own_format, reported};
 use crate::runners::{Adapter, Results};
 use crate::shell::{self, Command};
