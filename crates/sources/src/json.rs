@@ -7,6 +7,10 @@ use autoland_model::problem::Problem;
 use serde::de::{Deserializer as _, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+/// The help for a file that has the wrong shape.
+pub(crate) const EXAMPLE: &str =
+    r#"a feature list looks like `[{"id": "a", "description": "...", "passes": false}]`"#;
+
 const MAX_DEPTH: usize = 64;
 
 /// Whether `text` starts as a JSON list or object does, perhaps after a comment or a fence.
@@ -229,7 +233,7 @@ fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
 
 fn syntax_problem(text: &str, error: &serde_json::Error) -> Problem {
     if text.trim().is_empty() {
-        return Problem::new("the file is empty", None).help(crate::feature_list::EXAMPLE);
+        return Problem::new("the file is empty", None).help(EXAMPLE);
     }
     let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
     let offset = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
@@ -241,7 +245,7 @@ fn syntax_problem(text: &str, error: &serde_json::Error) -> Problem {
         _ if error.is_eof() => "the file ends too soon: close its quotes and brackets",
         "'" | "“" | "”" | "‘" | "’" => "use straight double quotes",
         "`" => "remove the Markdown fence around the JSON",
-        _ if start == text.len() - text.trim_start().len() => crate::feature_list::EXAMPLE,
+        _ if start == text.len() - text.trim_start().len() => EXAMPLE,
         _ if reason.contains("escape") => r"write a backslash as `\\`",
         _ if reason.contains("control") => r"close the string, or write `\n` for a line break",
         _ if reason.starts_with("trailing") => "keep all the features in one list",

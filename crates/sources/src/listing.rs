@@ -9,6 +9,7 @@ use autoland_model::work_list::{Row, WorkList};
 use foldhash::{HashMap, HashSet};
 
 use crate::mentions::{self, Mention};
+use crate::span::Edit;
 use crate::status::{DoneWords, Meaning, Status};
 
 /// Pairs of characters to compare in search of nearest ids. Each search reads every id, so with
@@ -42,23 +43,6 @@ pub(crate) struct Place {
     pub(crate) dependencies: Vec<Range<usize>>,
     /// The edits that mark it done.
     pub(crate) mark: Vec<Edit>,
-}
-
-/// Text to put in place of a span, which is empty for an insertion.
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Edit {
-    pub(crate) span: Range<usize>,
-    pub(crate) text: String,
-}
-
-impl Edit {
-    pub(crate) fn new(span: Range<usize>, text: impl Into<String>) -> Self {
-        Self { span, text: text.into() }
-    }
-
-    pub(crate) fn insert(at: usize, text: impl Into<String>) -> Self {
-        Self::new(at..at, text)
-    }
 }
 
 /// The name of a group or a column. It is short, since each item under it gets a copy.

@@ -8,7 +8,8 @@ use autoland_model::text::one_line;
 use autoland_model::work_list::Row;
 use foldhash::HashMap;
 
-use crate::listing::{Edit, Listing};
+use crate::listing::Listing;
+use crate::span::Edit;
 use crate::{Options, Purpose, Tag, encoding};
 
 /// Each search for an item that has moved compares all those with its title.

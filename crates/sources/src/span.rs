@@ -1,4 +1,4 @@
-//! Spans of a file's text.
+//! Spans of a file's text, and edits to them.
 
 use std::ops::Range;
 
@@ -25,4 +25,21 @@ pub(crate) fn dedented(text: &str) -> String {
     let shared = later().filter(|line| !line.is_empty()).map(indent).min().unwrap_or(0);
     let first = text.lines().take(1).map(str::trim_end);
     first.chain(later().map(|line| line.get(shared..).unwrap_or(""))).collect::<Vec<_>>().join("\n")
+}
+
+/// Text to put in place of a span, which is empty for an insertion.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Edit {
+    pub(crate) span: Range<usize>,
+    pub(crate) text: String,
+}
+
+impl Edit {
+    pub(crate) fn new(span: Range<usize>, text: impl Into<String>) -> Self {
+        Self { span, text: text.into() }
+    }
+
+    pub(crate) fn insert(at: usize, text: impl Into<String>) -> Self {
+        Self::new(at..at, text)
+    }
 }

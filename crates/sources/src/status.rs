@@ -5,8 +5,8 @@ use std::ops::Range;
 use autoland_model::problem::Problem;
 use autoland_model::text::one_line;
 
-use crate::listing::Edit;
 use crate::remark;
+use crate::span::Edit;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Meaning {

@@ -8,14 +8,15 @@ use autoland_model::problem::Problem;
 use autoland_model::text::one_line;
 use autoland_model::work_list::Row;
 
-use super::object::Object;
+use super::object::{Object, prose, values};
 use super::subtasks::Subtasks;
 use super::{RALPH, Reader};
 use crate::Purpose;
 use crate::field::{self, Field};
 use crate::json::{Member, Node};
-use crate::listing::{Edit, Place, add_paragraph, title, titled};
+use crate::listing::{Place, add_paragraph, title, titled};
 use crate::mentions::{Mention, may_name_some};
+use crate::span::Edit;
 use crate::status::{self, Meaning, Status};
 
 /// How to add a key after an object's last one, spaced as that key is.
@@ -221,18 +222,6 @@ impl<'a> Reader<'a> {
             None => self.scalar(value).unwrap_or_default(),
         }
     }
-}
-
-/// The elements of a list. A single value is a list of one.
-pub(super) fn values(value: Node<'_>) -> Vec<Node<'_>> {
-    let mut values = value.elements().unwrap_or_else(|| vec![value]);
-    values.retain(|value| !value.is_null());
-    values
-}
-
-/// A value with keys of its own, such as `action` and `expected`, reads well enough as JSON.
-pub(super) fn prose(value: Node<'_>) -> String {
-    value.scalar().map_or_else(|| one_line(value.raw, usize::MAX), |text| text.trim().to_owned())
 }
 
 /// `true` or `false`, bare or as a string, and where the word is.

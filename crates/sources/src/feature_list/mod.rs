@@ -13,12 +13,10 @@ use foldhash::HashSet;
 
 use self::object::Object;
 use crate::field::{Field, Name};
-use crate::json::{Document, Member, Node, Parts};
-use crate::listing::{Edit, Listing, add_paragraph, name};
+use crate::json::{Document, EXAMPLE, Member, Node, Parts};
+use crate::listing::{Listing, add_paragraph, name};
+use crate::span::Edit;
 use crate::{Options, Purpose, Tag};
-
-pub(crate) const EXAMPLE: &str =
-    r#"a feature list looks like `[{"id": "a", "description": "...", "passes": false}]`"#;
 
 const RALPH: &str = "Ralph PRD";
 /// The keys that hold items.

@@ -1,10 +1,11 @@
 //! A JSON object's members, found by what their keys mean.
 
 use autoland_model::problem::Problem;
+use autoland_model::text::one_line;
 
 use super::{GROUPS, LISTS, holds_objects, is_content};
 use crate::field::{Field, Name};
-use crate::json::Member;
+use crate::json::{Member, Node};
 
 pub(super) struct Object<'a> {
     /// The members that name a field, the best-fitting names first.
@@ -87,4 +88,16 @@ impl<'a> Object<'a> {
         };
         self.others.iter().any(is_list) && self.named(&["passes"]).is_none()
     }
+}
+
+/// The elements of a list. A single value is a list of one.
+pub(super) fn values(value: Node<'_>) -> Vec<Node<'_>> {
+    let mut values = value.elements().unwrap_or_else(|| vec![value]);
+    values.retain(|value| !value.is_null());
+    values
+}
+
+/// A value with keys of its own, such as `action` and `expected`, reads well enough as JSON.
+pub(super) fn prose(value: Node<'_>) -> String {
+    value.scalar().map_or_else(|| one_line(value.raw, usize::MAX), |text| text.trim().to_owned())
 }

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::feature::{prose, values};
-use super::object::Object;
+use super::object::{Object, prose, values};
 use crate::field::Field;
 use crate::listing::Listing;
 use crate::status::{self, Meaning};

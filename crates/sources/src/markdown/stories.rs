@@ -10,9 +10,9 @@ use super::checklist::{Ticket, leading_id, text_around};
 use super::outline::Outline;
 use super::sections::{Section, is_aside};
 use crate::field::{self, Field, Name};
-use crate::listing::{Edit, Listing, Place, titled};
+use crate::listing::{Listing, Place, titled};
 use crate::mentions::Mention;
-use crate::span;
+use crate::span::{self, Edit};
 use crate::status::{Meaning, Status};
 use crate::title;
 

@@ -3,7 +3,7 @@
 use autoland_model::problem::{Problem, nearest};
 use foldhash::HashSet;
 
-use super::parse::Feature;
+use super::parts::Feature;
 use crate::span;
 
 /// No language has more words that start a scenario.

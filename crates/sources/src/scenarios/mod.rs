@@ -2,15 +2,16 @@
 
 mod misspelt;
 mod parse;
+mod parts;
 
 use std::ops::Range;
 
 use autoland_model::text::trim_middle;
 use autoland_model::work_list::Row;
 
-use self::parse::{Heading, Scenario};
-use crate::listing::{Edit, Listing, Place, add_paragraph, name, titled};
-use crate::span::dedented;
+use self::parts::{Heading, Scenario};
+use crate::listing::{Listing, Place, add_paragraph, name, titled};
+use crate::span::{Edit, dedented};
 use crate::status::Meaning;
 
 /// Each scenario gets a copy of its feature's and its rule's opening, backgrounds included.

@@ -8,6 +8,7 @@ use autoland_model::problem::Problem;
 use gherkin::GherkinEnv;
 
 use super::misspelt;
+use super::parts::{Feature, Heading, Scenario};
 use crate::span;
 
 const WINDOW: usize = 4096;
@@ -15,30 +16,6 @@ const LONGEST_KEYWORD: usize = 50;
 const MOST_LINES: usize = 5000;
 /// Each line of prose that starts like a keyword has its window parsed again.
 const MOST_DISGUISES: usize = 200;
-
-#[derive(Default)]
-pub(super) struct Feature {
-    pub(super) heading: Heading,
-    pub(super) rules: Vec<Heading>,
-    pub(super) scenarios: Vec<Scenario>,
-}
-
-#[derive(Default)]
-pub(super) struct Heading {
-    pub(super) name: String,
-    pub(super) tags: Vec<String>,
-    /// Its line, its description and its background.
-    pub(super) span: Range<usize>,
-    /// Its background's steps.
-    pub(super) background: Range<usize>,
-}
-
-pub(super) struct Scenario {
-    pub(super) heading: Heading,
-    pub(super) rule: Option<usize>,
-    pub(super) steps: Vec<Range<usize>>,
-    pub(super) examples: Option<Range<usize>>,
-}
 
 pub(super) struct Fault {
     pub(super) problem: Problem,

@@ -10,8 +10,9 @@ use autoland_model::work_list::Row;
 pub(crate) use columns::Columns;
 
 use crate::field::{self, Field, Name, is_blank};
-use crate::listing::{Edit, Listing, Place, Setting, add_paragraph, name, titled};
+use crate::listing::{Listing, Place, Setting, add_paragraph, name, titled};
 use crate::mentions::{Mention, shape};
+use crate::span::Edit;
 use crate::status::{Meaning, Status};
 use crate::title;
 
