@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::address::{Address, split_repository};
-use crate::{Kind, Options, token};
+use crate::{Kind, Options};
 
 /// A repository on a server.
 pub(crate) struct Site {
@@ -58,7 +58,7 @@ impl Site {
 
 fn kind_of(remote: &Address, options: &Options) -> Result<Kind> {
     let host = remote.host.as_str();
-    let is_named_for = |kind| token::named_host(kind, options).as_deref() == Some(host);
+    let is_named_for = |kind| named_host(kind, options).as_deref() == Some(host);
     if remote.is_github_com() || host.ends_with(".ghe.com") || is_named_for(Kind::GitHub) {
         Ok(Kind::GitHub)
     } else if matches!(host, "codeberg.org" | "gitea.com") || is_named_for(Kind::Gitea) {
@@ -69,6 +69,17 @@ fn kind_of(remote: &Address, options: &Options) -> Result<Kind> {
              \"github\", \"gitea\" or \"local\""
         )
     }
+}
+
+/// The variable that names the user's own server of this kind.
+pub(crate) fn host_variable(kind: Kind) -> &'static str {
+    if kind == Kind::GitHub { "GH_HOST" } else { "GITEA_HOST" }
+}
+
+/// The host that the user's environment names as their own server of this kind.
+pub(crate) fn named_host(kind: Kind, options: &Options) -> Option<String> {
+    let named = options.var(host_variable(kind))?.rsplit("://").next()?;
+    Some(Address::parse(&format!("https://{named}"))?.host)
 }
 
 fn usual_api(kind: Kind, remote: &Address, prefix: &str) -> String {

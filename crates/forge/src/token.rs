@@ -10,8 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use autoland_host::process::FORGE_TOKENS;
 
-use crate::address::Address;
-use crate::site::Site;
+use crate::site::{Site, host_variable, named_host};
 use crate::{Kind, Options};
 
 /// gh can wait for ever on a keyring that is locked.
@@ -60,16 +59,6 @@ impl Token {
     pub(crate) fn mask(&self, text: &str) -> String {
         text.replace(&self.0, "[token]")
     }
-}
-
-fn host_variable(kind: Kind) -> &'static str {
-    if kind == Kind::GitHub { "GH_HOST" } else { "GITEA_HOST" }
-}
-
-/// The host that the user's environment names as their own server of this kind.
-pub(crate) fn named_host(kind: Kind, options: &Options) -> Option<String> {
-    let named = options.var(host_variable(kind))?.rsplit("://").next()?;
-    Some(Address::parse(&format!("https://{named}"))?.host)
 }
 
 /// Whether the API is on the host that a self-hosted server's variables are for: the one that the
