@@ -53,12 +53,7 @@ fn var<'a>(env: &'a BTreeMap<OsString, OsString>, name: &str) -> Option<&'a str>
     Some(env.get(OsStr::new(name))?.to_str()?.trim()).filter(|value| !value.is_empty())
 }
 
-/// The forge that `options` name. This sends no request.
-pub fn connect(options: &Options) -> Result<Box<dyn Forge>> {
-    connect_with(options, Arc::new(http::SystemClock))
-}
-
-/// The same, with the caller's own way to wait.
+/// The forge that `options` name, which waits by `clock`. This sends no request.
 pub fn connect_with(options: &Options, clock: Arc<dyn Clock>) -> Result<Box<dyn Forge>> {
     Ok(match site::Site::find(options)? {
         Some(site) => Box::new(hosted::Hosted::new(site, options, clock)?),

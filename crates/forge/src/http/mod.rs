@@ -12,7 +12,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
-pub(crate) use patience::SystemClock;
 use patience::{ATTEMPTS, LONGEST_WAIT};
 pub use patience::{Clock, RateLimited, Unavailable};
 use serde::de::DeserializeOwned;

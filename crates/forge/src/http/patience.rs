@@ -19,19 +19,6 @@ pub trait Clock: Send + Sync {
     fn sleep(&self, time: Duration) -> anyhow::Result<()>;
 }
 
-pub(crate) struct SystemClock;
-
-impl Clock for SystemClock {
-    fn now(&self) -> SystemTime {
-        SystemTime::now()
-    }
-
-    fn sleep(&self, time: Duration) -> anyhow::Result<()> {
-        std::thread::sleep(time);
-        Ok(())
-    }
-}
-
 /// The error for a rate limit that was not waited out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RateLimited {

@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use autoland_forge::*;
 
-use crate::bench::{Bench, People, environment};
+use crate::bench::{Bench, People, Stopwatch, environment};
 use crate::contract::promises;
 
 /// People with a text editor.
@@ -81,7 +82,8 @@ impl People for Editors {
 fn bench() -> Bench<Editors> {
     let checkout = tempfile::tempdir().unwrap();
     let (root, env) = (checkout.path(), &environment(&[]));
-    let forge = connect(&Options { root, remote: None, kind: None, api: None, bots: &[], env });
+    let options = Options { root, remote: None, kind: None, api: None, bots: &[], env };
+    let forge = connect_with(&options, Arc::new(Stopwatch::default()));
     Bench::new(Editors(root.join(".autoland/forge")), checkout, None, forge.unwrap())
 }
 

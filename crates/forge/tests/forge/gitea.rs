@@ -1,6 +1,8 @@
 //! The contract on a real Gitea, with a token that can write but not administer.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use autoland_forge::*;
 use autoland_model::ids::Oid;
@@ -9,6 +11,20 @@ use serde_json::{Value, json};
 
 use crate::bench::{BOT, Bench, People, STRANGER, Server, WRITER, environment};
 use crate::contract::promises;
+
+/// A real server needs real waits.
+struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+
+    fn sleep(&self, time: Duration) -> anyhow::Result<()> {
+        std::thread::sleep(time);
+        Ok(())
+    }
+}
 
 fn client(gitea: &Gitea, login: &str, repository: &str) -> Box<dyn Forge> {
     let options = Options {
@@ -19,7 +35,7 @@ fn client(gitea: &Gitea, login: &str, repository: &str) -> Box<dyn Forge> {
         bots: &[BOT.into()],
         env: &environment(&[("GITEA_TOKEN", &gitea.token(login))]),
     };
-    connect(&options).unwrap()
+    connect_with(&options, Arc::new(SystemClock)).unwrap()
 }
 
 impl People for Gitea {
