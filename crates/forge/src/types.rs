@@ -19,16 +19,9 @@ pub struct Issue {
 }
 
 /// The error for a number that is no issue's.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct NoIssue(pub String);
-
-impl std::fmt::Display for NoIssue {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for NoIssue {}
 
 /// An issue to open.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

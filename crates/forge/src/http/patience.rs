@@ -1,6 +1,5 @@
 //! When to ask again, and how long to wait first.
 
-use std::fmt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::Reply;
@@ -20,31 +19,17 @@ pub trait Clock: Send + Sync {
 }
 
 /// The error for a rate limit that was not waited out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the forge's rate limit is reached; try again in {} s", .wait.as_secs())]
 pub struct RateLimited {
     /// How long the forge wants to be left alone.
     pub wait: Duration,
 }
 
-impl fmt::Display for RateLimited {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "the forge's rate limit is reached; try again in {} s", self.wait.as_secs())
-    }
-}
-
-impl std::error::Error for RateLimited {}
-
 /// The error for a failure that may pass. A write that met one may or may not have happened.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct Unavailable(pub String);
-
-impl fmt::Display for Unavailable {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Unavailable {}
 
 /// How long to wait, if `reply` is a rate limit. GitHub sends both kinds as 403 or as 429, and
 /// for GraphQL as 200 too.
