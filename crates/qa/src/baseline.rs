@@ -4,11 +4,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::{Metadata, Permissions};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use autoland_host::folders::remove;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -166,18 +167,5 @@ fn open_up(folder: &Path, metadata: &Metadata) -> io::Result<()> {
     match metadata.mode() {
         mode if mode & 0o700 == 0o700 => Ok(()),
         mode => fs_err::set_permissions(folder, Permissions::from_mode(mode | 0o700)),
-    }
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match fs_err::symlink_metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Ok(metadata) if metadata.is_dir() => fs_err::remove_dir_all(path).or_else(|_| {
-            // Some tools make their folders read-only.
-            open_up(path, &metadata)?;
-            fs_err::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
-            fs_err::remove_dir(path)
-        }),
-        _ => fs_err::remove_file(path),
     }
 }
