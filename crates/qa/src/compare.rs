@@ -5,8 +5,6 @@ use std::io::Cursor;
 use anyhow::{Context, Result, ensure};
 use image::{ImageFormat, ImageReader, Limits, Rgb, RgbImage};
 
-use crate::Difference;
-
 /// More than any screen has. A small file can claim any size.
 const MOST_PIXELS: u64 = 32 << 20;
 /// The largest change in a channel that still counts as the same colour.
@@ -15,7 +13,17 @@ const SAME_COLOUR: u8 = 16;
 const SAME_EDGE: u8 = 80;
 const RED: Rgb<u8> = Rgb([255, 0, 0]);
 
-pub(crate) fn compare(golden: &[u8], picture: &[u8], tolerance: f64) -> Result<Option<Difference>> {
+/// How two pictures differ.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    /// The share of the pixels that differ visibly, from 0 to 1.
+    pub share: f64,
+    /// A PNG that shows where.
+    pub picture: Vec<u8>,
+}
+
+/// Compares two PNGs. `None` if at most the share `tolerance` of their pixels differ visibly.
+pub fn compare(golden: &[u8], picture: &[u8], tolerance: f64) -> Result<Option<Difference>> {
     let old = decode(golden).context("cannot read the golden image")?;
     let new = decode(picture).context("cannot read the picture")?;
     let (width, height) = (old.width().max(new.width()), old.height().max(new.height()));

@@ -18,13 +18,16 @@ mod server;
 mod site;
 mod wire;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-use autoland_model::qa::{Action, App, Flow, Recording};
+use autoland_model::qa::{Action, App, Flow};
+pub use compare::{Difference, compare};
+pub use programme::host;
+pub use recorder::recording;
 use serde::{Deserialize, Serialize};
 pub use site::Site;
+pub use wire::send;
 
 /// One session with an app.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,33 +85,4 @@ pub struct Told {
     pub went_well: bool,
     /// What the tester should read.
     pub text: String,
-}
-
-/// Holds `session` to its end.
-pub fn host(session: &Session, site: Site) -> Result<()> {
-    programme::hold(session, &site)
-}
-
-/// What the sessions in `folder` have recorded.
-pub fn recording(folder: &Path) -> Result<Recording> {
-    recorder::read(folder)
-}
-
-/// Gives an order to the session at `address`, and waits a little for one that is still starting.
-pub fn send(address: &Address, order: &Order) -> Result<Told> {
-    wire::send(address, order)
-}
-
-/// How two pictures differ.
-#[derive(Clone, Debug)]
-pub struct Difference {
-    /// The share of the pixels that differ visibly, from 0 to 1.
-    pub share: f64,
-    /// A PNG that shows where.
-    pub picture: Vec<u8>,
-}
-
-/// Compares two PNGs. `None` if at most the share `tolerance` of their pixels differ visibly.
-pub fn compare(golden: &[u8], picture: &[u8], tolerance: f64) -> Result<Option<Difference>> {
-    compare::compare(golden, picture, tolerance)
 }

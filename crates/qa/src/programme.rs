@@ -32,7 +32,8 @@ const RISKY_WORDS: &[&str] = &[
 ];
 const DOWNLOADS: &[&str] = &[".csv", ".dmg", ".exe", ".gz", ".pdf", ".tar", ".xlsx", ".zip"];
 
-pub(crate) fn hold(session: &Session, site: &Site) -> Result<()> {
+/// Holds `session` to its end.
+pub fn host(session: &Session, site: &Site) -> Result<()> {
     let mut recorder = Recorder::open(&session.folder)?;
     match &session.programme {
         Programme::Replay(flows) => {

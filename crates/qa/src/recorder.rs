@@ -63,7 +63,8 @@ impl Recorder {
     }
 }
 
-pub(crate) fn read(folder: &Path) -> Result<Recording> {
+/// What the sessions in `folder` have recorded.
+pub fn recording(folder: &Path) -> Result<Recording> {
     let mut recording = Recording::default();
     for (index, line) in whole_lines(folder)?.split_inclusive(|byte| *byte == b'\n').enumerate() {
         let damaged =

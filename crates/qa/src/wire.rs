@@ -25,7 +25,8 @@ struct Request {
     order: Order,
 }
 
-pub(crate) fn send(address: &Address, order: &Order) -> Result<Told> {
+/// Gives an order to the session at `address`, and waits a little for one that is still starting.
+pub fn send(address: &Address, order: &Order) -> Result<Told> {
     let start = Instant::now();
     let stream = loop {
         match TcpStream::connect((Ipv4Addr::LOCALHOST, address.port)) {

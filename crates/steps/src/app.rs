@@ -32,5 +32,5 @@ pub fn host_app(folder: &Path, env: &Env) -> Result<()> {
         port: port.context("BUG: the step has no port")?,
         env: Vec::new(),
     };
-    autoland_qa::host(&session, site).and(remove(&private))
+    autoland_qa::host(&session, &site).and(remove(&private))
 }

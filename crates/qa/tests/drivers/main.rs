@@ -81,7 +81,7 @@ impl Bench {
             port: TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port(),
             env: env.map(|(name, path)| (name.to_owned(), path.into())).into(),
         };
-        host(&session, site).unwrap();
+        host(&session, &site).unwrap();
         recording(&session.folder).unwrap()
     }
 

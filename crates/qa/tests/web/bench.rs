@@ -45,7 +45,7 @@ impl Bench {
     }
 
     pub(crate) fn hold(&self, programme: Programme) -> Recording {
-        host(&Session { programme, ..self.session.clone() }, self.site.clone()).unwrap();
+        host(&Session { programme, ..self.session.clone() }, &self.site).unwrap();
         recording(&self.session.folder).unwrap()
     }
 
