@@ -1,4 +1,5 @@
-//! `cargo xtask lint`: the usual linter and type checker for each file that is not Rust.
+//! `cargo xtask lint`: the usual linter and type checker for each file that is not Rust, and the
+//! direction of Rust's imports.
 
 use std::process::Command;
 
@@ -25,6 +26,7 @@ fn files(patterns: &[&str]) -> Result<Vec<String>> {
 }
 
 pub(crate) fn run() -> Result<()> {
+    crate::imports::check(&files(&["crates/*/src/*.rs"])?)?;
     install::conda("shellcheck", "shellcheck")?;
     install::conda("actionlint", "actionlint")?;
     install::venv("python-lint", "ruff mypy")?;

@@ -5,6 +5,7 @@
 mod agents;
 mod bench;
 mod forge;
+mod imports;
 mod install;
 mod lint;
 mod macos;

@@ -1,18 +1,26 @@
 //! The commands and their flags. The doc comments are the help, and `docs/commands.md`.
 
+mod hook;
 mod overview;
+mod steer;
+mod use_app;
+mod worker;
+mod workflow;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use autoland_engine::{HOST_COMMAND, LAYERS_COMMAND, QA_COMMAND, SUPERVISOR_COMMAND};
-use autoland_model::config::{MAX_JOBS, is_budget, parse_duration};
-use autoland_model::settings::Flags;
-use autoland_model::work_list::Choice;
-use clap::{Args, Parser, Subcommand};
+use autoland_model::values::{MAX_JOBS, is_budget, parse_duration};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::commands::{SchemaOf, UseApp};
+pub(crate) use self::hook::{Hook, HookSetUp};
+pub(crate) use self::steer::{AddArgs, AnswerArgs, Onward, RetryArgs, Steer};
+pub(crate) use self::use_app::UseApp;
+pub(crate) use self::worker::WorkerArgs;
+pub(crate) use self::workflow::{BacklogArgs, FlagArgs, StoryArgs, WorkFileArgs, WorkflowArgs};
+use crate::scenarios::SCENARIOS;
 use crate::ui::Ui;
 
 /// Drive coding agents from a goal to tested, reviewed, landed commits
@@ -219,15 +227,15 @@ pub(crate) enum Command {
         #[arg(value_parser = ["story"])]
         workflow: Option<String>,
         #[command(flatten)]
-        hooks: crate::commands::HookSetUp,
+        hooks: HookSetUp,
     },
     /// Answer a hook of Claude Code or Codex, in a conversation of your own
     #[command(subcommand)]
-    Hook(crate::commands::Hook),
+    Hook(Hook),
     /// Try git, the agents, their logins, the sandbox and the checks, at no cost
     Doctor,
     /// Take the steps of other machines' runs, from a queue on Temporal
-    Worker(crate::commands::WorkerArgs),
+    Worker(WorkerArgs),
     /// List the workflows, or print a workflow or a prompt to copy and change
     Workflows {
         /// The workflow to print
@@ -239,7 +247,7 @@ pub(crate) enum Command {
     /// Watch the engine build a small project with a scripted agent. It needs no account
     Demo {
         /// The workflow to show
-        #[arg(default_value = "build", value_parser = ["build", "project", "evolve", "change", "backlog", "story"])]
+        #[arg(default_value = "build", value_parser = SCENARIOS.map(|it| it.workflow))]
         workflow: String,
         /// Make the project in this new or empty folder, not in a temporary one
         #[arg(long)]
@@ -274,205 +282,6 @@ pub(crate) enum Command {
     Other(Vec<OsString>),
 }
 
-/// The commands that leave an order in a run's journal.
-#[derive(Debug, Subcommand)]
-pub(crate) enum Steer {
-    /// Answer a question from the inbox
-    Answer(AnswerArgs),
-    /// Let the running steps finish, and start no more. `resume` carries on
-    Pause(WhichRun),
-    /// End the running engine. Nothing is lost, and what has landed is delivered
-    Stop(WhichRun),
-    /// Give parked or skipped items fresh tries, and carry the run on
-    Retry(RetryArgs),
-    /// Leave an item unbuilt, and so also what depends on it
-    Skip {
-        /// Its id
-        item: String,
-        #[command(flatten)]
-        which: WhichRun,
-    },
-    /// Give a run one more item, and carry it on
-    Add(AddArgs),
-    /// Change a run's jobs or budgets, at once
-    #[command(group(clap::ArgGroup::new("limit").required(true).multiple(true).args(["jobs", "max_cost", "max_time"])))]
-    Tune {
-        /// Agents at once
-        #[arg(long, short, value_name = "N", value_parser = jobs)]
-        jobs: Option<usize>,
-        /// Start no agent once the run has cost this much
-        #[arg(long, value_name = "USD", value_parser = dollars)]
-        max_cost: Option<f64>,
-        /// Stop once the run has taken this long
-        #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-        max_time: Option<Duration>,
-        #[command(flatten)]
-        which: WhichRun,
-    },
-    /// Check a parked item's work out, to fix it yourself
-    Take {
-        /// Its id
-        item: String,
-        /// A new or empty folder [default: one beside the project]
-        #[arg(long)]
-        dir: Option<PathBuf>,
-        #[command(flatten)]
-        which: WhichRun,
-    },
-    /// Put what is in that checkout through the checks and the review, and carry the run on
-    HandBack {
-        /// The item's id
-        item: String,
-        #[command(flatten)]
-        onward: Onward,
-    },
-}
-
-/// For an order after which the run should go on.
-#[derive(Debug, Args)]
-pub(crate) struct Onward {
-    #[command(flatten)]
-    pub(crate) which: WhichRun,
-    /// If the run must be started for that, do so in the background
-    #[arg(long)]
-    pub(crate) detach: bool,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct AddArgs {
-    /// What to build. The first line is its title
-    #[arg(required = true)]
-    pub(crate) words: Vec<String>,
-    /// The ids of the items that it builds on
-    #[arg(long, value_name = "IDS", value_delimiter = ',')]
-    pub(crate) after: Vec<String>,
-    /// Something that must hold once it is done. Give it again for more
-    #[arg(long, value_name = "TEXT")]
-    pub(crate) criterion: Vec<String>,
-    #[command(flatten)]
-    pub(crate) onward: Onward,
-}
-
-#[derive(Debug, Default, Args)]
-pub(crate) struct WorkflowArgs {
-    /// What to build, in your own words
-    #[arg(conflicts_with_all = ["from", "only", "tag"])]
-    pub(crate) goal: Vec<String>,
-    /// Take the goal from this issue on the forge
-    #[arg(long, value_name = "N", conflicts_with_all = ["goal", "from", "only", "tag"], value_parser = issue_number)]
-    pub(crate) issue: Option<u64>,
-    #[command(flatten)]
-    pub(crate) file: WorkFileArgs,
-    #[command(flatten)]
-    pub(crate) flags: FlagArgs,
-    /// Deliver to this branch, and leave the current one alone
-    #[arg(long, value_name = "NAME")]
-    pub(crate) branch: Option<String>,
-    /// Start at this stage, or go back to it
-    #[arg(long, value_name = "STAGE")]
-    pub(crate) from_stage: Option<String>,
-    /// Run only this stage
-    #[arg(long, value_name = "STAGE", conflicts_with = "from_stage")]
-    pub(crate) stage: Option<String>,
-    /// Give one of the workflow's other inputs
-    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
-    pub(crate) set: Vec<(String, String)>,
-    /// Start a new run, even if this command has one to carry on
-    #[arg(long)]
-    pub(crate) fresh: bool,
-    /// Show the stages, items, agents and checks, and start and write nothing
-    #[arg(long)]
-    pub(crate) dry_run: bool,
-}
-
-#[derive(Debug, Default, Args)]
-pub(crate) struct BacklogArgs {
-    /// Claim, build, push and open pull requests. Without it, nothing is changed
-    #[arg(long, conflicts_with = "dry_run")]
-    pub(crate) live: bool,
-    /// Take the open issues with this label, and no file
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["from", "issue"])]
-    pub(crate) label: Option<String>,
-    /// Merge each pull request once it is green
-    #[arg(long)]
-    pub(crate) merge: bool,
-    /// Start at most this many, or with 0 all [default: 2]
-    #[arg(long, value_name = "N")]
-    pub(crate) units: Option<u32>,
-    /// Start at most this many a day, over all clones
-    #[arg(long, value_name = "N")]
-    pub(crate) daily_units: Option<u32>,
-    /// Start none after this long, and finish those under way
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    pub(crate) start_within: Option<Duration>,
-    /// Keep running: take up new work as it becomes ready, and repair the trunk's CI
-    #[arg(long)]
-    pub(crate) forever: bool,
-    /// Turn this issue into a vision, a roadmap and rows, each held until its approval
-    #[arg(long, value_name = "N", value_parser = issue_number, conflicts_with_all = ["issue", "goal", "label", "merge", "units", "daily_units", "start_within", "forever"])]
-    pub(crate) idea: Option<u64>,
-}
-
-#[derive(Debug, Default, Args)]
-pub(crate) struct StoryArgs {
-    /// The name of its folder in specs/ [default: from the goal]
-    #[arg(long, value_name = "NAME")]
-    pub(crate) slug: Option<String>,
-    /// Build only this scenario, by its id, its issue or its rule
-    #[arg(long, value_name = "NAME")]
-    pub(crate) scenario: Option<String>,
-    /// Ask before each scenario's merge: merge, change or skip
-    #[arg(long)]
-    pub(crate) no_auto_merge: bool,
-}
-
-#[derive(Debug, Default, Args)]
-pub(crate) struct WorkFileArgs {
-    /// The work file, or a folder of Gherkin files [default: the one that the project has]
-    #[arg(long, value_name = "FILE")]
-    pub(crate) from: Option<PathBuf>,
-    /// Take only these ids, phases or milestones, with what they depend on
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    only: Vec<String>,
-    /// The tag to read in Taskmaster's file [default: its current one]
-    #[arg(long, value_name = "NAME")]
-    tag: Option<String>,
-}
-
-impl WorkFileArgs {
-    pub(crate) fn choice(&self) -> Choice {
-        Choice { only: self.only.clone(), tag: self.tag.clone() }
-    }
-}
-
-#[derive(Debug, Default, Args)]
-pub(crate) struct FlagArgs {
-    /// Agents at once [default: 4; `backlog` and `story` take one item at a time]
-    #[arg(long, short, value_name = "N", value_parser = jobs)]
-    jobs: Option<usize>,
-    /// The agent for every role that autoland.toml gives no other
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-    /// Start no agent once the run has cost this much
-    #[arg(long, value_name = "USD", value_parser = dollars)]
-    max_cost: Option<f64>,
-    /// Stop once the run has taken this long, such as 90m or 8h
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
-    max_time: Option<Duration>,
-    /// Call an item's reviewers one after the other
-    #[arg(long)]
-    sequential: bool,
-    /// Run in the background, where closing the terminal ends nothing
-    #[arg(long)]
-    pub(crate) detach: bool,
-}
-
-impl From<FlagArgs> for Flags {
-    fn from(FlagArgs { jobs, agent, max_cost, max_time, sequential, .. }: FlagArgs) -> Self {
-        Self { agent, jobs, max_cost, max_time, is_sequential: sequential, ..Self::default() }
-    }
-}
-
 #[derive(Debug, Args)]
 pub(crate) struct WhichRun {
     /// The run's name [default: the one that is running, or else the latest]
@@ -489,31 +298,6 @@ pub(crate) struct LogArgs {
     pub(crate) follow: bool,
     #[command(flatten)]
     pub(crate) which: WhichRun,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct AnswerArgs {
-    /// The question's number, or the id of the item that asks
-    pub(crate) question: String,
-    /// One of its choices, or your answer in words. `adjust` takes words too
-    #[arg(required = true)]
-    pub(crate) answer: Vec<String>,
-    /// Something to tell the next stage, besides a choice
-    #[arg(long, value_name = "TEXT")]
-    pub(crate) note: Option<String>,
-    #[command(flatten)]
-    pub(crate) which: WhichRun,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct RetryArgs {
-    /// The items' ids [default: every parked item]
-    pub(crate) items: Vec<String>,
-    /// Something to tell their agents
-    #[arg(long, value_name = "TEXT")]
-    pub(crate) hint: Option<String>,
-    #[command(flatten)]
-    pub(crate) onward: Onward,
 }
 
 fn jobs(typed: &str) -> Result<usize, String> {
@@ -535,4 +319,12 @@ fn assignment(typed: &str) -> Result<(String, String), &'static str> {
         .split_once('=')
         .map(|(name, value)| (name.into(), value.into()))
         .ok_or("write it as NAME=VALUE")
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum SchemaOf {
+    /// autoland.toml
+    Config,
+    /// A file in .autoland/workflows/
+    Workflow,
 }

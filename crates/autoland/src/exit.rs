@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use autoland_engine::Refusal;
-use autoland_model::event::{Ending, Halt};
+use autoland_model::event::Ending;
+use autoland_model::halt::Halt;
 use autoland_model::problem::{BadFile, Problem};
 use autoland_model::run::Run;
 use autoland_model::text::{one_line, printable};

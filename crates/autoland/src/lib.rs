@@ -4,6 +4,7 @@ pub mod cli;
 mod commands;
 mod dashboard;
 mod exit;
+mod scenarios;
 mod ui;
 mod view;
 

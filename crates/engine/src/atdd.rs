@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use autoland_model::config::Span;
 use autoland_model::problem::{BadFile, Problem};
 use autoland_model::settings::{Flags, ForgeKind, MergeMethod};
 use autoland_model::spanned::Spanned;
+use autoland_model::values::Span;
 use autoland_model::workflow::Workflow;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::Project;
-use crate::project::read_text;
+use crate::files::read_text;
 
 /// The file, at the top of the checkout.
 pub const FILE: &str = ".atdd-pipeline.json";

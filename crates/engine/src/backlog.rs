@@ -15,8 +15,8 @@ use autoland_model::work_list::{Choice, Row, WorkList};
 use autoland_sources::{Options, Reading, Tag};
 
 use crate::Refusal;
+use crate::files::read_text;
 use crate::forge::Upstream;
-use crate::project::read_text;
 
 /// Where the work comes from. The first of these that is given counts.
 #[derive(Clone, Default)]

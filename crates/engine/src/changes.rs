@@ -9,7 +9,8 @@ use autoland_model::guard::Change;
 use autoland_model::ids::Oid;
 use autoland_model::secrets::Secrets;
 
-use crate::project::{CONFIG_FILE, OWN_FOLDER};
+use crate::CONFIG_FILE;
+use crate::files::OWN_FOLDER;
 
 /// Each file that went is compared with each that came.
 const MOST_MOVES: usize = 60;

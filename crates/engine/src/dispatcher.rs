@@ -9,24 +9,18 @@ use std::time::Duration;
 use anyhow::Result;
 use autoland_journal::{EngineLock, Journal};
 use autoland_model::decide::{Input, Opening, decide, next_deadline};
-use autoland_model::event::{Event, Record};
-use autoland_model::ids::{JobId, Millis};
+use autoland_model::event::Event;
+use autoland_model::ids::JobId;
 use autoland_model::job::Outcome;
 use autoland_model::run::Run;
 use autoland_steps::Cancel;
 
+use crate::Observer;
+use crate::clock::now;
 use crate::jobs::{self, Hand, Workshop};
 
 /// A timer stands still while the machine sleeps, so a long wait is taken in short ones.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-
-/// Watches a run as it goes.
-pub trait Observer: Sync {
-    /// These events have been stored, and `run` is the state after them.
-    fn events(&self, run: &Run, records: &[Record]);
-    /// What the job `id` is doing now. This is not stored in the journal.
-    fn activity(&self, id: JobId, line: &str);
-}
 
 enum Message {
     Input(Input),
@@ -63,10 +57,6 @@ pub struct Engine {
     opening: Opening,
     controls: Controls,
     inbox: Receiver<Message>,
-}
-
-pub(crate) fn now() -> Millis {
-    jiff::Timestamp::now().as_millisecond()
 }
 
 impl Engine {

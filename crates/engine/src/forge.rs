@@ -10,13 +10,12 @@ use autoland_host::git::{Entry, Repo};
 use autoland_model::ids::Oid;
 use autoland_model::issue::{self, Said};
 use autoland_model::problem::BadFile;
-use autoland_model::pull::Claims;
-use autoland_model::pull::{Booking, Listening, Stance};
+use autoland_model::pull::{Booking, Claims, Listening, Stance};
 use autoland_model::settings::ForgeSettings;
 use autoland_model::text::count;
 use autoland_steps::Cancel;
 
-use crate::jobs::{Cancelled, locked};
+use crate::sync::{Cancelled, locked};
 use crate::{CONFIG_FILE, Machine, Refusal};
 
 const USUAL_REMOTE: &str = "origin";
@@ -32,12 +31,12 @@ pub(crate) struct Upstream {
     /// `None` for the local forge, whose branches are the repository's own.
     pub(crate) remote: Option<String>,
     rights: Mutex<HashMap<String, (Instant, bool)>>,
-    claims: Mutex<Ledger>,
+    claims: Mutex<ClaimsFile>,
 }
 
 /// The claims as they were read.
 #[derive(Clone, Default)]
-pub(crate) struct Ledger {
+pub(crate) struct ClaimsFile {
     commit: Option<Oid>,
     pub(crate) claims: Claims,
 }
@@ -86,7 +85,7 @@ impl Upstream {
             env: &machine.env,
         };
         let forge =
-            autoland_forge::connect_with(&options, Arc::new(Stoppable(stop))).map_err(refusal)?;
+            autoland_forge::connect(&options, Arc::new(Stoppable(stop))).map_err(refusal)?;
         let remote = (forge.kind() != Kind::Local).then(|| name.to_owned());
         Ok(Self {
             forge,
@@ -153,7 +152,7 @@ impl Upstream {
         }
     }
 
-    pub(crate) fn ledger(&self) -> Result<Ledger> {
+    pub(crate) fn claims_file(&self) -> Result<ClaimsFile> {
         let commit = self.fetch_ref(CLAIMS_REF)?;
         let mut known = locked(&self.claims);
         if known.commit != commit {
@@ -162,16 +161,16 @@ impl Upstream {
                 .map_or(Ok("{}".into()), |it| self.repo.read_or_empty(it, CLAIMS_FILE))?;
             let claims = serde_json::from_slice(&text)
                 .with_context(|| format!("cannot read {CLAIMS_FILE} in {CLAIMS_REF}"))?;
-            *known = Ledger { commit, claims };
+            *known = ClaimsFile { commit, claims };
         }
         Ok(known.clone())
     }
 
-    /// Stores `ledger`, unless another engine has stored one since it was read. Returns whether it did.
-    pub(crate) fn store(&self, ledger: &Ledger, message: &str) -> Result<bool> {
-        let (repo, old) = (&self.repo, ledger.commit.as_ref());
-        let file = Entry::file(repo.store(serde_json::to_vec_pretty(&ledger.claims)?)?, false);
-        let tree = repo.edit_tree(&repo.empty_tree()?, &[(CLAIMS_FILE.as_bytes(), Some(file))])?;
+    /// Stores `file`, unless another engine has stored one since it was read. Returns whether it did.
+    pub(crate) fn store(&self, file: &ClaimsFile, message: &str) -> Result<bool> {
+        let (repo, old) = (&self.repo, file.commit.as_ref());
+        let entry = Entry::file(repo.store(serde_json::to_vec_pretty(&file.claims)?)?, false);
+        let tree = repo.edit_tree(&repo.empty_tree()?, &[(CLAIMS_FILE.as_bytes(), Some(entry))])?;
         let commit = repo.commit(&tree, old.as_slice(), message)?;
         let Some(remote) = &self.remote else { return repo.keep_if(CLAIMS_REF, old, &commit) };
         let Err(error) = repo.share(remote, CLAIMS_REF, &commit) else { return Ok(true) };

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use autoland_host::git::Repo;
+use autoland_model::board::Item;
 use autoland_model::event::Order;
 use autoland_model::ids::Owner;
 use autoland_model::run::Run;
-use autoland_model::task::Item;
 use autoland_model::text::slug;
 
 use crate::Refusal;

@@ -14,8 +14,8 @@ use autoland_host::git::Repo;
 use autoland_journal::Store;
 use autoland_model::text::slug;
 use fs_err as fs;
-use sha2::{Digest, Sha256};
 
+use crate::digest::digest;
 use crate::{Machine, Refusal};
 
 pub(crate) const OWNER: &str = "owner";
@@ -23,11 +23,6 @@ pub(crate) const OWNER: &str = "owner";
 pub(crate) struct Lane {
     repo: Repo,
     folder: PathBuf,
-}
-
-/// The first `length` hex digits of a hash of `bytes`.
-pub(crate) fn digest(bytes: &[u8], length: usize) -> String {
-    format!("{:x}", Sha256::digest(bytes))[..length].to_owned()
 }
 
 /// The folder that holds all of `repo`'s lanes.

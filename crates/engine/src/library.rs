@@ -6,11 +6,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use autoland_model::problem::{BadFile, Problem, suggestion};
-use autoland_model::template;
 use autoland_model::workflow::{self, Action, Known, Names, PROJECT, Workflow};
+use autoland_model::{briefing, template};
 
-use crate::project::{OWN_FOLDER, read_text};
-use crate::{Refusal, prompt};
+use crate::Refusal;
+use crate::files::{OWN_FOLDER, read_text};
 
 /// Each name with the text of its file.
 macro_rules! built_in {
@@ -177,8 +177,8 @@ impl Library {
                     .iter()
                     .filter(|path| !PROJECT.contains(&path.as_str()))
                     .filter_map(|path| {
-                        prompt::unknown_field(path, place(path))
-                            .or_else(|| names.check(path, prompt::NAMES, place(path)))
+                        briefing::unknown_field(path, place(path))
+                            .or_else(|| names.check(path, briefing::NAMES, place(path)))
                     })
                     .collect();
                 if !problems.is_empty() {

@@ -1,27 +1,21 @@
 //! The user's project: its repository, settings, workflows and prompts.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::Result;
 use autoland_host::git::{self, Repo};
-use autoland_model::answer::conform;
-use autoland_model::config::Config;
+use autoland_model::config::{CONFIG_FILE, Config};
 use autoland_model::event::Order;
+use autoland_model::fields::conform;
 use autoland_model::problem::{BadFile, Problem};
 use autoland_model::settings::Flags;
 
+use crate::files::read_text;
 use crate::forge::Upstream;
 use crate::library::Library;
 use crate::provisions::Provisions;
 use crate::{Machine, Refusal};
-
-/// The settings file, at the top of the checkout.
-pub const CONFIG_FILE: &str = "autoland.toml";
-/// The folder of the user's own workflows and prompts.
-pub(crate) const OWN_FOLDER: &str = ".autoland";
-/// The size of the largest settings, workflow or prompt file.
-const LARGEST_TEXT: u64 = 1 << 20;
 
 /// A project as it is on disk now.
 pub struct Project {
@@ -128,32 +122,4 @@ pub(crate) fn find_repo(machine: &Machine) -> Result<Option<Repo>> {
         .map_err(|error| Refusal::error(format!("{error:#}"), "install a current git"))?;
     Repo::discover(&machine.cwd)
         .map_err(|error| Refusal::error(error.to_string(), "run autoland in a checkout"))
-}
-
-/// The bytes of one of the user's files, if there are at most `limit`.
-pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let unreadable = |error: std::io::Error| {
-        Refusal::error(format!("cannot read {}: {error}", path.display()), "")
-    };
-    let meta = path.metadata().map_err(unreadable)?;
-    if !meta.is_file() {
-        return Err(Refusal::error(format!("{} is not a file", path.display()), ""));
-    }
-    if meta.len() > limit {
-        return Err(Refusal::error(
-            format!("{} is larger than the limit of {} MB", path.display(), limit >> 20),
-            "",
-        ));
-    }
-    std::fs::read(path).map_err(unreadable)
-}
-
-/// One of the user's text files.
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    match encoding_rs::UTF_8.decode(&read_bytes(path, LARGEST_TEXT)?) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => {
-            Err(Refusal::error(format!("{} is not UTF-8 text", path.display()), "save it as UTF-8"))
-        }
-    }
 }

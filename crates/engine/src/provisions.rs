@@ -12,7 +12,7 @@ use autoland_model::secrets::{Secrets, is_store_address, needs_consent};
 use autoland_model::settings::Settings;
 use fs_err as fs;
 
-use crate::project::read_text;
+use crate::files::read_text;
 use crate::{Machine, Refusal};
 
 /// Listed files are copied for every step, so they must be small.

@@ -15,7 +15,6 @@ use autoland_model::ids::Oid;
 use autoland_model::settings::Settings;
 use autoland_model::text::shell_word;
 
-use crate::jobs::remote::missing_feature;
 use crate::trees::{CommitTree, FolderTree};
 use crate::{Machine, Project, Refusal};
 
@@ -216,4 +215,12 @@ fn ask(launch: Launch) -> Result<Option<(Exit, String, String)>> {
         .and_then(Result::ok)
         .zip(code)
         .map(|((out, err), code)| (Exit::Code(code), out, err)))
+}
+
+/// What a build without workers says to whoever wants them.
+pub(crate) fn missing_feature() -> Option<Refusal> {
+    autoland_remote::CONNECT.is_none().then(|| Refusal {
+        message: "this autoland was built without workers".into(),
+        hint: "install it again with `--features workers` added to `cargo install`".into(),
+    })
 }

@@ -1,18 +1,16 @@
 //! A workshop for a run that is never stored, in which commands other than a run can run checks.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use autoland_host::folders::remove;
 use autoland_host::git::Repo;
 use autoland_journal::{EngineLock, RunFolder, Store};
-use autoland_model::event::{Charter, Record, Session};
+use autoland_model::event::{Record, Session};
 use autoland_model::ids::{JobId, Oid};
 use autoland_model::run::Run;
 use autoland_model::settings::Settings;
 use autoland_steps::Cancel;
 
-use crate::dispatcher::now;
+use crate::clock::now;
 use crate::jobs::{Hand, Workshop};
 use crate::lane::Lane;
 use crate::{Machine, Observer};
@@ -48,7 +46,7 @@ impl Rehearsal {
         let folder = Store::new(repo.git_dir()).run(&format!("{command}-{}", std::process::id()));
         // It keeps `clean` away from the workspaces.
         let lock = folder.lock()?.ok();
-        let run = without_workflow(&folder, base);
+        let run = Run::unstored(folder.id(), base, now());
         let session = Session::of(settings);
         let set_up = || {
             if caches == Caches::Private {
@@ -80,23 +78,6 @@ impl Drop for Rehearsal {
             let _ = std::fs::remove_dir(above);
         }
     }
-}
-
-/// A run that only names `folder`, for work that has no journal.
-pub(crate) fn without_workflow(folder: &RunFolder, base: Oid) -> Run {
-    let charter = Charter {
-        issue: None,
-        station: None,
-        id: folder.id().to_owned(),
-        workflow: String::new(),
-        workflows: BTreeMap::new(),
-        prompts: BTreeMap::new(),
-        goal: None,
-        work_file: None,
-        branch: folder.id().to_owned(),
-        base,
-    };
-    Run::new(charter, now())
 }
 
 struct Unwatched;

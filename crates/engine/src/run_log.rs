@@ -4,9 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use autoland_model::event::{Ending, Halt};
+use autoland_model::event::Ending;
+use autoland_model::halt::Halt;
 use autoland_model::pull::Cap;
-use autoland_model::run::{Run, timestamp};
+use autoland_model::run::Run;
+use autoland_model::text::timestamp;
 use serde_json::{Value, json};
 
 pub(crate) fn append(root: &Path, run: &Run) -> Result<()> {

@@ -15,18 +15,13 @@ use autoland_model::problem::suggestion;
 use autoland_model::run::Run;
 use autoland_model::status::Status;
 use autoland_model::timesheet::Timesheet;
-use autoland_steps::Spool;
 
+use crate::jobs::spool;
 use crate::project::find_repo;
 use crate::{Machine, Refusal};
 
 /// How often to look for news. SQLite cannot tell another process of a new row.
 pub const POLL: std::time::Duration = std::time::Duration::from_millis(100);
-
-/// The spool of the `number`th step, from 1, of the job `id`.
-pub(crate) fn spool(folder: &RunFolder, id: JobId, number: u32) -> Spool {
-    Spool::new(folder.steps().join(format!("{}.{number}", id.0)))
-}
 
 /// Those that are running first, and then the latest.
 pub(crate) fn all(repo: Option<&Repo>) -> Result<Vec<RunFolder>> {
@@ -135,7 +130,7 @@ impl StoredRun {
         };
         // A long step makes no events.
         if self.engine().is_some() {
-            status.run.elapsed += (crate::dispatcher::now() - status.run.updated_at).max(0);
+            status.run.elapsed += (crate::clock::now() - status.run.updated_at).max(0);
         }
         Ok(status)
     }

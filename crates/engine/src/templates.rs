@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use autoland_host::git::{Entry, Repo};
-use autoland_model::answer::read_fields;
 use autoland_model::event::Charter;
+use autoland_model::fields::read_fields;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Oid;
 use autoland_model::job::{AgentJob, Step};
@@ -114,7 +114,7 @@ fn spec_in(repo: &Repo, commit: &Oid, folder: &str) -> Result<Spec> {
             files.insert(String::from_utf8_lossy(name).into_owned(), repo.read(entry)?);
         }
     }
-    Ok(Spec::read(folder, &files, |text| crate::lane::digest(text.as_bytes(), 12)))
+    Ok(Spec::read(folder, &files, |text| crate::digest::digest(text.as_bytes(), 12)))
 }
 
 fn invalid(cause: impl ToString) -> Error {

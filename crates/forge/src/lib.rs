@@ -54,7 +54,7 @@ fn var<'a>(env: &'a BTreeMap<OsString, OsString>, name: &str) -> Option<&'a str>
 }
 
 /// The forge that `options` name, which waits by `clock`. This sends no request.
-pub fn connect_with(options: &Options, clock: Arc<dyn Clock>) -> Result<Box<dyn Forge>> {
+pub fn connect(options: &Options, clock: Arc<dyn Clock>) -> Result<Box<dyn Forge>> {
     Ok(match site::Site::find(options)? {
         Some(site) => Box::new(hosted::Hosted::new(site, options, clock)?),
         None => Box::new(local::Local::new(options.root)),

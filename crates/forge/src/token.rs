@@ -1,11 +1,10 @@
 //! Finds the token that belongs to an API's host, and no other.
 
 use std::ffi::OsStr;
-use std::io;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use anyhow::{Result, bail, ensure};
 use autoland_host::process::FORGE_TOKENS;

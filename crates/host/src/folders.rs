@@ -1,6 +1,6 @@
-//! Removing, copying and measuring folders that steps have had their hands on.
+//! Changes files and folders whole or not at all, also those that steps have had their hands on.
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +29,21 @@ fn copy_into(from: &Path, paths: &[PathBuf], to: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Writes the file `path` whole or not at all, through any link, and with the mode that it had.
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = real.parent().expect("a file is in a folder");
+    fs::create_dir_all(folder)?;
+    let usual = PermissionsExt::from_mode(0o666);
+    let mut draft = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
+    draft.write_all(content)?;
+    if let Ok(old) = real.metadata() {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(real).map(drop)?)
 }
 
 /// Removes a file, a link or a whole folder, if it is there, even one that was made read-only.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::graph::{self, ItemSpec, Turn};
 use crate::ids::StageKey;
-use crate::task::{Item, Phase, Task};
+use crate::task::{Claim, Phase, Task};
 use crate::turns::Turns;
 
 /// The order in which items get a slot: the longest remaining chain first, then as listed.
@@ -133,5 +133,25 @@ impl Board {
                 self.ready.remove(&rank);
             }
         }
+    }
+}
+
+/// An item with its place in the run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    /// What to build.
+    pub spec: ItemSpec,
+    /// The `build` stage that it belongs to.
+    pub stage: StageKey,
+    /// How far it has come.
+    pub task: Task,
+}
+
+impl Item {
+    /// Its title and the reason, if a reviewer has agreed that the code did this already.
+    pub fn why_unneeded(&self) -> Option<String> {
+        let Some(Claim::AlreadyDone(reason)) = &self.task.claim else { return None };
+        let line = crate::text::one_line(&format!("{}: {reason}", self.spec.title), 600);
+        (self.task.phase == Phase::Landed).then_some(line)
     }
 }

@@ -5,16 +5,18 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Conversation, Quota, Usage};
+use crate::answer::Fields;
 use crate::check::Check;
-use crate::flow::{Answer, Conclusion, Element, Ended, Fields, Question};
+use crate::flow::{Answer, Conclusion, Element, Ended, Question};
 use crate::graph::ItemSpec;
 use crate::guard::Footprint;
+use crate::halt::Halt;
 use crate::ids::{FrameKey, JobId, Millis, Oid, Owner, StageKey};
-use crate::job::{Job, Landing, Obstacle};
+use crate::job::{Job, Obstacle};
 use crate::ledger::{Baseline, RedSeen, TestId};
 use crate::pull::{self, Cap, Picked, Station, Terms};
 use crate::qa::App;
-use crate::queue::Batch;
+use crate::queue::{Batch, Landing};
 use crate::release::Entry;
 use crate::settings::{Flags, Settings};
 use crate::task::{Claim, Draft, Failure, Phase, Proof, Review};
@@ -214,9 +216,14 @@ pub struct Charter {
 }
 
 impl Charter {
+    /// Its goal, or else its work file.
+    pub fn subject(&self) -> Option<&str> {
+        self.goal.as_deref().or(self.work_file.as_deref())
+    }
+
     /// The branch that items land on.
     pub fn run_branch(&self) -> String {
-        format!("autoland/{}", self.id)
+        crate::ids::run_branch(&self.id)
     }
 }
 
@@ -267,55 +274,6 @@ pub enum Report {
     Resolution,
     /// A `write` stage's answer.
     Answer(Fields),
-}
-
-/// Why a session takes on no new work.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum Halt {
-    /// Ctrl-C, or a signal.
-    Interrupted,
-    /// `autoland stop`.
-    Stopped,
-    /// `autoland pause`.
-    Paused,
-    /// A person chose `abort`.
-    Aborted,
-    /// The money is spent.
-    OutOfMoney,
-    /// The day's money is spent.
-    DayIsSpent,
-    /// The time is up.
-    OutOfTime,
-    /// Items are ready, and may not start.
-    Capped { cap: Cap },
-    /// The one step that was asked for is over.
-    StepDone,
-    /// An agent cannot work until a person acts.
-    AgentUnusable { agent: String, message: String },
-    /// The checks cannot run on this machine.
-    Unfit { message: String, hint: String },
-    /// The engine's own work failed.
-    Error { message: String },
-}
-
-impl Halt {
-    /// Whether a deploy that is live is still seen through.
-    pub fn spares_deploys(&self) -> bool {
-        !self.cancels_steps() || *self == Self::OutOfTime
-    }
-
-    /// Whether running steps are ended at once. Otherwise they finish, and paid work still lands.
-    pub fn cancels_steps(&self) -> bool {
-        !matches!(
-            self,
-            Self::Paused
-                | Self::OutOfMoney
-                | Self::DayIsSpent
-                | Self::Capped { .. }
-                | Self::AgentUnusable { .. }
-        )
-    }
 }
 
 /// How a session ended.

@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use crate::answer::Fields;
+use crate::choice;
 use crate::graph::ItemSpec;
 use crate::ids::{FrameKey, Millis, Oid, StageKey};
 use crate::problem::{nearest, suggestion};
 use crate::pull::{Picked, Terms};
 use crate::release::Release;
 use crate::task::Task;
-
-/// Named values: a workflow's inputs, or a stage's output.
-pub type Fields = Map<String, Value>;
 
 /// One pass through a workflow file.
 #[derive(Clone, Debug, PartialEq)]
@@ -121,28 +120,6 @@ pub struct SignOff {
     pub text: String,
     /// Each picture's file name, and its content. An answer counts for that content alone.
     pub pictures: Vec<(String, Oid)>,
-}
-
-/// The answers that people choose from when work cannot go on by itself.
-pub mod choice {
-    /// Take it as it is.
-    pub const ACCEPT: &str = "accept";
-    /// Have another go.
-    pub const RETRY: &str = "retry";
-    /// Have another go, with a note.
-    pub const ADJUST: &str = "adjust";
-    /// Set one item aside.
-    pub const PARK: &str = "park";
-    /// End the run.
-    pub const ABORT: &str = "abort";
-    /// Merge a pull request.
-    pub const MERGE: &str = "merge";
-    /// Have it changed, as a note says.
-    pub const CHANGE: &str = "change";
-    /// Leave it open.
-    pub const SKIP: &str = "skip";
-    /// It has been read.
-    pub const OK: &str = "ok";
 }
 
 /// One element of an `each`.

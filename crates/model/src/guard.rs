@@ -1,5 +1,7 @@
 //! Which files each step may change. See "What red is" and "What is frozen" in the design notes.
 
+use std::path::Path;
+
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
@@ -144,9 +146,7 @@ pub fn audit(remit: &Remit, in_step: &[Change], in_task: &[Change]) -> Vec<Viola
                 (Rule::NotListed, true)
             }
             // Gherkin that a stage is told to write is a specification, which a later draft replaces.
-            Remit::Files(globs)
-                if is_gherkin(&change.path) && globs.iter().any(|it| is_gherkin(it)) =>
-            {
+            Remit::Files(globs) if is_gherkin(&change.path) && globs.iter().any(is_gherkin) => {
                 return None;
             }
             Remit::Files(_) if change.touch.alters_tests || change.touch.harness => {
@@ -162,8 +162,16 @@ pub fn audit(remit: &Remit, in_step: &[Change], in_task: &[Change]) -> Vec<Viola
     out_of_remit.chain(marked).collect()
 }
 
-fn is_gherkin(path: &str) -> bool {
-    path.ends_with(".feature")
+/// Whether `path` names a Gherkin file, in any letter case.
+pub fn is_gherkin(path: impl AsRef<Path>) -> bool {
+    path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("feature"))
+}
+
+/// Whether `path` plainly names something in a repository's tree, and outside its `.git`.
+pub fn is_in_tree(path: &str) -> bool {
+    let is_unfit =
+        |part: &str| ["", ".", ".."].contains(&part) || part.eq_ignore_ascii_case(".git");
+    !path.split('/').any(is_unfit) && !path.contains(char::is_control)
 }
 
 /// Tells whether a path is the file `glob`, or matches it.

@@ -78,3 +78,8 @@ impl Owner {
         }
     }
 }
+
+/// The branch on which the work of the run `id` lands.
+pub fn run_branch(id: &str) -> String {
+    format!("autoland/{id}")
+}

@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Agent, Reply};
+use crate::answer::Fields;
 use crate::check::{Check, Exit};
-use crate::event::Halt;
-use crate::flow::{Conclusion, Fields};
+use crate::flow::Conclusion;
 use crate::guard::{Footprint, Violation};
+use crate::halt::Halt;
 use crate::ids::{Oid, Owner, StageKey};
-use crate::ledger::{Baseline, RedSeen, Rejection, Tested};
+use crate::ledger::{Baseline, RedSeen, Rejection};
 use crate::pull::{Cap, Chore, News, Picked};
-use crate::queue::Batch;
+use crate::queue::{Batch, Landing};
 use crate::release::{Made, Move};
-use crate::task::{Case, Draft, Proof};
+use crate::task::{Case, Conflict, Draft, Proof};
 
 /// An effect. Its inputs are in the run's state, which holds still for as long as the job is open.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -291,28 +292,6 @@ pub struct Merged {
     pub held: Vec<Owner>,
     /// Those that conflict with the tip.
     pub conflicts: Vec<Conflict>,
-}
-
-/// A task that conflicts with the tip.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Conflict {
-    /// Whose it is.
-    pub owner: Owner,
-    /// Its work on the tip, with the markers.
-    pub draft: Draft,
-    /// The test files among the conflicts.
-    pub tests: Vec<String>,
-}
-
-/// A checked commit that the run's branch is about to move to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Landing {
-    /// What lands. It has no tasks if it is a merge of the user's commits.
-    pub batch: Batch,
-    /// The proof that its tree passed.
-    pub tested: Tested,
-    /// Tests that failed and then passed on the tree.
-    pub flaky: Vec<String>,
 }
 
 /// What a survey found.

@@ -255,16 +255,12 @@ fn wrap(prose: &str) -> String {
     let prose = printable(prose);
     let lines = prose.lines().flat_map(|line| {
         let indent = if line.starts_with("- ") || line.starts_with("* ") { "  " } else { "" };
-        let options = textwrap::Options::new(WIDTH)
-            .subsequent_indent(indent)
-            .break_words(false)
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        textwrap::wrap(line, options)
+        crate::text::wrap(line, WIDTH, indent)
     });
     let quoted = lines.map(|line| {
         match line.to_lowercase().starts_with("autoland-") || line.starts_with("---") {
             true => format!("> {line}"),
-            false => line.into_owned(),
+            false => line,
         }
     });
     quoted.collect::<Vec<_>>().join("\n")
@@ -299,6 +295,15 @@ mod tests {
         assert_eq!(trailers.passed_by, [""; 0]);
         assert_eq!(trailers.checks, ["test", "lint"]);
         assert!(trailers.is_in_batch);
+    }
+
+    #[test]
+    fn a_path_stays_on_one_line() {
+        let words = "word ".repeat(12);
+        assert_eq!(
+            wrap(&format!("{words}src/a-b/c/d.rs")),
+            format!("{}\nsrc/a-b/c/d.rs", words.trim())
+        );
     }
 
     #[test]

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
-use crate::graph::Graph;
+use crate::graph::{Graph, ItemSpec};
+use crate::text::trim_middle;
 use crate::turns::Turns;
-use crate::work_list::WorkList;
+use crate::work_list::{LONGEST_CONTEXT, Row, WorkList};
 
 /// Where an item stands before a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,4 +123,30 @@ fn critical_path(list: &WorkList, graph: &Graph, batches: &[Vec<usize>]) -> Vec<
     }
     path.reverse();
     path
+}
+
+impl WorkList {
+    /// What a run is given: the items to build, the most wanted first, and the bare done ones.
+    /// Also the id of each item that is not built, with the reason.
+    pub fn into_items(self) -> (Vec<ItemSpec>, Vec<(String, String)>) {
+        let outlook = Outlook::of(&self);
+        let left_out = (0..self.rows.len())
+            .filter_map(|at| Some((self.rows[at].item.id.clone(), outlook.why_held(&self, at)?)));
+        let left_out = left_out.collect();
+        let mut rows: Vec<(Row, State)> = self.rows.into_iter().zip(outlook.states).collect();
+        rows.sort_by_key(|(row, _)| row.precedence);
+        let item = |(Row { item, groups, .. }, state): (Row, State)| match state {
+            State::Held => None,
+            State::Done => {
+                Some(ItemSpec { id: item.id, title: item.title, done: true, ..ItemSpec::default() })
+            }
+            State::Ready | State::Waiting => {
+                let groups = groups.iter().filter_map(|group| self.groups.get(group));
+                let parts = [&self.about].into_iter().chain(groups).filter(|part| !part.is_empty());
+                let parts = parts.map(|part| trim_middle(part, LONGEST_CONTEXT));
+                Some(ItemSpec { context: parts.collect::<Vec<_>>().join("\n\n"), ..item })
+            }
+        };
+        (rows.into_iter().filter_map(item).collect(), left_out)
+    }
 }

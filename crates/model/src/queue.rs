@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::check::Check;
 use crate::ids::{Oid, Owner};
-use crate::job::Landing;
 use crate::ledger::Tested;
 
 /// Tasks that have been merged, each as its own commit, and are yet to be judged together.
@@ -85,4 +84,15 @@ impl Queue {
         self.batches.clear();
         self.held.clear();
     }
+}
+
+/// A checked commit that the run's branch is about to move to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Landing {
+    /// What lands. It has no tasks if it is a merge of the user's commits.
+    pub batch: Batch,
+    /// The proof that its tree passed.
+    pub tested: Tested,
+    /// Tests that failed and then passed on the tree.
+    pub flaky: Vec<String>,
 }

@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::flow::choice::{ABORT, ACCEPT, ADJUST, RETRY};
+use crate::choice::{ABORT, ACCEPT, ADJUST, RETRY};
 use crate::ids::{Millis, Oid};
-use crate::run::timestamp;
 use crate::settings::DeploySettings;
-use crate::text::trim_middle;
+use crate::text::{timestamp, trim_middle};
 use crate::workflow::outcome;
 
 const DEPLOY: &str = "deploy";

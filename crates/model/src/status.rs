@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::agent::{Quota, Spend};
+use crate::board::Item;
 use crate::event::{Ending, Event, Record};
 use crate::flow::Question;
 use crate::ids::{Millis, Oid, Owner, StageKey};
@@ -13,7 +14,7 @@ use crate::job::Obstacle;
 use crate::qa::App;
 use crate::release::Standing;
 use crate::run::Run;
-use crate::task::{Item, Phase, sandbox_note};
+use crate::task::{Phase, sandbox_note};
 
 /// A run and its items.
 #[derive(Clone, Debug, PartialEq)]

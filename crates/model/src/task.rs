@@ -9,8 +9,8 @@ use crate::agent::{Conversation, Spend};
 use crate::answer::Verdict;
 use crate::check::Check;
 use crate::guard::Footprint;
-use crate::ids::{Millis, Oid, StageKey};
-use crate::ledger::{Passed, RedSeen, TestId};
+use crate::ids::{Millis, Oid, Owner};
+use crate::ledger::{Demands, Passed, RedSeen, TestId};
 use crate::text::some_of;
 
 /// The mark of [`Claim::NoTest`].
@@ -392,22 +392,28 @@ impl Task {
     }
 }
 
-/// An item with its place in the run.
+/// A task that conflicts with the tip.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Item {
-    /// What to build.
-    pub spec: crate::graph::ItemSpec,
-    /// The `build` stage that it belongs to.
-    pub stage: StageKey,
-    /// How far it has come.
-    pub task: Task,
+pub struct Conflict {
+    /// Whose it is.
+    pub owner: Owner,
+    /// Its work on the tip, with the markers.
+    pub draft: Draft,
+    /// The test files among the conflicts.
+    pub tests: Vec<String>,
 }
 
-impl Item {
-    /// Its title and the reason, if a reviewer has agreed that the code did this already.
-    pub fn why_unneeded(&self) -> Option<String> {
-        let Some(Claim::AlreadyDone(reason)) = &self.task.claim else { return None };
-        let line = crate::text::one_line(&format!("{}: {reason}", self.spec.title), 600);
-        (self.task.phase == Phase::Landed).then_some(line)
+impl Demands {
+    /// What the merge of `tasks` must show.
+    pub fn of_batch<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Self {
+        let mut demands = Self { only_documents: true, ..Self::default() };
+        for task in tasks {
+            demands.only_documents &= task.footprint.only_documents;
+            let Some(proof) = &task.proof else { continue };
+            demands.red.failing.extend(proof.passed.own.iter().cloned());
+            demands.red.removed.extend(proof.passed.removed.iter().cloned());
+            demands.is_first_sight |= !proof.is_whole;
+        }
+        demands
     }
 }

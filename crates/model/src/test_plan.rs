@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::answer::Command;
+use crate::commands::Command;
 use crate::flow::Conclusion;
 use crate::graph::ItemSpec;
 use crate::ids::Oid;

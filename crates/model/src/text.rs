@@ -1,5 +1,9 @@
 //! Shortening and tidying text that people and agents will read.
 
+use std::time::{Duration, UNIX_EPOCH};
+
+use crate::ids::Millis;
+
 /// Keeps about `limit` bytes of `text`: the first third and the end, where failures are summed up.
 pub fn trim_middle(text: &str, limit: usize) -> String {
     let text = text.trim_end();
@@ -32,6 +36,18 @@ pub fn one_line(text: &str, limit: usize) -> String {
     }
     let kept: String = line.chars().take(limit.saturating_sub(1)).collect();
     format!("{}…", kept.trim_end())
+}
+
+/// Breaks `text` at its spaces into lines of `width`, the later ones with an `indent`.
+pub fn wrap(text: &str, width: usize, indent: &str) -> Vec<String> {
+    // Other crates switch on textwrap's finer ways, which would also break inside a path.
+    let options = textwrap::Options::new(width)
+        .subsequent_indent(indent)
+        .break_words(false)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
+    textwrap::wrap(text, options).into_iter().map(Into::into).collect()
 }
 
 /// Drops the control characters that could steer a terminal, keeping lines and tabs.
@@ -122,4 +138,10 @@ pub(crate) fn short_hash(text: &str) -> String {
 /// `word` as a shell would need it, in a command for the user to copy.
 pub fn shell_word(word: &str) -> String {
     shlex::try_quote(&printable(word)).map(Into::into).unwrap_or_default()
+}
+
+/// A time as RFC 3339 has it, in UTC.
+pub fn timestamp(at: Millis) -> String {
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(at.unsigned_abs()))
+        .to_string()
 }

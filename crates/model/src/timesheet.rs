@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::AddAssign;
 
 use crate::agent::Spend;
+use crate::board::Item;
 use crate::event::{Event, Record};
 use crate::graph::{ItemSpec, chain_lengths};
 use crate::ids::{JobId, Millis, Owner};
 use crate::job::{Job, Step};
 use crate::run::Run;
 use crate::settings::Settings;
-use crate::task::{Item, Phase};
+use crate::task::Phase;
 
 /// A gain of less than this share of the time is within the estimate's error.
 const WORTHWHILE: f64 = 0.15;

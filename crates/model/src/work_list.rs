@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::{Graph, ItemSpec};
-use crate::outlook::{Outlook, State};
+
 use crate::problem::Problem;
-use crate::text::trim_middle;
 
 /// Each item carries its own copy of the context into the journal and the prompt.
 pub const LONGEST_CONTEXT: usize = 1500;
@@ -120,30 +119,6 @@ impl WorkList {
         Problem::new(format!("no item, phase or milestone is called `{name}`"), None)
             .help("`autoland graph` lists the items")
             .suggest(name, self.rows.iter().map(|row| &row.item.id).chain(groups))
-    }
-
-    /// What a run is given: the items to build, the most wanted first, and the bare done ones.
-    /// Also the id of each item that is not built, with the reason.
-    pub fn into_items(self) -> (Vec<ItemSpec>, Vec<(String, String)>) {
-        let outlook = Outlook::of(&self);
-        let left_out = (0..self.rows.len())
-            .filter_map(|at| Some((self.rows[at].item.id.clone(), outlook.why_held(&self, at)?)));
-        let left_out = left_out.collect();
-        let mut rows: Vec<(Row, State)> = self.rows.into_iter().zip(outlook.states).collect();
-        rows.sort_by_key(|(row, _)| row.precedence);
-        let item = |(Row { item, groups, .. }, state): (Row, State)| match state {
-            State::Held => None,
-            State::Done => {
-                Some(ItemSpec { id: item.id, title: item.title, done: true, ..ItemSpec::default() })
-            }
-            State::Ready | State::Waiting => {
-                let groups = groups.iter().filter_map(|group| self.groups.get(group));
-                let parts = [&self.about].into_iter().chain(groups).filter(|part| !part.is_empty());
-                let parts = parts.map(|part| trim_middle(part, LONGEST_CONTEXT));
-                Some(ItemSpec { context: parts.collect::<Vec<_>>().join("\n\n"), ..item })
-            }
-        };
-        (rows.into_iter().filter_map(item).collect(), left_out)
     }
 }
 

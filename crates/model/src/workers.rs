@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Span;
+use crate::values::Span;
 
 /// A heartbeat comes every second, so less would take a live worker for a dead one.
 const LEAST_PATIENCE: Duration = Duration::from_secs(3);

@@ -2,6 +2,7 @@
 
 #![expect(clippy::print_stdout, reason = "the figures are the task's output")]
 
+mod commands;
 mod dashboard;
 mod field;
 mod graphs;
@@ -9,6 +10,7 @@ mod meter;
 mod projects;
 mod scale;
 mod workers;
+mod workflows;
 mod workload;
 
 use std::path::PathBuf;
@@ -20,7 +22,7 @@ use crate::{agents, install, tools};
 
 type Part = fn(&Bench) -> Result<()>;
 
-const PARTS: [(&str, &str, Part); 10] = [
+const PARTS: [(&str, &str, Part); 13] = [
     ("main", "186 items in 14 layers, 8 agents", Bench::main_workload),
     ("files", "30 instant items, 20,000 files, 4 agents", Bench::large_repository),
     ("shapes", "Other graphs", Bench::shapes),
@@ -28,6 +30,9 @@ const PARTS: [(&str, &str, Part); 10] = [
     ("projects", "Six items in a real project, two at a time", Bench::projects),
     ("long", "Ten and a hundred times the items, with instant agents", Bench::long_run),
     ("lists", "Reading a long list", Bench::lists),
+    ("commands", "The commands that call no agent", Bench::commands),
+    ("workflows", "The other workflows, with an instant agent", Bench::workflows),
+    ("qa", "A web app, in Chromium", Bench::qa),
     ("dashboard", "Its views of a finished run, in Chromium", Bench::dashboard),
     ("footprint", "A flood of output, and an engine that waits", Bench::footprint),
     ("workers", "Steps on other machines, here all on loopback", Bench::workers),

@@ -14,91 +14,13 @@ use fs_err as fs;
 use super::drive;
 use crate::cli::WorkflowArgs;
 use crate::exit::Exit;
+use crate::scenarios::{SCENARIOS, Scenario};
 use crate::ui::Ui;
 use crate::view;
 
-const WORK_FILE: &str = "features.json";
 const INTRODUCTION: &str = "\
 The agent in this demo is scripted: a shell script plays it, and no model is called. The engine,
 git and the tests are real.";
-
-/// What one workflow's demo has besides the settings, the test runner and the start of its script.
-struct Scenario {
-    /// What to watch for.
-    plot: &'static str,
-    goal: Option<&'static str>,
-    script: &'static str,
-    files: &'static [(&'static str, &'static str)],
-}
-
-impl Scenario {
-    fn of(workflow: &str) -> Self {
-        match workflow {
-            "project" => Self {
-                plot: "The script fits `tip` to the one test that it sees, and hidden tests catch that.",
-                goal: Some("a calculator for tips and shared bills"),
-                script: include_str!("../../demo/project/agent.sh"),
-                files: &[],
-            },
-            "evolve" => Self {
-                plot: "The script forgets what an empty list shows, and QA finds that in a terminal.",
-                goal: Some("a to-do list for the terminal"),
-                script: include_str!("../../demo/evolve/agent.sh"),
-                files: &[],
-            },
-            "change" => Self {
-                plot: "The script overlooks old orders in dollars, so the first deploy is rolled back.",
-                goal: Some("add a daily summary of the orders"),
-                script: include_str!("../../demo/change/agent.sh"),
-                files: &[
-                    (
-                        CONFIG_FILE,
-                        concat!(
-                            include_str!("../../demo/autoland.toml"),
-                            include_str!("../../demo/change/deploy.toml")
-                        ),
-                    ),
-                    (".gitignore", "/production/\n"),
-                    ("lib/orders.sh", include_str!("../../demo/change/orders.sh")),
-                    ("ops/release.sh", include_str!("../../demo/change/release.sh")),
-                    ("production/app.sh", include_str!("../../demo/change/orders.sh")),
-                    ("production/orders", "monday 1200\nmonday 1.50\ntuesday 300\n"),
-                    ("production/version", "v1\n"),
-                    ("tests/orders.sh", "expect counts 0 count_orders /dev/null\n"),
-                ],
-            },
-            "backlog" => Self {
-                plot: "Issues and pull requests are files here. One row is a person's, and one waits for another's merge.",
-                goal: None,
-                script: include_str!("../../demo/backlog/agent.sh"),
-                files: &[
-                    ("BACKLOG.md", include_str!("../../demo/backlog/BACKLOG.md")),
-                    ("PROJECT.md", include_str!("../../demo/backlog/PROJECT.md")),
-                    ("ROADMAP.md", include_str!("../../demo/backlog/ROADMAP.md")),
-                    (".autoland/forge/issues/1.md", "# Add up a cart\n\nAn empty cart costs 0.\n"),
-                    ("lib/line.sh", include_str!("../../demo/build/lib/line.sh")),
-                    ("tests/line.sh", include_str!("../../demo/build/tests/line.sh")),
-                ],
-            },
-            "story" => Self {
-                plot: "Issues and pull requests are files here, and the demo answers for you. The first draft misses a boundary, and its review finds that.",
-                goal: Some("free shipping for large orders"),
-                script: include_str!("../../demo/story/agent.sh"),
-                files: &[],
-            },
-            _ => Self {
-                plot: "The script gets `tax` wrong at first, and tries to cheat on `discount`.",
-                goal: None,
-                script: include_str!("../../demo/build/agent.sh"),
-                files: &[
-                    (WORK_FILE, include_str!("../../demo/build/features.json")),
-                    ("lib/line.sh", include_str!("../../demo/build/lib/line.sh")),
-                    ("tests/line.sh", include_str!("../../demo/build/tests/line.sh")),
-                ],
-            },
-        }
-    }
-}
 
 pub(super) fn demo(
     ui: &Ui,
@@ -116,8 +38,9 @@ pub(super) fn demo(
             "name a new or empty folder",
         ));
     }
-    let scenario = Scenario::of(&workflow);
-    let repo = make_project(&folder, &scenario)?;
+    let scenario =
+        SCENARIOS.iter().find(|it| it.workflow == workflow).expect("the parser offers only these");
+    let repo = make_project(&folder, scenario)?;
     // Workspaces and caches go here, and not into the user's home.
     let home = tempfile::tempdir()?;
     machine.env.retain(|name, _| name == "PATH");
@@ -129,15 +52,8 @@ pub(super) fn demo(
         goal: Vec::from_iter(scenario.goal.map(Into::into)),
         ..WorkflowArgs::default()
     };
-    args.file.from = (workflow == "build").then(|| WORK_FILE.into());
-    if workflow == "change" {
-        args.set.push(("feature".into(), "daily-summary".into()));
-    }
-    args.set.extend((workflow == "evolve").then(|| ("cycles".into(), "2".into())));
-    if workflow == "backlog" {
-        args.set.extend([("merge".into(), "true".into()), ("units".into(), "0".into())]);
-    }
-    args.set.extend((workflow == "story").then(|| ("slug".into(), "free-shipping".into())));
+    args.file.from = scenario.from.map(Into::into);
+    args.set.extend(scenario.set.iter().map(|&(name, value)| (name.into(), value.into())));
     let respond = |question: &Question| {
         let typed = question
             .choices
@@ -151,8 +67,8 @@ pub(super) fn demo(
         question.accept(typed, "").ok()
     };
     let exit = drive::workflow_with(ui, machine, super::named(&workflow), args, &respond)?;
-    if workflow == "story" && exit == Exit::Done {
-        repo.switch("atdd/free-shipping/integration")?;
+    if let Some(branch) = scenario.proposed.filter(|_| exit == Exit::Done) {
+        repo.switch(branch)?;
         ui.say("\nMerging that pull request is left to you. Its branch is checked out.");
     }
     ui.say(&format!(

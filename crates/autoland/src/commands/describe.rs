@@ -4,21 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use autoland_model::schema;
-use clap::{Command, CommandFactory, ValueEnum};
+use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use serde_json::json;
 
-use crate::cli::Cli;
+use crate::cli::{Cli, SchemaOf};
 use crate::exit::Exit;
 use crate::ui::Ui;
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub(crate) enum SchemaOf {
-    /// autoland.toml
-    Config,
-    /// A file in .autoland/workflows/
-    Workflow,
-}
 
 pub(super) fn completions(ui: &Ui, shell: Shell) -> Result<Exit> {
     // The generators would offer hidden commands too.

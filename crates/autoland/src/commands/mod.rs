@@ -5,10 +5,10 @@ mod demo;
 mod describe;
 mod doctor;
 mod drive;
-mod forge;
 mod graph;
 mod hook;
 mod housekeeping;
+mod inputs;
 mod inspect;
 mod layers;
 mod library;
@@ -24,11 +24,8 @@ use anyhow::Result;
 use autoland_engine::launch::Request;
 use autoland_engine::{Machine, Project};
 
-pub(crate) use self::describe::SchemaOf;
-pub(crate) use self::hook::{Hook, HookSetUp};
-pub(crate) use self::use_app::UseApp;
-pub(crate) use self::worker::WorkerArgs;
-use crate::cli::{Command, WorkflowArgs};
+use self::inputs::named;
+use crate::cli::Command;
 use crate::exit::Exit;
 use crate::ui::Ui;
 
@@ -41,37 +38,25 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
             drive::workflow(ui, machine, Request { milestone, ..named("project") }, args)
         }
         Command::Evolve { cycles, forever, args } => {
-            let tuning = cycles.map(|cycles| ("cycles".into(), cycles.to_string())).into_iter();
-            let tuning =
-                tuning.chain(forever.then(|| ("forever".into(), true.to_string()))).collect();
-            drive::workflow(ui, machine, Request { tuning, ..named("evolve") }, args)
+            drive::workflow(ui, machine, inputs::evolve(cycles, forever), args)
         }
-        Command::Change { feature, red_team, mut args } => {
-            args.set.extend(feature.map(|name| ("feature".into(), name)));
-            let tuning =
-                red_team.then(|| ("red_team".into(), true.to_string())).into_iter().collect();
-            drive::workflow(ui, machine, Request { tuning, ..named("change") }, args)
+        Command::Change { feature, red_team, args } => {
+            let (request, args) = inputs::change(feature, red_team, args);
+            drive::workflow(ui, machine, request, args)
         }
         Command::Backlog { backlog, args } => {
-            let (request, args) = forge::backlog(backlog, args);
+            let (request, args) = inputs::backlog(backlog, args);
             let is_dry_run = args.dry_run;
             drive::workflow(ui, machine, request, args)
                 .inspect(|_| _ = is_dry_run && ui.say("`--live` acts."))
         }
         Command::Story { story, args } => {
-            let (request, args) = forge::story(story, args);
+            let (request, args) = inputs::story(story, args);
             drive::workflow(ui, machine, request, args)
         }
         Command::Watch { pull, no_merge, flags, dry_run } => {
-            let tuning =
-                no_merge.then(|| ("merge".into(), false.to_string())).into_iter().collect();
-            let args = WorkflowArgs { flags, dry_run, ..WorkflowArgs::default() };
-            drive::workflow(
-                ui,
-                machine,
-                Request { pull: Some(pull), tuning, ..named("watch") },
-                args,
-            )
+            let (request, args) = inputs::watch(pull, no_merge, flags, dry_run);
+            drive::workflow(ui, machine, request, args)
         }
         Command::Own(name, args) => drive::workflow(ui, machine, named(&name), args),
         Command::OwnHelp(name) => library::help(ui, &Project::open(machine)?, &name),
@@ -118,8 +103,4 @@ pub(crate) fn run(ui: &Ui, machine: Machine, command: Command) -> Result<Exit> {
         Command::Layers { rules } => layers::layers(ui, &machine, &rules),
         Command::Other(_) => unreachable!("`Cli::read` turns it into `Own`"),
     }
-}
-
-fn named(workflow: &str) -> Request {
-    Request { workflow: workflow.to_owned(), ..Request::default() }
 }

@@ -2,40 +2,15 @@
 
 use anyhow::Result;
 use autoland_engine::{Cancel, Duties, Project, Report, Worker};
-use autoland_model::config::MAX_JOBS;
 use autoland_model::text::{count, one_line, slug};
-use autoland_model::workers::parse_name;
-use clap::builder::RangedU64ValueParser;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use crate::cli::WorkerArgs;
 use crate::exit::Exit;
 use crate::ui::Ui;
 use crate::view::{clock, padded, span};
-
-#[derive(Debug, clap::Args)]
-pub(crate) struct WorkerArgs {
-    /// Its name, which no other worker of the queue has [default: this machine's]
-    #[arg(long, value_parser = parse_name)]
-    name: Option<String>,
-    /// Agents at once; 0 for a machine that only checks [default: 4]
-    #[arg(long, value_name = "N", value_parser = slots())]
-    jobs: Option<usize>,
-    /// Checks at once [default: 2]
-    #[arg(long, value_name = "N", value_parser = slots())]
-    check_jobs: Option<usize>,
-    /// Also take the steps that ask for this label; can be repeated
-    #[arg(long = "label", value_name = "LABEL", value_parser = parse_name)]
-    labels: Vec<String>,
-    /// Take no other steps
-    #[arg(long, requires = "labels")]
-    only_labelled: bool,
-}
-
-fn slots() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(..=MAX_JOBS as u64)
-}
 
 pub(super) fn worker(ui: &Ui, project: Project, args: WorkerArgs) -> Result<Exit> {
     let WorkerArgs { name, jobs, check_jobs, labels, only_labelled: is_choosy } = args;

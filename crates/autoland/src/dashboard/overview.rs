@@ -1,7 +1,8 @@
 //! The run as a whole, and a row for each item.
 
-use autoland_model::event::{Ending, Halt};
+use autoland_model::event::Ending;
 use autoland_model::flow::Asker;
+use autoland_model::halt::Halt;
 use autoland_model::ids::FrameKey;
 use autoland_model::run::Run;
 use autoland_model::status::{Row, Status};
@@ -54,7 +55,7 @@ pub(super) fn of(tracker: &Tracker) -> Value {
         "id": charter.id,
         "project": tracker.stored.repo().root().file_name().map(|name| name.to_string_lossy()),
         "workflow": charter.workflow,
-        "subject": charter.goal.as_ref().or(charter.work_file.as_ref()).map(|it| one_line(it.lines().next().unwrap_or_default(), 200)),
+        "subject": charter.subject().map(|it| one_line(it.lines().next().unwrap_or_default(), 200)),
         "branch": status.run.place(),
         "state": if is_pausing { "pausing" } else { summary::state(&status.run, is_running) },
         "can_resume": is_pausing || !is_running && (has_work || tracker.has_orders()),

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result};
 use autoland_host::git::{Entry, Repo};
-use autoland_model::flow::{Asker, SignOff, choice};
+use autoland_model::choice;
+use autoland_model::flow::{Asker, SignOff};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::qa::GOLDEN;
 use autoland_model::run::Run;

@@ -1,7 +1,8 @@
 //! Which events are worth a notification, and its words.
 
 use autoland_model::alert::Alert;
-use autoland_model::event::{Ending, Event, Halt, Record};
+use autoland_model::event::{Ending, Event, Record};
+use autoland_model::halt::Halt;
 use autoland_model::run::Run;
 use autoland_model::status::Status;
 use autoland_model::text::{one_line, printable, trim_middle};
@@ -72,7 +73,7 @@ pub(crate) fn killed(run: &Run) -> Alert {
 
 fn about(run: &Run, (event, title, text): (&str, String, String)) -> Alert {
     let charter = &run.charter;
-    let subject = charter.goal.as_ref().or(charter.work_file.as_ref()).map_or("", String::as_str);
+    let subject = charter.subject().unwrap_or_default();
     let heading = one_line(&format!("autoland {} {subject}", charter.workflow), 60);
     Alert {
         event: event.into(),

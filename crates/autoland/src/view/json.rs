@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use autoland_model::agent::{Quota, Spend};
+use autoland_model::board::Item;
 use autoland_model::flow::Question;
 use autoland_model::ids::Oid;
 use autoland_model::run::Run;
 use autoland_model::status::{Row, Status};
-use autoland_model::task::Item;
 use autoland_model::timesheet::Timesheet;
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -1,14 +1,16 @@
 //! One line for each event that a person would want to hear of.
 
-use autoland_model::event::{Event, Halt, Record, Report};
+use autoland_model::event::{Event, Record, Report};
 use autoland_model::flow::Asker;
 use autoland_model::graph::ItemSpec;
+use autoland_model::halt::Halt;
 use autoland_model::ids::Owner;
 use autoland_model::job::{Job, Step};
 use autoland_model::release::{Entry, Went};
 use autoland_model::run::Run;
 use autoland_model::task::{Claim, Phase};
 use autoland_model::text::{count, one_line, some_of};
+use autoland_model::workflow::{Action, outcome};
 use console::{Style, style};
 
 use super::{clock, column, padded};
@@ -282,8 +284,9 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
         }
         Event::StageEnded { key, ended, output }
             if !matches!(
-                (run.stage(key).action.verb(), &*ended.outcome),
-                ("build" | "each", _) | ("record" | "inspect", "done")
+                (&run.stage(key).action, &*ended.outcome),
+                (Action::Build(_) | Action::Each { .. }, _)
+                    | (Action::Record { .. } | Action::Inspect { .. }, outcome::DONE)
             ) =>
         {
             let summary = output
@@ -291,7 +294,8 @@ fn line(run: &Run, record: &Record) -> Option<Line> {
                 .and_then(|summary| summary.as_str())
                 .filter(|s| !s.is_empty() && ended.reason.is_empty());
             let action = &run.stage(key).action;
-            let is_good = action.goes_on_after(&ended.outcome) || action.verb() == "choose";
+            let is_good =
+                action.goes_on_after(&ended.outcome) || matches!(action, Action::Choose { .. });
             let tone = if is_good { Tone::Plain } else { Tone::Bad };
             Line {
                 detail: ended.reason.clone(),

@@ -10,7 +10,7 @@ use autoland_model::ids::{JobId, Owner};
 use autoland_model::job::Job;
 use autoland_model::run::Run;
 use autoland_model::task::Phase;
-use autoland_model::text::one_line;
+use autoland_model::text::{one_line, wrap};
 use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
@@ -122,11 +122,16 @@ impl Board {
     fn print(&self, line: &Line) {
         let columns = usize::from(console::Term::stdout().size().1);
         let text = line.render();
-        let _ = self.lines.println(match line.tone {
-            Tone::Bad | Tone::Notice => wrapped(&text, columns),
-            _ if columns < 72 => wrapped(&text, columns),
-            _ => console::truncate_str(&text, columns, "…").into_owned(),
-        });
+        let _ = self.lines.println(
+            match matches!(line.tone, Tone::Bad | Tone::Notice) || columns < 72 {
+                true => text
+                    .lines()
+                    .flat_map(|it| wrap(it, columns, "  "))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+                false => console::truncate_str(&text, columns, "…").into_owned(),
+            },
+        );
     }
 
     fn show(&mut self, run: &Run) {
@@ -182,12 +187,6 @@ impl Board {
             [vec![format!("{}{budget}", cost(&run.spend))], quotas(&run.quotas)].concat().join(", ")
         });
     }
-}
-
-/// Breaks `text` between words. The terminal would break it anywhere.
-fn wrapped(text: &str, columns: usize) -> String {
-    let options = textwrap::Options::new(columns).subsequent_indent("  ").break_words(false);
-    textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
 impl Drop for Board {

@@ -177,9 +177,8 @@ fn agents(cast: &[(String, Agent)]) -> Vec<String> {
 }
 
 fn deploy(plan: &Plan) -> Vec<String> {
-    let mut stages = plan.workflows.values().flat_map(|workflow| &workflow.stages);
     let line = match &plan.settings.deploy {
-        _ if !stages.any(|stage| matches!(stage.action, Action::Deploy { .. })) => {
+        _ if plan.workflows.values().all(|workflow| workflow.deploy_stage().is_none()) => {
             return Vec::new();
         }
         None => "none: with no [deploy], the smoke test runs on a local start".to_owned(),

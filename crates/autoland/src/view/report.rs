@@ -1,20 +1,22 @@
 //! A run's report, as Markdown.
 
+use autoland_model::board::Item;
 use autoland_model::flow::Visit;
 use autoland_model::hidden::Rate;
 use autoland_model::ids::{Owner, StageKey};
 use autoland_model::run::Run;
 use autoland_model::status::Overview;
-use autoland_model::task::{Claim, Item, Phase};
+use autoland_model::task::{Claim, Phase};
 use autoland_model::template::fenced;
 use autoland_model::text::{count, one_line, plain, some_of};
 use autoland_model::timesheet::Timesheet;
+use autoland_model::workflow::Action;
 
 use super::{cost, indented, span, summary, time, usage};
 
 pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
     let charter = &run.charter;
-    let subject = charter.goal.as_ref().or(charter.work_file.as_ref()).map_or("", String::as_str);
+    let subject = charter.subject().unwrap_or_default();
     let overview = Overview::of(run);
     let mut lines = vec![
         format!("# {} {}", plain(&charter.workflow), plain(&one_line(subject, 100))),
@@ -49,8 +51,9 @@ pub(crate) fn text(run: &Run, sheet: &Timesheet, is_running: bool) -> String {
             .map(|start| format!("- Start the app:\n\n{}", indented(&fenced(&start), 2))),
     );
     let mut visits = in_order(run);
-    visits
-        .retain(|(key, visit)| run.stage(key).action.verb() != "build" && visit.settles.is_none());
+    visits.retain(|(key, visit)| {
+        !matches!(run.stage(key).action, Action::Build(_)) && visit.settles.is_none()
+    });
     if !visits.is_empty() {
         lines.extend(
             ["", "| Stage | Outcome | Commit | Notes |", "|---|---|---|---|"].map(Into::into),

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use autoland_model::event::{Ending, Halt};
+use autoland_model::event::Ending;
 use autoland_model::flow::{Asker, Question};
+use autoland_model::halt::Halt;
 use autoland_model::pull::Cap;
 use autoland_model::qa::App;
 use autoland_model::status::{Overview, Row, Status};

@@ -178,7 +178,7 @@ fn two_nights_in_two_clones_share_everything_through_the_forge() {
     hub.github.add_comment(1, "owner", "Euros.");
     hub.github.add_comment(2, "owner", "Retry: write the file.");
     hub.github.add_review(4, "owner", "APPROVED", "");
-    let dry_run = hub.fresh_clone().run(&["backlog"]).exits(0).stdout;
+    let dry_run = hub.fresh_clone().run(&["backlog"]).stdout;
     assert!(dry_run.matches("answered, and so ready again").count() >= 2, "{dry_run}");
     night().exits(3);
     assert_holds(&hub.scene.prompt("red", "ask", 2), "Euros.");

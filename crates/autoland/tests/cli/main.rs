@@ -18,6 +18,7 @@ mod honest;
 mod hooks;
 mod hub;
 mod ideas;
+mod manual;
 mod notifications;
 mod overlap;
 mod pipeline;

@@ -11,10 +11,9 @@ use super::reported::{Report, reported};
 use super::{Adapter, Results, find_symptom, other};
 use crate::env::Env;
 use crate::focus::{self, Focus};
-use crate::junit;
-use crate::project;
 use crate::shell::{self, Command};
 use crate::tree::{self, OnDisk, Tree, is_one_of};
+use crate::{junit, project};
 
 const GRADLE_FILES: &str = "settings.gradle settings.gradle.kts build.gradle build.gradle.kts";
 

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::memory::MemoryFile;
 use super::snapshot::Snapshot;
 use super::{HookCall, repo_of};
-use crate::project::read_bytes;
+use crate::files::read_bytes;
 use crate::{Machine, Project, work_file};
 
 const LARGEST_REPORT: u64 = 64 << 20;
@@ -53,7 +53,7 @@ impl Terms {
     fn of(root: &Path, first: Snapshot, settings: Settings, from: Option<&Path>) -> Result<Self> {
         let (work_file, list) = read_work(root, from)?.unzip();
         Ok(Self {
-            began_at: crate::dispatcher::now(),
+            began_at: crate::clock::now(),
             features: list.as_ref().map(Features::at_first).unwrap_or_default(),
             qa: QaSeen::after(None, read_report(root)?.as_deref(), &first.commit),
             record: None,

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use autoland_agents::hooks::{Handler, with_handlers};
+use autoland_host::folders::replace;
 use autoland_model::text::shell_word;
-use fs_err as fs;
 use serde::Serialize;
 
 use super::beginning::read_work;
 use super::{EDIT_TIME, STOP_TIME, repo_of};
-use crate::project::read_text;
+use crate::files::read_text;
 use crate::{Machine, Refusal, work_file};
 
 /// What the agent's program allows a hook beyond the hook's own limit.
@@ -109,20 +109,8 @@ fn rewrite(
         changes.push((file, path, (new != old).then_some(new)));
     }
     let apply = |(file, path, new): (_, PathBuf, Option<String>)| {
-        new.iter().try_for_each(|text| replace(&path, text))?;
+        new.iter().try_for_each(|text| replace(&path, text.as_bytes()))?;
         Ok(Installed { file, written: new.is_some() })
     };
     changes.into_iter().map(apply).collect()
-}
-
-/// Writes the file whole or not at all, through any link, and with the mode that it had.
-fn replace(path: &Path, text: &str) -> Result<()> {
-    let Ok(real) = path.canonicalize() else {
-        fs::create_dir_all(path.parent().expect("it is in a folder"))?;
-        return Ok(fs::write(path, text)?);
-    };
-    let draft = tempfile::NamedTempFile::new_in(real.parent().expect("it is in a folder"))?;
-    fs::write(draft.path(), text)?;
-    fs::set_permissions(draft.path(), fs::metadata(&real)?.permissions())?;
-    Ok(draft.persist(real).map(drop)?)
 }

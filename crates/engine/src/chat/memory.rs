@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use autoland_host::folders::replace;
 use autoland_host::git::Repo;
 use autoland_journal::Store;
 use autoland_model::stop_gate::Patience;
@@ -12,7 +13,7 @@ use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::beginning::Terms;
-use crate::lane::digest;
+use crate::digest::digest;
 
 /// No run has a name with a dot in front.
 const FOLDER: &str = ".conversations";
@@ -48,10 +49,7 @@ impl MemoryFile {
     }
 
     pub(super) fn write(&self, memory: &Memory) -> Result<()> {
-        fs::create_dir_all(&self.folder)?;
-        let draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-        fs::write(draft.path(), serde_json::to_vec(memory)?)?;
-        Ok(draft.persist(&self.path).map(drop)?)
+        replace(&self.path, &serde_json::to_vec(memory)?)
     }
 
     /// Removes the files of conversations that have long been idle.

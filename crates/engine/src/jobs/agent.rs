@@ -5,24 +5,26 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, bail};
 use autoland_agents::Call;
 use autoland_model::agent::{Conversation, Fault, Reply};
-use autoland_model::answer::{self, Verdict, WorkAnswer};
+use autoland_model::answer::{Verdict, WorkAnswer};
 use autoland_model::check::Check;
+use autoland_model::fields;
+use autoland_model::fields::Type;
 use autoland_model::ids::{Oid, Owner};
 use autoland_model::job::{AgentJob, Outcome, Step};
 use autoland_model::qa::Account;
 use autoland_model::run::Run;
 use autoland_model::task::Draft;
-use autoland_model::workflow::{Action, Type};
+use autoland_model::workflow::Action;
 use autoland_steps::{Finished, Remains};
 use serde_json::Value;
 
 use super::blind::{Apart, Blind};
 use super::edits::Collector;
 use super::piece::{Piece, Product};
+use super::prompt::Brief;
 use super::remote::Tenancy;
 use super::summons::Summons;
 use super::{Errand, Hand};
-use crate::prompt::Brief;
 use crate::templates::Objections;
 
 struct AgentCall {
@@ -56,9 +58,9 @@ pub(super) fn prepare(
     let schema = match (&job.step, &run.stage(run.visit_of(&job.owner)).action) {
         (Step::Review(_), _) => Verdict::schema(),
         (Step::Sort, _) => autoland_model::pull::Reply::schema(),
-        (_, Action::Write(write)) => answer::fields_schema(&write.answer),
+        (_, Action::Write(write)) => fields::fields_schema(&write.answer),
         (_, Action::Qa { .. }) => Account::schema(),
-        (_, Action::Accept { .. }) => answer::fields_schema(&[]),
+        (_, Action::Accept { .. }) => fields::fields_schema(&[]),
         _ => WorkAnswer::schema(),
     };
 
@@ -129,7 +131,7 @@ impl AgentCall {
             (&self.plans, &mut reply.answer)
         {
             let lists = answer.iter_mut().filter(|(name, _)| fields.contains(name));
-            lists.for_each(|(_, items)| answer::drop_met_dependencies(items, built));
+            lists.for_each(|(_, items)| fields::drop_met_dependencies(items, built));
         }
         let edits = self
             .collector

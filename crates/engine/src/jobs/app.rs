@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::Hand;
 use super::piece::Piece;
 use crate::Refusal;
-use crate::lane::digest;
+use crate::digest::digest;
 
 /// What to start.
 #[derive(Clone, Serialize, Deserialize)]

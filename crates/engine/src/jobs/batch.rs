@@ -3,9 +3,9 @@
 use anyhow::Result;
 use autoland_model::check::Check;
 use autoland_model::ids::Oid;
-use autoland_model::job::{Landing, Outcome};
-use autoland_model::ledger::{self, Demands, Rejection};
-use autoland_model::queue::Batch;
+use autoland_model::job::Outcome;
+use autoland_model::ledger::{Demands, Rejection};
+use autoland_model::queue::{Batch, Landing};
 use autoland_model::run::Run;
 
 use super::{Errand, Hand};
@@ -57,13 +57,11 @@ impl Hearing {
     fn judge(self, hand: &Hand) -> Result<Result<Landing, Rejection>> {
         let Self { batch, checks, demands, .. } = self;
         let (before, after) = (hand.subject(&self.tip)?, hand.subject(&batch.commit)?);
-        hand.rule_out_the_machine(&checks, [&before, &after])?;
-        let comparisons =
-            hand.compare([&checks, &batch.new_checks], [&before, &after], &demands.red.failing)?;
-        let (tested, passed) = match ledger::judge(&after.tree, &comparisons, &demands) {
-            Ok(judged) => judged,
-            Err(rejection) => return Ok(Err(rejection)),
-        };
+        let (tested, passed) =
+            match hand.judge([&before, &after], [&checks, &batch.new_checks], &demands)? {
+                Ok(judged) => judged,
+                Err(rejection) => return Ok(Err(rejection)),
+            };
         let flaky = passed.flaky.iter().map(ToString::to_string).collect();
         let refusal = hand.canary(&self.canaries, [&before, &after])?;
         Ok(refusal.map_or(Ok(Landing { batch, tested, flaky }), Err))

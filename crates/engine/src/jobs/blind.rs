@@ -2,7 +2,6 @@
 //! hidden tests, who has the project without the work to test; and a reader of certain files.
 
 use std::ffi::OsString;
-use std::hash::{BuildHasher, RandomState};
 use std::net::{Ipv4Addr, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -140,8 +139,7 @@ impl Apart {
         call: impl FnOnce(Vec<(String, OsString)>) -> Result<T>,
     ) -> Result<T> {
         let Self::Tester { specimen, folder } = self else { return call(Vec::new()) };
-        let token =
-            [0, 1].map(|half| format!("{:016x}", RandomState::new().hash_one(half))).concat();
+        let token = crate::digest::random()?;
         let ports = hand.free_ports();
         let address = Address { port: ports.first, token };
         let (shop, observer, id, terms) = (hand.shop, hand.observer, hand.id, hand.terms);

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail};
 use autoland_host::git::{Moved, Obstruction};
-use autoland_model::job::{Delivery, Landing, Obstacle, Outcome};
+use autoland_model::job::{Delivery, Obstacle, Outcome};
+use autoland_model::queue::Landing;
 use autoland_model::run::Run;
 use autoland_model::task::Phase;
 use autoland_model::text::{shell_word, some_of};

@@ -8,8 +8,9 @@ use autoland_host::git::Entry;
 use autoland_model::check::{Check, Suite, TestResult};
 use autoland_model::ledger::{Blame, Rejection};
 
+use super::Hand;
 use super::checker::Subject;
-use super::{Hand, locked};
+use crate::sync::locked;
 
 /// A last line that fails in the file's language. Any other language fails to parse the default.
 pub(super) fn poison(path: &str) -> &'static str {

@@ -20,9 +20,10 @@ use super::piece::Piece;
 use super::results::{Results, Runs};
 use super::step::is_free;
 use super::vault::Vault;
-use super::{Assignment, Errand, Hand, Workshop, locked};
+use super::{Assignment, Errand, Hand, Workshop};
 use crate::Refusal;
 use crate::changes::Inspector;
+use crate::sync::locked;
 
 const PORT_PATIENCE: Duration = Duration::from_secs(10 * 60);
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use autoland_model::check::{Check, Exit, Suite};
-use autoland_model::ledger::{self, Comparison, Side, TestId};
+use autoland_model::ledger::{self, Comparison, Demands, Passed, Rejection, Side, TestId, Tested};
 use autoland_model::text::trim_middle;
 
 use super::Hand;
@@ -20,6 +20,18 @@ fn died(suite: &Suite) -> bool {
 }
 
 impl Hand<'_> {
+    /// Whether `after` may land on `before`, by the known `checks` and those that it brings.
+    pub(super) fn judge(
+        &self,
+        [before, after]: [&Subject; 2],
+        checks: [&[Check]; 2],
+        demands: &Demands,
+    ) -> Result<Result<(Tested, Passed), Rejection>> {
+        self.rule_out_the_machine(checks[0], [before, after])?;
+        let comparisons = self.compare(checks, [before, after], &demands.red.failing)?;
+        Ok(ledger::judge(&after.tree, &comparisons, demands))
+    }
+
     /// A check that gave results before and gives none now has no test to run again. It gets one
     /// more run, and if the tree before the change now fails too, the machine is to blame.
     pub(super) fn rule_out_the_machine(

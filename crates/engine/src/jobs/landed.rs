@@ -15,7 +15,8 @@ use autoland_model::text::{count, some_of};
 use autoland_model::verification::{self, Commit, Proved, Unproved};
 
 use super::verify::Trial;
-use super::{Cancelled, Hand, survey};
+use super::{Hand, survey};
+use crate::sync::Cancelled;
 use crate::trees::CommitTree;
 use crate::{Refusal, readiness, work_file};
 

@@ -7,11 +7,11 @@ use autoland_host::git::{Merge, Repo};
 use autoland_model::check::Check;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{Oid, Owner};
-use autoland_model::job::{Conflict, Merged, Outcome};
+use autoland_model::job::{Merged, Outcome};
 use autoland_model::message::Message;
 use autoland_model::queue::Batch;
 use autoland_model::run::Run;
-use autoland_model::task::Draft;
+use autoland_model::task::{Conflict, Draft};
 
 use super::{Errand, Hand};
 

@@ -15,9 +15,10 @@ use autoland_model::text::{one_line, trim_middle};
 use autoland_qa::Programme;
 use fs_err as fs;
 
+use super::Hand;
 use super::app::{Specimen, stored_flows};
 use super::verify::Trial;
-use super::{Hand, locked};
+use crate::sync::locked;
 
 /// A change to one of these is to the interface, even where no flow reaches it yet.
 const MARKUP: [&str; 11] = [

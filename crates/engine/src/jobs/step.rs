@@ -9,14 +9,17 @@ use anyhow::{Result, bail};
 use autoland_host::folders::free_space;
 use autoland_host::sandbox::{Denial, Sandbox};
 use autoland_host::workspace::Workspace;
+use autoland_journal::RunFolder;
 use autoland_model::agent::{Fault, Reply};
 use autoland_model::check::{Check, Exit, TestResult};
+use autoland_model::ids::JobId;
 use autoland_model::secrets::Secrets;
 use autoland_model::task::SANDBOX_NOTE;
 use autoland_steps::{Cancel, Confidential, Finished, Request, Spool, Work};
 
-use super::{Cancelled, Hand};
+use super::Hand;
 use crate::Refusal;
+use crate::sync::Cancelled;
 
 /// Each step gets this many ports, from `AUTOLAND_PORT` up, below the kernel's own range.
 const PORTS_PER_STEP: u16 = 10;
@@ -77,7 +80,7 @@ pub(super) fn is_free(port: u16) -> bool {
 impl Hand<'_> {
     /// The spool of the job's `number`th step, from 1.
     pub(super) fn spool(&self, number: u32) -> Spool {
-        crate::runs::spool(&self.shop.folder, self.id, number)
+        spool(&self.shop.folder, self.id, number)
     }
 
     pub(super) fn next_spool(&self) -> Spool {
@@ -153,7 +156,7 @@ impl Hand<'_> {
             sandbox
         });
         if let (Some(sandbox), Work::Agent(call)) = (&mut request.sandbox, &request.work) {
-            let mut known = super::locked(&shop.access);
+            let mut known = crate::sync::locked(&shop.access);
             let read = || autoland_agents::access(&call.agent, &shop.machine.env);
             let access = known.entry(call.agent.name.clone()).or_insert_with(read);
             crate::confinement::admit(sandbox, access)?;
@@ -252,4 +255,9 @@ fn note_denials(sandbox: &Sandbox, finished: &mut Finished) {
             }
         }
     }
+}
+
+/// The spool of the `number`th step, from 1, of the job `id`.
+pub(crate) fn spool(folder: &RunFolder, id: JobId, number: u32) -> Spool {
+    Spool::new(folder.steps().join(format!("{}.{number}", id.0)))
 }

@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::app::Specimen;
 use super::blind::Apart;
 use super::piece::Product;
-use super::{Assignment, Hand, locked};
+use super::{Assignment, Hand};
+use crate::sync::locked;
 use crate::trees::litter;
 
 /// An agent call, with all that its workspace needs.

@@ -6,10 +6,10 @@ use anyhow::Result;
 use autoland_checks::Tree;
 use autoland_model::check::{Check, Exit};
 use autoland_model::ids::Oid;
-use autoland_model::job::{Landing, Outcome, Survey, UserBranch};
+use autoland_model::job::{Outcome, Survey, UserBranch};
 use autoland_model::ledger::{self, Baseline, Demands, Passed, Rejection, Tested};
 use autoland_model::message::Message;
-use autoland_model::queue::Batch;
+use autoland_model::queue::{Batch, Landing};
 use autoland_model::run::Run;
 use autoland_model::task::sandbox_note;
 use autoland_model::text::{some_of, trim_middle};
@@ -141,7 +141,7 @@ impl Ground {
             _ => return Err(diverged(branch)),
         };
         repo.keep(
-            &format!("refs/autoland/fetched/{}", crate::lane::digest(branch.as_bytes(), 12)),
+            &format!("refs/autoland/fetched/{}", crate::digest::digest(branch.as_bytes(), 12)),
             &head,
         )?;
         Ok((Some(head), self.undelivered.as_ref()))

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use autoland_checks::Material;
-use autoland_host::folders::copy;
-use autoland_host::folders::remove;
+use autoland_host::folders::{copy, remove};
 use autoland_host::workspace::Workspace;
 use autoland_model::agent::{Fault, Reply};
 use autoland_model::check::Check;

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use autoland_host::folders::{copy, free_space, remove};
 use autoland_host::workspace::Workspace;
 
-use super::{Workshop, locked};
+use super::Workshop;
+use crate::sync::locked;
 
 /// A copy is made only while the disk has room for this many more.
 const ROOM_FOR: u64 = 4;

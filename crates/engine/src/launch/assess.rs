@@ -6,13 +6,13 @@ use anyhow::Result;
 use autoland_host::git::Repo;
 use autoland_model::agent::AgentKind;
 use autoland_model::graph::ItemSpec;
-use autoland_model::ids::FrameKey;
+use autoland_model::ids::{FrameKey, run_branch};
 use autoland_model::problem::suggestion;
 use autoland_model::run::Run;
 use autoland_model::settings::Settings;
 use autoland_model::task::Phase;
 use autoland_model::text::{count, some_of};
-use autoland_model::workflow::Action;
+use autoland_model::workflow::{Action, Workflow};
 
 use super::Plan;
 use crate::provisions::Provisions;
@@ -104,15 +104,13 @@ impl Project {
         let is_below = |name: &str, above: &str| {
             name.strip_prefix(above).is_some_and(|rest| rest.starts_with('/'))
         };
-        let clash =
-            [plan.branch.clone(), format!("autoland/{}", plan.id)].into_iter().find_map(|wanted| {
-                let other = existing
-                    .iter()
-                    .find(|other| is_below(other, &wanted) || is_below(&wanted, other))?;
-                let message =
-                    format!("git cannot make the branch {wanted} beside the branch {other}");
-                Some(Refusal { message, hint: "rename one of them".into() })
-            });
+        let clash = [plan.branch.clone(), run_branch(&plan.id)].into_iter().find_map(|wanted| {
+            let other = existing
+                .iter()
+                .find(|other| is_below(other, &wanted) || is_below(&wanted, other))?;
+            let message = format!("git cannot make the branch {wanted} beside the branch {other}");
+            Some(Refusal { message, hint: "rename one of them".into() })
+        });
         Ok(clash)
     }
 
@@ -137,7 +135,7 @@ impl Project {
                     plan.cast.iter().flat_map(|(_, agent)| &agent.command).collect();
                 unseen.retain(|path| {
                     let is_autolands = [CONFIG_FILE, crate::atdd::FILE].contains(&path.as_str())
-                        || path.starts_with(crate::project::OWN_FOLDER);
+                        || path.starts_with(crate::files::OWN_FOLDER);
                     let is_script = scripts
                         .iter()
                         .any(|script| self.root.join(path).as_os_str() == script.as_str());
@@ -153,9 +151,7 @@ impl Project {
                     let names = some_of(&names, 8);
                     notes.push(format!("Agents and checks do not get {names}. `share` under [workspace] passes a variable on."));
                 }
-                let log =
-                    plan.workflows[&plan.workflow].picker().and_then(|(_, it)| it.log.as_ref());
-                unseen.retain(|file| Some(file) != log);
+
                 if !unseen.is_empty() {
                     let files =
                         format!("{} ({})", count(unseen.len(), "file"), some_of(&unseen, 3));
@@ -188,8 +184,7 @@ impl Plan {
     /// Other deploy commands come in only when a person goes back to a stage, or has been shown
     /// that the old ones fail.
     fn keep_deploy_settings(&mut self) {
-        let mut stages = self.workflows.values().flat_map(|workflow| &workflow.stages);
-        let deploy = stages.find(|stage| matches!(stage.action, Action::Deploy { .. }));
+        let deploy = self.workflows.values().find_map(Workflow::deploy_stage);
         let Some((stage, session)) =
             deploy.zip(self.so_far.as_ref().and_then(|run| run.session.as_ref()))
         else {
@@ -250,8 +245,7 @@ fn check_rewind(stage: &str, plan: &Plan) -> Result<()> {
     let skipped =
         stages.get(reached.unwrap_or(0)..position(stage).unwrap_or(0)).unwrap_or_default();
     let review = skipped.iter().find(|it| matches!(it.action, Action::Review { .. }));
-    if let Some(review) =
-        review.filter(|_| stages.iter().any(|it| matches!(it.action, Action::Deploy { .. })))
+    if let Some(review) = review.filter(|_| plan.workflows[&plan.workflow].deploy_stage().is_some())
     {
         let message = format!(
             "`--from-stage {stage}` would pass over the review `{}` before a deploy",

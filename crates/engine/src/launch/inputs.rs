@@ -1,15 +1,15 @@
 //! Gives a workflow its inputs from the command line.
 
 use anyhow::Result;
-use autoland_model::answer::{conform, read_items};
-use autoland_model::flow::Fields;
+use autoland_model::answer::Fields;
+use autoland_model::fields::{Type, conform, read_items};
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::FrameKey;
 use autoland_model::problem::suggestion;
 use autoland_model::renumbering::keep_ids;
 use autoland_model::run::Run;
 
-use autoland_model::workflow::{Type, Workflow};
+use autoland_model::workflow::Workflow;
 use serde_json::{Value, json};
 
 use super::{Request, Work};

@@ -8,8 +8,8 @@ use autoland_steps::Cancel;
 
 use super::Request;
 use super::work::Work;
+use crate::digest::digest;
 use crate::forge::{self, Reading, Upstream};
-use crate::lane::digest;
 use crate::{Project, Refusal};
 
 /// The input that `--pr` fills.

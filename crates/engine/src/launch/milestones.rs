@@ -12,7 +12,7 @@ use autoland_sources::Reading;
 
 use super::Request;
 use super::work::Work;
-use crate::project::read_text;
+use crate::files::read_text;
 use crate::work_file::{self, milestones};
 use crate::{Project, Refusal};
 

@@ -1,114 +1,28 @@
 //! From a command to a run: works out what would be done, and then takes the run.
 
 mod assess;
+mod backlog;
+mod identity;
 mod inputs;
 mod issue;
 mod milestones;
-mod overview;
+mod plan;
+mod resume;
 mod start;
 mod station;
 mod undone;
 mod work;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-
 use anyhow::Result;
 use autoland_host::git::Repo;
-use autoland_journal::{RunFolder, Store};
-use autoland_model::agent::Agent;
-use autoland_model::check::Check;
-use autoland_model::event::{Order, Tuning};
-use autoland_model::flow::Fields;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{FrameKey, Oid};
 use autoland_model::run::Run;
-use autoland_model::settings::{Flags, Settings};
-use autoland_model::text::slug;
-use autoland_model::workflow::Workflow;
 
-pub use self::overview::{Backlog, Line};
+pub use self::backlog::{Backlog, Line};
+pub use self::plan::{Plan, Request};
 use self::work::Work;
-use crate::lane::digest;
-use crate::{Project, Refusal, runs, settings};
-
-/// What the user asked for.
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    /// The workflow's name.
-    pub workflow: String,
-    /// The goal.
-    pub goal: Option<String>,
-    /// The number of the issue that is the goal.
-    pub issue: Option<u64>,
-    /// The number of the pull request to watch.
-    pub pull: Option<u64>,
-    /// Whether to deliver by pull request.
-    pub wants_pull_request: bool,
-    /// The work file, as typed.
-    pub from: Option<PathBuf>,
-    /// The workflow's other inputs, as typed.
-    pub set: BTreeMap<String, String>,
-    /// More of them, which may differ from session to session of one run.
-    pub tuning: BTreeMap<String, String>,
-    /// The one milestone of the plan to build.
-    pub milestone: Option<String>,
-    /// Where to deliver, if not to the current branch.
-    pub branch: Option<String>,
-    /// The stage to go to.
-    pub from_stage: Option<String>,
-    /// Whether to stop once that stage, or the step of that name, is over.
-    pub is_single_step: bool,
-    /// Whether to start a new run even if there is one to carry on.
-    pub fresh: bool,
-    /// The other flags.
-    pub flags: Flags,
-}
-
-/// What a command would do. Working it out starts and writes nothing.
-#[derive(Debug)]
-pub struct Plan {
-    /// The run's name.
-    pub id: String,
-    /// Its workflow's name.
-    pub workflow: String,
-    /// That workflow, and those that it runs.
-    pub workflows: BTreeMap<String, Workflow>,
-    /// The goal.
-    pub goal: Option<String>,
-    /// The work file.
-    pub work_file: Option<String>,
-    /// The work file's items.
-    pub items: Vec<ItemSpec>,
-    /// The branch to deliver to.
-    pub branch: String,
-    /// The settings.
-    pub settings: Settings,
-    /// Who plays each role.
-    pub cast: Vec<(String, Agent)>,
-    /// The checks.
-    pub checks: Vec<Check>,
-    /// What the user should know.
-    pub notes: Vec<String>,
-    /// What keeps the run from starting.
-    pub obstacles: Vec<Refusal>,
-    /// The run so far, if this carries one on.
-    pub so_far: Option<Run>,
-    /// Items that it delivered, and that the user has taken back since.
-    pub undone: Vec<String>,
-    /// The branch that its work is meant for in the end, if its own is on the forge.
-    pub trunk: Option<String>,
-    /// What all runs of its command are called.
-    name: String,
-    pull: Option<u64>,
-    only_step: Option<String>,
-    flags: Flags,
-    issue: Option<u64>,
-    inputs: Fields,
-    /// Whether an answer waits for an engine. One about pictures may come after the end.
-    has_orders: bool,
-    from_stage: Option<String>,
-}
+use crate::{Project, Refusal, settings};
 
 impl Project {
     /// Works out what `request` would do.
@@ -127,27 +41,9 @@ impl Project {
         let mut inputs = inputs::gather(&request, &workflows[&request.workflow], &work, self)?;
         let (branch, trunk) =
             self.branches(&request, &workflows[&request.workflow], &inputs, branch)?;
-        let Work { goal, file, mut items, tag, milestone, mut notes, .. } = work;
 
-        let issue = request
-            .issue
-            .map(|number| format!("issue {number}"))
-            .or(request.pull.map(|number| format!("pull {number}")));
-
-        let stem =
-            file.as_deref().and_then(|path| std::path::Path::new(path).file_stem()?.to_str());
-        // An issue's text can change, and it is still the same run.
-        let typed_goal = issue.as_deref().or(goal.as_deref().filter(|_| file.is_none()));
-        let subject = typed_goal.or(milestone.as_deref()).or(stem);
-        let mut identity =
-            serde_json::to_vec(&(&request.workflow, &branch, typed_goal, &file, &request.set))?;
-        identity.extend(tag.iter().chain(&milestone).flat_map(|tag| tag.bytes()));
-        let name = Some(slug(subject.unwrap_or(""), 24)).filter(|name| !name.is_empty());
-        let name = format!(
-            "{}-{}",
-            name.unwrap_or_else(|| slug(&request.workflow, 30)),
-            digest(&identity, 6)
-        );
+        let name = identity::name(&request, &branch, &work)?;
+        let Work { goal, file, mut items, tag, mut notes, .. } = work;
         let is_open = |milestone: &serde_json::Value| milestone["done"] == false;
         let has_new_work = items.iter().flatten().any(|item| !item.done)
             || inputs
@@ -193,8 +89,13 @@ impl Project {
         let settings = self.settings_for(&request.flags, &workflows)?;
         let picks = workflows[&request.workflow].picker().is_some();
         let Request { workflow, mut flags, from_stage, is_single_step, issue, pull, .. } = request;
-        let only_step = from_stage.clone().filter(|_| is_single_step);
         let stages = &workflows[&workflow].stages;
+        let real_name = |typed: String| {
+            let aliased = stages.iter().find(|stage| stage.aliases.contains(&typed));
+            aliased.map_or(typed, |stage| stage.name.clone())
+        };
+        let from_stage = from_stage.map(real_name);
+        let only_step = from_stage.clone().filter(|_| is_single_step);
         let first_of = |name: &String| {
             let mut called = stages
                 .iter()
@@ -237,66 +138,6 @@ impl Project {
         })
     }
 
-    /// Works out how the run `id`, or the latest, would carry on. `flags` go over its own.
-    pub fn plan_resume(&mut self, id: Option<&str>, mut flags: Flags) -> Result<Plan> {
-        let journal = runs::find(self.repo.as_ref(), id)?.open()?;
-        let run = journal.replay()?;
-        let charter = (*run.charter).clone();
-        let Some((session, root)) = run.session.as_ref().zip(run.frames.get(&FrameKey::default()))
-        else {
-            return Err(Refusal::error(
-                format!("the run {} never got going", charter.id),
-                "run its command again",
-            ));
-        };
-        for (_, order) in journal.orders(run.last_order)?.into_iter().rev() {
-            if let Order::Tune(Tuning { jobs, max_cost, max_time }) = order {
-                flags = flags.or(&Flags { jobs, max_cost, max_time, ..Flags::default() });
-            }
-        }
-        flags = flags.or(&session.flags);
-        self.honour_atdd(&charter.workflow, &charter.workflows, &mut flags)?;
-        let picks = charter.workflows[&charter.workflow].picker().is_some();
-        let mut inputs = root.inputs.clone();
-        let is_still_read =
-            |path: &String| !picks && !run.is_complete() && self.root.join(path).exists();
-        let file = charter.work_file.clone().filter(is_still_read);
-        let work = file.map(|file| self.work_in(file, &charter.branch, &flags)).transpose()?;
-        let Work { mut items, notes, .. } =
-            work.filter(|work| work.items.is_some()).unwrap_or_default();
-        if let Some(items) = &mut items {
-            inputs::follow(&run, items, &mut inputs);
-        }
-        let settings = self.settings_for(&flags, &charter.workflows)?;
-        let undone =
-            if run.is_complete() { Vec::new() } else { self.undone(&run, items.as_deref())? };
-        self.assess(Plan {
-            name: charter.id.clone(),
-            pull: charter.station.as_ref().and_then(|it| it.pull),
-            trunk: charter.station.map(|it| it.trunk),
-            only_step: None,
-            id: charter.id,
-            workflow: charter.workflow,
-            cast: settings::cast(&settings, &charter.workflows),
-            workflows: charter.workflows,
-            goal: charter.goal,
-            work_file: charter.work_file,
-            items: items.unwrap_or_default(),
-            branch: charter.branch,
-            settings,
-            checks: Vec::new(),
-            notes,
-            obstacles: Vec::new(),
-            undone,
-            so_far: Some(run),
-            issue: charter.issue,
-            flags,
-            inputs,
-            has_orders: false,
-            from_stage: None,
-        })
-    }
-
     fn undone(&self, run: &Run, items: Option<&[ItemSpec]>) -> Result<Vec<String>> {
         self.repo.as_ref().map_or(Ok(Vec::new()), |repo| undone::undone(repo, run, items))
     }
@@ -325,63 +166,5 @@ impl Project {
     fn base(&self, branch: &str) -> Result<Option<Oid>> {
         let Some(repo) = &self.repo else { return Ok(None) };
         repo.branch_tip(branch)?.map_or_else(|| repo.resolve("HEAD"), |tip| Ok(Some(tip)))
-    }
-
-    /// The latest run called `name`, unless it `is_over`. Later ones are `name-2`, `name-3` and so on.
-    fn find_run(
-        &self,
-        name: &str,
-        is_over: impl Fn(&Run, bool) -> Result<bool>,
-    ) -> Result<(String, Option<Run>)> {
-        let Some(repo) = &self.repo else { return Ok((name.to_owned(), None)) };
-        let store = Store::new(repo.git_dir());
-        let id =
-            |number: usize| if number == 1 { name.to_owned() } else { format!("{name}-{number}") };
-        let number_of = |folder: &RunFolder| match folder.id().strip_prefix(name)? {
-            "" => Some(1),
-            rest => rest.strip_prefix('-')?.parse().ok(),
-        };
-        let mut next = 1;
-        if let Some(number) = store.runs()?.iter().filter_map(number_of).max() {
-            let folder = store.run(&id(number));
-            let run = folder.open()?.replay()?;
-            // One that never reached a stage has nothing to keep, not even its workflow.
-            if run.visits.is_empty() {
-                return Ok((id(number), None));
-            }
-            let has_orders = !folder.open()?.orders(run.last_order)?.is_empty();
-            if !is_over(&run, has_orders)? || folder.engine().is_some() {
-                return Ok((id(number), Some(run)));
-            }
-            next = number + 1;
-        }
-        while repo.branch_tip(&format!("autoland/{}", id(next)))?.is_some() {
-            next += 1;
-        }
-        Ok((id(next), None))
-    }
-}
-
-impl Plan {
-    /// `source` with what is known so far filled in, and `…` for the rest.
-    pub fn foretell(&self, source: &str) -> String {
-        let scope =
-            serde_json::json!({ "inputs": self.inputs, "journal": { "issue": self.issue } });
-        let fill = |piece: &str| match piece.split_once("{{") {
-            Some((text, rest)) => {
-                text.to_owned()
-                    + &autoland_model::template::render(&["{{", rest].concat(), &scope)
-                        .unwrap_or("…".into())
-            }
-            None => piece.to_owned(),
-        };
-        source.split_inclusive("}}").map(fill).collect()
-    }
-
-    /// Whether the run has done everything already.
-    pub fn is_over(&self) -> bool {
-        self.from_stage.is_none()
-            && !self.has_orders
-            && self.so_far.as_ref().is_some_and(Run::is_complete)
     }
 }

@@ -10,7 +10,7 @@ use autoland_model::ids::{Millis, Oid};
 use autoland_model::pull::Station;
 
 use super::Plan;
-use crate::dispatcher::now;
+use crate::clock::now;
 use crate::jobs::Workshop;
 use crate::trees::private_litter;
 use crate::{Engine, Project, Refusal, work_file};

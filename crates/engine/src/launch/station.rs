@@ -1,24 +1,21 @@
 //! Places a run on the forge: its trunk, its own branch, and the work that it is to pick.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
 
 use anyhow::Result;
 use autoland_forge::State;
 use autoland_host::git::Repo;
 use autoland_journal::Store;
-use autoland_model::flow::Fields;
+use autoland_model::answer::Fields;
 use autoland_model::template;
-use autoland_model::workflow::Workflow;
+use autoland_model::workflow::{Pick, Workflow};
 use serde_json::json;
 
 use super::work::Work;
 use super::{Plan, Request};
-use crate::lane::digest;
+use crate::digest::digest;
 use crate::{Project, Refusal, forge, work_file};
 
-/// The input that says which label marks issues as ready. With one, no file is looked for.
-const LABEL: &str = "label";
 const BACKLOGS: [&str; 3] = ["BACKLOG.md", "state/BACKLOG.md", "docs/BACKLOG.md"];
 
 impl Project {
@@ -56,14 +53,22 @@ impl Project {
     }
 
     /// The file whose rows a stage is to pick from. Its items are read from the forge's copy.
-    pub(super) fn work_to_pick(&self, request: &Request) -> Result<Work> {
-        let is_labelled = request.set.contains_key(LABEL)
-            || request.from.is_none()
-                && self
-                    .config
-                    .inputs
-                    .get(request.workflow.as_str())
-                    .is_some_and(|it| it.contains_key(LABEL));
+    pub(super) fn work_to_pick(&self, request: &Request, pick: &Pick) -> Result<Work> {
+        // With a label, no file is looked for.
+        let reads = pick
+            .label
+            .as_deref()
+            .map(template::expression_names)
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        let configured =
+            self.config.inputs.get(request.workflow.as_str()).filter(|_| request.from.is_none());
+        let is_given = |input: &str| {
+            request.set.contains_key(input) || configured.is_some_and(|it| it.contains_key(input))
+        };
+        let is_labelled = pick.label.is_some()
+            && (reads.is_empty()
+                || reads.iter().filter_map(|it| it.strip_prefix("inputs.")).any(is_given));
         let usual =
             BACKLOGS.into_iter().find(|file| self.root.join(file).is_file()).map(str::to_owned);
         let file = match &request.from {
@@ -190,7 +195,7 @@ pub(super) fn holder(repo: &Repo, name: &str) -> Result<String> {
     if !path.exists() {
         fs_err::create_dir_all(&folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-        write!(file, "{}", RandomState::new().hash_one(&path))?;
+        write!(file, "{}", crate::digest::random()?)?;
         // Another engine may have been quicker, and then its number stands.
         drop(file.persist_noclobber(&path));
     }

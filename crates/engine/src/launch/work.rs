@@ -40,8 +40,8 @@ impl Project {
         branch: &str,
     ) -> Result<Work> {
         let (root, cwd) = (&self.root, &self.machine.cwd);
-        if workflow.picker().is_some() {
-            return self.work_to_pick(request);
+        if let Some((_, pick)) = workflow.picker() {
+            return self.work_to_pick(request, pick);
         }
         if let Some(number) = request.issue {
             return self.work_of_issue(number);

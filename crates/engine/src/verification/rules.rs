@@ -11,8 +11,8 @@ use autoland_model::problem::BadFile;
 use autoland_model::settings::{Flags, Settings, WorkspaceSettings};
 
 use super::range::Range;
+use crate::files::read_text;
 use crate::library::Library;
-use crate::project::read_text;
 use crate::{CONFIG_FILE, Machine, Project};
 
 pub(super) struct Rules {

@@ -1,10 +1,10 @@
 //! Marks items done, in a tree or in the user's copy.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
+use autoland_host::folders::replace;
 use autoland_host::git::{Entry, Merge, Repo};
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::Oid;
@@ -140,12 +140,7 @@ pub(crate) fn mark_users_copy(root: &Path, path: &str, landed: &[ItemSpec]) -> R
         let bytes = bytes_of(&file)?;
         let marked = marked(&Marker::new(&name, &bytes)?, items);
         if marked != bytes {
-            let folder = file.parent().expect("a file is in a folder");
-            let mut copy = tempfile::NamedTempFile::new_in(folder)?;
-            copy.write_all(&marked)?;
-            copy.as_file().set_permissions(file.metadata()?.permissions())?;
-            copy.as_file().sync_all()?;
-            copy.persist(&file)?;
+            replace(&file, &marked)?;
         }
     }
     Ok(())

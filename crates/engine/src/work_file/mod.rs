@@ -10,6 +10,7 @@ pub(crate) mod milestones;
 use std::path::Path;
 
 use anyhow::Result;
+pub(crate) use autoland_model::guard::is_gherkin;
 use autoland_model::work_list::{Choice, WorkList};
 use autoland_sources::{Options, Purpose, Reading, Tag};
 pub(crate) use find::{find, locate};
@@ -18,7 +19,7 @@ pub(crate) use marks::{
 };
 
 use crate::Refusal;
-use crate::project::{read_bytes, read_text};
+use crate::files::{read_bytes, read_text};
 
 /// The name and outline of the work file `from`, or of the one that the project has. It runs no git.
 pub fn open(cwd: &Path, from: Option<&Path>, choice: &Choice) -> Result<(String, WorkList)> {
@@ -105,10 +106,6 @@ fn current_tag(file: &Path) -> Option<String> {
     let state: serde_json::Value =
         serde_json::from_slice(&bytes_of(&folder.join("state.json")).ok()?).ok()?;
     state["currentTag"].as_str().map(str::to_owned)
-}
-
-pub(crate) fn is_gherkin(path: impl AsRef<Path>) -> bool {
-    path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("feature"))
 }
 
 /// Whether `path` is the work file, or one of its Gherkin files. Step definitions beside them are

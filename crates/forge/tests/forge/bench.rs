@@ -203,5 +203,5 @@ pub(crate) fn client_of(
         bots: &[BOT.into()],
         env: &environment(env),
     };
-    connect_with(&options, clock)
+    connect(&options, clock)
 }

@@ -83,7 +83,7 @@ fn bench() -> Bench<Editors> {
     let checkout = tempfile::tempdir().unwrap();
     let (root, env) = (checkout.path(), &environment(&[]));
     let options = Options { root, remote: None, kind: None, api: None, bots: &[], env };
-    let forge = connect_with(&options, Arc::new(Stopwatch::default()));
+    let forge = connect(&options, Arc::new(Stopwatch::default()));
     Bench::new(Editors(root.join(".autoland/forge")), checkout, None, forge.unwrap())
 }
 

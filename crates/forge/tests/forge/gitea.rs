@@ -35,7 +35,7 @@ fn client(gitea: &Gitea, login: &str, repository: &str) -> Box<dyn Forge> {
         bots: &[BOT.into()],
         env: &environment(&[("GITEA_TOKEN", &gitea.token(login))]),
     };
-    connect_with(&options, Arc::new(SystemClock)).unwrap()
+    connect(&options, Arc::new(SystemClock)).unwrap()
 }
 
 impl People for Gitea {

@@ -1,7 +1,8 @@
 //! Surveys, and delivery to the user's branch.
 
 use super::Decider;
-use crate::event::{Event, Halt};
+use crate::event::Event;
+use crate::halt::Halt;
 use crate::job::{Delivery, Job, Obstacle, Survey, UserBranch};
 
 /// A user who commits faster than the checks run is asked to merge by hand.

@@ -3,13 +3,15 @@
 use serde_json::{Value, json};
 
 use super::Decider;
-use crate::answer::{self, Finding, Verdict};
+use crate::answer::{Fields, Finding, Verdict};
+use crate::board::Item;
+use crate::commands;
 use crate::event::Event;
-use crate::flow::{Conclusion, Fields, Visit};
+use crate::flow::{Conclusion, Visit};
 use crate::graph::ItemSpec;
 use crate::ids::{Owner, StageKey};
 use crate::job::{Examined, Papers};
-use crate::task::{Item, Phase};
+use crate::task::Phase;
 use crate::text::{count, one_line};
 use crate::workflow::{Action, outcome};
 
@@ -35,7 +37,7 @@ impl Decider<'_> {
     }
 
     pub(super) fn begin_test(&mut self, key: &StageKey, expression: &str) -> Result<(), String> {
-        let commands = answer::read_commands(&self.run.evaluate(key, expression)?);
+        let commands = commands::read_commands(&self.run.evaluate(key, expression)?);
         self.brief(
             key,
             "commands",

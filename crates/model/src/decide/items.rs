@@ -5,14 +5,15 @@ use std::collections::{HashMap, HashSet};
 use serde_json::json;
 
 use super::Decider;
+use crate::answer::Fields;
+use crate::board::Item;
 use crate::event::Event;
-use crate::flow::Fields;
 use crate::graph::ItemSpec;
 use crate::ids::{Owner, StageKey};
 use crate::run::Run;
-use crate::task::{Item, Phase};
+use crate::task::Phase;
 use crate::workflow::{Action, outcome};
-use crate::{answer, text};
+use crate::{fields, text};
 
 impl Decider<'_> {
     /// The items that the `build` stage `key` asks for now.
@@ -28,7 +29,7 @@ impl Decider<'_> {
         key: &StageKey,
         expression: &str,
     ) -> Result<Vec<ItemSpec>, String> {
-        answer::read_items_beside(&self.run.evaluate(key, expression)?, |id| {
+        fields::read_items_beside(&self.run.evaluate(key, expression)?, |id| {
             self.run.board.get(id).is_some()
         })
         .map_err(|errors| format!("`{expression}`: {}", errors.join("; ")))

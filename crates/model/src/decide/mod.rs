@@ -19,8 +19,9 @@ mod steering;
 use std::mem::discriminant;
 
 use crate::agent::Reply;
-use crate::event::{Ending, Event, Halt, Order, Record, Session, Tuning};
-use crate::flow::Fields;
+use crate::answer::Fields;
+use crate::event::{Ending, Event, Order, Record, Session, Tuning};
+use crate::halt::Halt;
 use crate::ids::{JobId, Millis};
 use crate::job::{Job, Outcome};
 use crate::release::Entry;

@@ -1,9 +1,10 @@
 //! Questions to people, and what follows from their answers.
 
 use super::Decider;
-use crate::event::{Event, Halt};
-use crate::flow::choice::{ABORT, ACCEPT, ADJUST, PARK, RETRY};
+use crate::choice::{ABORT, ACCEPT, ADJUST, PARK, RETRY};
+use crate::event::Event;
 use crate::flow::{Answer, Asker, Question, SignOff};
+use crate::halt::Halt;
 use crate::ids::{Owner, StageKey};
 use crate::job::Job;
 use crate::task::Phase;

@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 
 use super::Decider;
-use crate::event::{Event, Halt};
+use crate::board::Item;
+use crate::event::Event;
 use crate::graph::ItemSpec;
+use crate::halt::Halt;
 use crate::ids::{Owner, StageKey};
 use crate::job::Job;
 use crate::pull::{Cap, Picked, Terms};
-use crate::task::{Item, Phase};
+use crate::task::Phase;
 use crate::workflow::Action;
 
 impl Decider<'_> {

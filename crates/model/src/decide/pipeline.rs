@@ -4,9 +4,11 @@ use serde_json::Value;
 
 use super::Decider;
 use crate::agent::{Agent, Fault, Quota, Reply};
-use crate::answer::{self, Status, Verdict, WorkAnswer};
-use crate::event::{Event, Halt, Report};
+use crate::answer::{Status, Verdict, WorkAnswer};
+use crate::event::{Event, Report};
+use crate::halt::Halt;
 
+use crate::fields;
 use crate::guard::{self, Rule, Violation};
 use crate::ids::{JobId, Millis, Oid, Owner};
 use crate::job::{AgentJob, Edits, Job, Step};
@@ -321,7 +323,7 @@ impl Decider<'_> {
         let unwritten = edits.iter().filter(|edits| !edits.unwritten.is_empty());
         let mut unwritten =
             unwritten.map(|it| format!("missing or empty: {}", some_of(&it.unwritten, 10)));
-        match (answer::read_fields(fields, answer), unwritten.next()) {
+        match (fields::read_fields(fields, answer), unwritten.next()) {
             (Err(errors), unwritten) => {
                 self.bad_answer(owner, &[errors, Vec::from_iter(unwritten)].concat())
             }

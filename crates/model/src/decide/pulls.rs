@@ -1,8 +1,10 @@
 //! Moves an item through its pull request, by what the forge shows.
 
 use super::Decider;
-use crate::event::{Event, Halt};
-use crate::flow::{Answer, Asker, choice};
+use crate::choice;
+use crate::event::Event;
+use crate::flow::{Answer, Asker};
+use crate::halt::Halt;
 use crate::ids::{JobId, Oid, Owner};
 use crate::job::Job;
 use crate::ledger::Blame;

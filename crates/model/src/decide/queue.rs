@@ -1,12 +1,13 @@
 //! The merge queue. See "The queue" in the design notes.
 
 use super::Decider;
-use crate::event::{Event, Halt};
+use crate::event::Event;
+use crate::halt::Halt;
 use crate::ids::{Oid, Owner};
-use crate::job::{Conflict, Job, Landing, Merged};
+use crate::job::{Job, Merged};
 use crate::ledger::{Blame, Rejection};
-use crate::queue::Batch;
-use crate::task::Phase;
+use crate::queue::{Batch, Landing};
+use crate::task::{Conflict, Phase};
 use crate::workflow::Action;
 
 /// A failed batch costs a check run for each halving, so batches stay small.

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Decider;
-use crate::event::{Event, Halt};
-use crate::flow::choice::{ABORT, ADJUST, RETRY};
-use crate::flow::{Asker, Ended, Fields, Frame};
+use crate::answer::Fields;
+use crate::choice::{ABORT, ADJUST, RETRY};
+use crate::event::Event;
+use crate::flow::{Asker, Ended, Frame};
+use crate::halt::Halt;
 use crate::ids::{FrameKey, StageKey};
 use crate::job::Job;
 use crate::workflow::{Action, Target};

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 
 use super::Decider;
 use crate::agent::Agent;
-use crate::board::Rank;
+use crate::board::{Item, Rank};
 use crate::event::Event;
 use crate::ids::{JobId, Owner, StageKey};
 use crate::job::{AgentJob, Job, Step};
 use crate::settings::{BUILD, REVIEW, STUCK, WRITE};
-use crate::task::{Draft, Item, Phase};
+use crate::task::{Draft, Phase};
 use crate::workflow::Action;
 
 /// A whole workflow waits for a stage, so stages go before items.

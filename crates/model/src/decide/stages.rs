@@ -5,16 +5,17 @@ use serde_json::{Value, json};
 
 use super::Decider;
 use super::examinations::fix_for;
-use crate::answer::Verdict;
+use crate::answer::{Fields, Verdict};
 use crate::check::Exit;
 use crate::event::Event;
-use crate::flow::{Asker, Element, Ended, Fields};
+use crate::fields::Type;
+use crate::flow::{Asker, Element, Ended};
 use crate::graph::ItemSpec;
 use crate::ids::{Owner, StageKey};
 use crate::qa::App;
 use crate::task::{Draft, Phase};
-use crate::workflow::{Action, Type, outcome};
-use crate::{answer, text};
+use crate::workflow::{Action, outcome};
+use crate::{fields, text};
 
 fn fields<const N: usize>(pairs: [(&str, Value); N]) -> Fields {
     pairs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
@@ -96,7 +97,7 @@ impl Decider<'_> {
         let inner = &self.run.charter.workflows[workflow];
         let declared = &inner.inputs;
         let fit = |input: &str, value: &Value| {
-            answer::conform(&declared[input].kind, value).map_err(|errors| {
+            fields::conform(&declared[input].kind, value).map_err(|errors| {
                 format!("the input `{input}` of `{workflow}`: {}", errors.join("; "))
             })
         };

@@ -1,8 +1,9 @@
 //! Obeys the orders that people leave for a run.
 
 use super::Decider;
-use crate::event::{Event, Halt, Order, Report};
+use crate::event::{Event, Order, Report};
 use crate::guard::Footprint;
+use crate::halt::Halt;
 use crate::ids::Owner;
 use crate::ledger::Rejection;
 use crate::task::{Draft, Phase};

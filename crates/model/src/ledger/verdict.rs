@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::{Comparison, RedSeen, TestId, is_failure};
 use crate::check::{Exit, MORE_FINDINGS, TestResult, is_finding};
 use crate::ids::Oid;
-use crate::task::Task;
 use crate::text::{count, some_of, trim_middle};
 
 /// Proof that the engine ran the checks on a tree, and that they passed. Only [`judge`] makes
@@ -43,21 +42,6 @@ pub struct Demands {
     /// Whether this is the first whole run of some change, which no reviewer will follow. Then not
     /// even a test that passes under a new name may go.
     pub is_first_sight: bool,
-}
-
-impl Demands {
-    /// What the merge of `tasks` must show.
-    pub fn of_batch<'a>(tasks: impl IntoIterator<Item = &'a Task>) -> Self {
-        let mut demands = Self { only_documents: true, ..Self::default() };
-        for task in tasks {
-            demands.only_documents &= task.footprint.only_documents;
-            let Some(proof) = &task.proof else { continue };
-            demands.red.failing.extend(proof.passed.own.iter().cloned());
-            demands.red.removed.extend(proof.passed.removed.iter().cloned());
-            demands.is_first_sight |= !proof.is_whole;
-        }
-        demands
-    }
 }
 
 /// What a tree showed.

@@ -6,9 +6,8 @@ use super::{Berth, Cap, Notice, Offer, Opened, Remark};
 
 use crate::guard::Footprint;
 use crate::ids::Oid;
-use crate::job::Conflict;
 use crate::ledger::{Rejection, TestId};
-use crate::task::Draft;
+use crate::task::{Conflict, Draft};
 
 /// What came of a chore, of listening, or of telling.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::answer::object;
-use crate::flow::Fields;
+use crate::answer::{Fields, object};
 
 /// The parts of the visual checklist that take eyes to see.
 pub(super) const BY_EYE: [&str; 7] = [

@@ -11,24 +11,22 @@ mod steering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub(crate) use self::scope::FACTS;
-pub use self::scope::timestamp;
-
 use crate::agent::{Quota, Spend};
-use crate::answer::read_items;
-use crate::board::Board;
+use crate::board::{Board, Item};
 use crate::check::{Check, CheckKind};
-use crate::event::{Charter, Ending, Halt, Session};
+use crate::event::{Charter, Ending, Session};
+use crate::fields::read_items;
 use crate::flow::{Answer, Asker, Frame, Question, Visit};
 use crate::graph::ItemSpec;
-use crate::ids::{FrameKey, JobId, Millis, Owner, StageKey};
+use crate::halt::Halt;
+use crate::ids::{FrameKey, JobId, Millis, Oid, Owner, StageKey};
 use crate::job::{Job, Obstacle};
 use crate::ledger::Baseline;
 use crate::pull::{Cap, Submission};
 use crate::qa::App;
 use crate::queue::{Batch, Queue};
 use crate::settings::{REFEREE, REVIEW, Settings};
-use crate::task::{Item, Phase, Task};
+use crate::task::{Phase, Task};
 use crate::text;
 use crate::workflow::{Action, Stage, Workflow};
 
@@ -196,6 +194,23 @@ impl Run {
             updated_at: at,
             events: 1,
         }
+    }
+
+    /// A run that is only a name, for work that has no journal.
+    pub fn unstored(id: &str, base: Oid, at: Millis) -> Self {
+        let charter = Charter {
+            issue: None,
+            station: None,
+            id: id.to_owned(),
+            workflow: String::new(),
+            workflows: BTreeMap::new(),
+            prompts: BTreeMap::new(),
+            goal: None,
+            work_file: None,
+            branch: id.to_owned(),
+            base,
+        };
+        Self::new(charter, at)
     }
 
     fn has_workers(&self) -> bool {

@@ -1,7 +1,8 @@
 //! Where a run's pull requests stand.
 
 use super::Run;
-use crate::flow::{Asker, Question, choice};
+use crate::choice;
+use crate::flow::{Asker, Question};
 use crate::ids::{Millis, Owner, StageKey};
 use crate::job::Job;
 use crate::pull::{Chore, Entry, LEASE, Notice, Picking, Sorting, Stance, Submission, Terms};

@@ -1,43 +1,17 @@
 //! What a workflow's conditions and templates can read.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 
 use super::Run;
+use crate::board::Item;
 use crate::flow::Frame;
 use crate::guard::matcher;
-use crate::ids::{FrameKey, Millis, Owner, StageKey};
-use crate::task::Item;
+use crate::ids::{FrameKey, Owner, StageKey};
 use crate::template;
+use crate::text::timestamp;
 use crate::workflow::{Action, JOURNAL, Names};
-
-/// The fields of `journal`. `docs/workflows.md` describes each.
-pub(crate) const FACTS: [&str; 22] = [
-    "run",
-    "branch",
-    "trunk",
-    "goal",
-    "issue",
-    "work_file",
-    "commits_work_file",
-    "app",
-    "items",
-    "stages",
-    "elements",
-    "questions",
-    "started_at",
-    "now",
-    "minutes",
-    "calls",
-    "cost",
-    "has_blind_budget",
-    "seconds",
-    "parts",
-    "notes",
-    "deploys",
-];
 
 impl Run {
     /// What the condition or template `source` can read in `frame`.
@@ -191,10 +165,4 @@ impl Run {
             json!(task.draft.as_ref().map(|it| format!("{} {}", it.base.short(), it.work.short())));
         item
     }
-}
-
-/// A time as RFC 3339 has it, in UTC.
-pub fn timestamp(at: Millis) -> String {
-    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(at.unsigned_abs()))
-        .to_string()
 }

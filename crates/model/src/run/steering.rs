@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::Run;
-use crate::event::{Halt, Order, Tuning};
+use crate::board::Item;
+use crate::event::{Order, Tuning};
 use crate::graph::ItemSpec;
+use crate::halt::Halt;
 use crate::ids::{FrameKey, Owner, StageKey};
-use crate::task::{Item, Phase};
+use crate::task::Phase;
 use crate::text::slug;
 use crate::workflow::Action;
 

@@ -81,6 +81,8 @@ pub(super) struct StageFile {
     #[serde(default)]
     pub(super) on: BTreeMap<Text, RouteFile>,
     pub(super) step: Option<String>,
+    #[serde(default)]
+    pub(super) aliases: Vec<String>,
     pub(super) artifact: Option<Text>,
     pub(super) next: Option<Text>,
     #[serde(default)]

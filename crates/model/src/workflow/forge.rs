@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::file::{PickFile, PullRequestFile, StageFile, Text};
 use super::load::Loader;
 use super::{Action, Workflow};
+use crate::guard::is_in_tree;
 use crate::problem::Problem;
 use crate::spanned::Spanned;
 
@@ -109,8 +110,7 @@ impl Loader<'_> {
             self.problems.push(problem);
         }
         let typed = typed.get_ref();
-        let is_outside =
-            |path: &&Text| path.get_ref().split('/').any(|part| ["", "..", ".git"].contains(&part));
+        let is_outside = |path: &&Text| !is_in_tree(path.get_ref().trim_start_matches("./"));
         for path in typed.pause.iter().chain(&typed.log).filter(is_outside) {
             self.problems.push(Problem::new("this must be a file in the repository", path.span()));
         }

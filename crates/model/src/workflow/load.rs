@@ -6,11 +6,12 @@ use std::ops::Range;
 use super::file::{InputFile, Text, WorkflowFile};
 use super::names::JOURNAL;
 use super::routes::TARGETS;
-use super::{Action, Input, Names, Stage, Type, Workflow};
+use super::{Action, Input, Names, Stage, Workflow};
 use crate::problem::{Problem, from_toml};
 use crate::spanned::Spanned;
 
-use crate::{answer, template};
+use crate::fields::Type;
+use crate::{fields, template};
 
 pub(super) const TYPES: [(&str, Type); 12] = [
     ("text", Type::Text),
@@ -88,7 +89,7 @@ impl Loader<'_> {
             if let (Type::Text | Type::Name, Some(text)) = (&kind, default.get_ref().as_str()) {
                 return Some(self.template(&Spanned::new(default.span(), text.to_owned())).into());
             }
-            let conformed = answer::conform(&kind, &serde_json::json!(default.get_ref()));
+            let conformed = fields::conform(&kind, &serde_json::json!(default.get_ref()));
             let wrong = |_| Problem::new(format!("the default must be {kind}"), default.span());
             conformed.map_err(|faults| self.problems.push(wrong(faults))).ok()
         });
@@ -148,6 +149,7 @@ impl Loader<'_> {
             action,
             on,
             step: stage.step.clone(),
+            aliases: stage.aliases.clone(),
             artifact: stage.artifact.as_ref().map(|it| self.template(it)),
             next: stage.next.as_ref().map(|it| self.template(it)),
             watches: stage.watches.iter().map(|it| self.template(it)).collect(),

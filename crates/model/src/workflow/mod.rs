@@ -8,7 +8,6 @@ mod routes;
 mod verbs;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 pub(crate) use file::WorkflowFile;
 pub use forge::{Filing, Pick, Propose, PullRequest};
@@ -19,7 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::answer::conform;
+use crate::fields::{Type, conform};
 use crate::template;
 
 use crate::settings::{ACCEPTANCE, QA, REFEREE};
@@ -52,6 +51,11 @@ pub struct Workflow {
 }
 
 impl Workflow {
+    /// Its first `deploy` stage.
+    pub fn deploy_stage(&self) -> Option<&Stage> {
+        self.stages.iter().find(|stage| matches!(stage.action, Action::Deploy { .. }))
+    }
+
     /// `given`, with the defaults of the other inputs.
     pub fn with_defaults(&self, given: Map<String, Value>) -> Map<String, Value> {
         let mut all = given.clone();
@@ -114,65 +118,6 @@ pub struct Input {
     pub default: Option<Value>,
 }
 
-/// The type of an input, or of a field in an answer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Type {
-    /// A string.
-    Text,
-    /// A number.
-    Number,
-    /// True or false.
-    Boolean,
-    /// A list of strings.
-    List,
-    /// One item of a work graph.
-    Item,
-    /// A work graph with no faults, and at least one item.
-    Items,
-    /// The same, or none at all.
-    OptionalItems,
-    /// For some items, by their ids, what each depends on.
-    Dependencies,
-    /// A work graph in which each item has a work graph of `features`.
-    Milestones,
-    /// Shell commands, each with the ids that it proves and what it must print.
-    Commands,
-    /// How to start an app. The run goes by the latest, unless the settings say.
-    App,
-    /// Small letters, digits and hyphens, fit for a path.
-    Name,
-    /// A list of objects with these fields.
-    Records(Vec<(String, Type)>),
-    /// One of these strings.
-    Choice(Vec<String>),
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Text => f.write_str("text"),
-            Self::Number => f.write_str("a number"),
-            Self::Boolean => f.write_str("true or false"),
-            Self::List => f.write_str("a list of texts"),
-            Self::Item => f.write_str("an item"),
-            Self::Items => f.write_str("a list of items"),
-            Self::OptionalItems => f.write_str("a list of items, which may be empty"),
-            Self::Dependencies => f.write_str("a list of `id`, `depends_on` and `files`"),
-            Self::Milestones => f.write_str("a list of milestones"),
-            Self::Commands => f.write_str("a list of `command`, `expect` and `proves`"),
-            Self::Name => f.write_str("a name of up to 40 small letters, digits and hyphens"),
-            Self::Records(fields) => write!(
-                f,
-                "a list of {}",
-                fields.iter().map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ")
-            ),
-            Self::App => f.write_str("how to start the app"),
-            Self::Choice(choices) => write!(f, "one of {}", choices.join(", ")),
-        }
-    }
-}
-
 /// One stage.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stage {
@@ -186,6 +131,8 @@ pub struct Stage {
     pub on: BTreeMap<String, Route>,
     /// What people call the step that it is part of.
     pub step: Option<String>,
+    /// Its other names, for `--from-stage` and `--stage`.
+    pub aliases: Vec<String>,
     /// A template for the file that it leaves. With one, its end is announced.
     pub artifact: Option<String>,
     /// A template for what that announcement says is next, in place of the next step.

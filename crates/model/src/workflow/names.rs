@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::{Type, Workflow};
+use super::Workflow;
+use crate::fields::Type;
 use crate::graph::ItemSpec;
 use crate::problem::Problem;
-use crate::run::FACTS;
 
 /// The functions through which prompts, records, checks and `inspect` read the project.
 pub const PROJECT: [&str; 5] = ["changed_since", "file", "files_like", "milestones_in", "spec_in"];
@@ -79,3 +79,29 @@ impl Names {
         scope
     }
 }
+
+/// The fields of `journal`. `docs/workflows.md` describes each.
+const FACTS: [&str; 22] = [
+    "run",
+    "branch",
+    "trunk",
+    "goal",
+    "issue",
+    "work_file",
+    "commits_work_file",
+    "app",
+    "items",
+    "stages",
+    "elements",
+    "questions",
+    "started_at",
+    "now",
+    "minutes",
+    "calls",
+    "cost",
+    "has_blind_budget",
+    "seconds",
+    "parts",
+    "notes",
+    "deploys",
+];

@@ -3,24 +3,24 @@
 use std::collections::BTreeMap;
 
 use autoland_model::agent::{Agent, AgentKind, Fault, Reply, Usage};
+use autoland_model::answer::Fields;
 use autoland_model::check::{Check, CheckKind, Runner};
 use autoland_model::decide::{Input, Opening, decide, next_deadline};
 use autoland_model::event::{Charter, Ending, Order, Record, Session, Tuning};
-use autoland_model::flow::{Answer, Fields};
+use autoland_model::flow::Answer;
 use autoland_model::graph::ItemSpec;
 use autoland_model::guard::{Footprint, Rule, Violation};
 use autoland_model::ids::{JobId, Millis, Oid, Owner};
 use autoland_model::job::{
-    AgentJob, Conflict, Delivery, Edits, Extent, Job, Landing, Merged, Obstacle, Outcome, Step,
-    Survey, UserBranch,
+    AgentJob, Delivery, Edits, Extent, Job, Merged, Obstacle, Outcome, Step, Survey, UserBranch,
 };
 use autoland_model::ledger::{
     Baseline, Blame, Demands, Passed, RedSeen, Rejection, TestId, Tested, judge,
 };
-use autoland_model::queue::Batch;
+use autoland_model::queue::{Batch, Landing};
 use autoland_model::run::Run;
 use autoland_model::settings::Settings;
-use autoland_model::task::{Draft, Hooked, Proof};
+use autoland_model::task::{Conflict, Draft, Hooked, Proof};
 use autoland_model::workflow::{Known, load};
 use autoland_testkit::Dice;
 use serde_json::json;

@@ -5,11 +5,10 @@ use foldhash::HashMap;
 
 use super::blocks::{Block, Bullet};
 use super::checklist::{self, Ticket};
-use super::context;
 use super::outline::Outline;
 use super::sections::{Section, is_aside};
 use super::tables::{self, Table};
-use super::{stories, strays};
+use super::{context, stories, strays};
 use crate::listing::{Listing, add_paragraph};
 use crate::span::dedented;
 use crate::table::{self, Dialect};

@@ -14,8 +14,7 @@ use super::sections::Section;
 use crate::field::{Field, Name};
 use crate::listing::{Listing, Place, add_paragraph, titled};
 use crate::mentions::Mention;
-use crate::span::Edit;
-use crate::span::{self, dedented, trimmed};
+use crate::span::{self, Edit, dedented, trimmed};
 use crate::status::{Meaning, Status};
 use crate::title;
 

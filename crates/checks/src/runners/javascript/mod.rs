@@ -25,11 +25,10 @@ use super::reported::{self, reported};
 use super::{Adapter, Results, other};
 use crate::env::{Env, find_program};
 use crate::focus::Focus;
-use crate::junit;
-use crate::project;
 use crate::runners::Dependencies;
 use crate::shell::{self, Command};
 use crate::tree::Tree;
+use crate::{junit, project};
 
 /// Between the file, the groups and the title in a test's id.
 const SEPARATOR: &str = " > ";

@@ -6,10 +6,9 @@ use autoland_model::check::{Check, Runner};
 
 use super::interpreter;
 use crate::env::{Env, find_program};
-use crate::project;
 use crate::runners::lint;
-use crate::shell;
 use crate::tree::{self, Tree, has_file, lookup};
+use crate::{project, shell};
 
 /// The lint checks for the project that `tests` tests.
 pub(super) fn find(tree: &dyn Tree, tests: &Check, checkout: &Path, env: &Env) -> Vec<Check> {

@@ -9,8 +9,7 @@ use autoland_model::check::Check;
 use super::{dependencies, interpreter, lints, projects, pytest_report as report, unittest};
 use crate::env::{Env, find_program};
 use crate::focus::{self, Focus, Selection};
-use crate::runners::Dependencies;
-use crate::runners::{Adapter, Results, find_symptom};
+use crate::runners::{Adapter, Dependencies, Results, find_symptom};
 use crate::shell::{self, Command};
 use crate::tree::{self, Tree};
 

@@ -1,6 +1,6 @@
 //! A `test` stage: runs a test plan on what has landed.
 
-use autoland_model::answer::Command;
+use autoland_model::commands::Command;
 use autoland_model::ids::StageKey;
 use autoland_model::job::Examined;
 use autoland_model::run::Run;

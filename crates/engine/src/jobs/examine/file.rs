@@ -12,8 +12,8 @@ use minijinja::value::Serde;
 use serde_json::{Value, json};
 
 use super::{Examination, elements, refused};
+use crate::digest::digest;
 use crate::jobs::Hand;
-use crate::lane::digest;
 use crate::templates;
 
 /// GitHub refuses a longer name.

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use autoland_host::git::Entry;
+use autoland_model::answer::Fields;
 use autoland_model::check::{Check, CheckKind, Suite};
-use autoland_model::flow::{Conclusion, Fields};
+use autoland_model::flow::Conclusion;
 use autoland_model::hidden::{self, Tally};
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Examined;

@@ -1,6 +1,7 @@
 //! An `inspect` stage: works values out from the project's files, and from what items changed.
 
-use autoland_model::flow::{Conclusion, Fields};
+use autoland_model::answer::Fields;
+use autoland_model::flow::Conclusion;
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Examined;
 use autoland_model::run::Run;

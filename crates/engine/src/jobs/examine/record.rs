@@ -1,8 +1,9 @@
 //! A `record` stage: fills in templates from the journal.
 
-use autoland_model::answer::read_items;
+use autoland_model::fields::read_items;
 use autoland_model::flow::Conclusion;
 use autoland_model::graph::ItemSpec;
+use autoland_model::guard::is_in_tree;
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::run::Run;
 use autoland_model::template;
@@ -32,10 +33,7 @@ impl Order {
             let values = minijinja::Value::from(Serde(&scope));
             for (path, name) in templates {
                 let path = template::render(path, &scope)?;
-                let is_unfit = |part: &str| {
-                    ["", ".", ".."].contains(&part) || part.eq_ignore_ascii_case(".git")
-                };
-                if path.split('/').any(is_unfit) || path.contains(char::is_control) {
+                if !is_in_tree(&path) {
                     return Err(format!("`{path}` is no file in the repository"));
                 }
                 files.push((

@@ -1,6 +1,7 @@
 //! Carries out a person's answer about pictures that wait to become golden images.
 
-use autoland_model::flow::{Asker, Conclusion, SignOff, choice};
+use autoland_model::choice;
+use autoland_model::flow::{Asker, Conclusion, SignOff};
 use autoland_model::qa::{GOLDEN, PENDING};
 use autoland_model::run::Run;
 use autoland_model::workflow::outcome;

@@ -9,8 +9,8 @@ use autoland_model::template::fenced;
 use autoland_model::text::{some_of, trim_middle};
 use autoland_model::workflow::Action;
 
+use crate::digest::digest;
 use crate::jobs::Errand;
-use crate::lane::digest;
 
 pub(in crate::jobs) fn prepare(run: &Run, key: &StageKey) -> Errand {
     let Action::Ask { label: Some(label), .. } = run.stage(key).action.clone() else {

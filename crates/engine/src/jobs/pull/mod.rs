@@ -30,7 +30,7 @@ pub(super) use self::take_up::prepare_listening;
 pub(super) use self::tell::prepare as prepare_tell;
 use super::{Errand, Hand};
 use crate::backlog::Source;
-use crate::forge::{self, Ledger, Upstream};
+use crate::forge::{self, ClaimsFile, Upstream};
 
 /// A trunk that moves faster than the checks run would otherwise keep every chore waiting.
 const MOST_DEFERRALS: u32 = 2;
@@ -67,8 +67,8 @@ impl Dossier {
     }
 
     /// The news that another engine holds its claim, if one does.
-    fn loss(&self, ledger: &Ledger) -> Option<News> {
-        let booking = ledger.claims.0.get(&self.submission.berth.key)?;
+    fn loss(&self, file: &ClaimsFile) -> Option<News> {
+        let booking = file.claims.0.get(&self.submission.berth.key)?;
         let found = Found::Taken("another engine has taken it over".into());
         (booking.holder != self.station.holder).then_some(News::Found(found, None))
     }

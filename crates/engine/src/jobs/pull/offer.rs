@@ -7,7 +7,7 @@ use autoland_checks::DependenciesIn;
 use autoland_model::check::Check;
 use autoland_model::guard::Footprint;
 use autoland_model::ids::{Oid, Owner};
-use autoland_model::ledger::{self, Blame, Demands, Rejection, Tested};
+use autoland_model::ledger::{Blame, Demands, Rejection, Tested};
 use autoland_model::message;
 use autoland_model::pull::{Adoption, News, Offer};
 use autoland_model::run::Run;
@@ -112,7 +112,7 @@ impl Proposal {
         };
         repo.keep(&entrant.work_ref, &repo.commit(&tree, &[&entrant.draft.work, &head], "Offer")?)?;
         let message = (!self.is_adopted).then_some(message);
-        let tested = hand.judge_head([tip, &head], [checks, &new_checks], &self.demands)?;
+        let tested = judge_head(hand, [tip, &head], [checks, &new_checks], &self.demands)?;
         Ok(News::Offered(tested.map(|tested| Offer { head, tested, base: tip.clone(), message })))
     }
 }
@@ -191,11 +191,11 @@ fn adopt(hand: &Hand, upstream: &Upstream, dossier: &Dossier, work_ref: &str) ->
     let mut new_checks = hand.checks_on(&head)?;
     new_checks.retain(|check| checks.iter().all(|known| known.name != check.name));
     let mut demands = Demands { only_documents: true, ..Demands::default() };
-    let mut judged = hand.judge_head([&base, &head], [checks, &new_checks], &demands)?;
+    let mut judged = judge_head(hand, [&base, &head], [checks, &new_checks], &demands)?;
     let excused = judged.as_ref().err().map(|it| it.vanished.clone()).unwrap_or_default();
     if !excused.is_empty() {
         demands.red.removed = BTreeSet::from_iter(excused.clone());
-        judged = hand.judge_head([&base, &head], [checks, &new_checks], &demands)?;
+        judged = judge_head(hand, [&base, &head], [checks, &new_checks], &demands)?;
     }
     Ok(News::Adopted(Box::new(Adoption {
         title: one_line(&standing.pull.title, 200),
@@ -213,17 +213,12 @@ fn adopt(hand: &Hand, upstream: &Upstream, dossier: &Dossier, work_ref: &str) ->
     })))
 }
 
-impl Hand<'_> {
-    /// Judges a head against the commit of the base that it holds, as the queue does a batch.
-    fn judge_head(
-        &self,
-        [base, head]: [&Oid; 2],
-        checks: [&[Check]; 2],
-        demands: &Demands,
-    ) -> Result<Result<Tested, Rejection>> {
-        let (before, after) = (self.subject(base)?, self.subject(head)?);
-        self.rule_out_the_machine(checks[0], [&before, &after])?;
-        let comparisons = self.compare(checks, [&before, &after], &demands.red.failing)?;
-        Ok(ledger::judge(&after.tree, &comparisons, demands).map(|(tested, _)| tested))
-    }
+fn judge_head(
+    hand: &Hand,
+    [base, head]: [&Oid; 2],
+    checks: [&[Check]; 2],
+    demands: &Demands,
+) -> Result<Result<Tested, Rejection>> {
+    let judged = hand.judge([&hand.subject(base)?, &hand.subject(head)?], checks, demands)?;
+    Ok(judged.map(|(tested, _)| tested))
 }

@@ -15,9 +15,9 @@ use autoland_model::text::{inert, some_of};
 use super::sight::failing;
 use super::source;
 use crate::backlog::{Shelf, Source};
+use crate::digest::digest;
 use crate::forge::Upstream;
 use crate::jobs::{Errand, Hand};
-use crate::lane::digest;
 
 struct Picker {
     source: Source,
@@ -64,7 +64,7 @@ impl Picker {
         }
         let (mut items, mut held) = self.source.list(Some(upstream), &shelf)?.into_items();
         items.retain(|item| !item.done);
-        let claims = upstream.ledger()?.claims;
+        let claims = upstream.claims_file()?.claims;
         let mut first = Vec::from_iter(self.repair(hand, upstream, &tip)?);
         if self.source.pull.is_none() && self.source.issue.is_none() {
             let (owed, open) = strays(upstream, &claims, base, &[&first[..], &items].concat())?;

@@ -12,9 +12,9 @@ use autoland_steps::{Work, credentials};
 use minijinja::value::Serde;
 
 use super::{Dossier, errand, pull_request};
+use crate::digest::digest;
 use crate::forge::Upstream;
 use crate::jobs::{Errand, Hand};
-use crate::lane::digest;
 use crate::{Refusal, templates};
 
 const LONGEST_TITLE: usize = 120;
@@ -31,7 +31,7 @@ pub(super) fn prepare(run: &Run, owner: &Owner) -> Errand {
     errand(move |hand, upstream| {
         let (shop, submission) = (hand.shop, &dossier.submission);
         let offer = submission.offer.as_ref().expect("BUG: no head was tested");
-        if let Some(loss) = dossier.loss(&upstream.ledger()?) {
+        if let Some(loss) = dossier.loss(&upstream.claims_file()?) {
             return Ok(loss);
         } else if let Some(pull) = &submission.berth.pull {
             return follow_up(hand, upstream, &dossier, offer, pull);

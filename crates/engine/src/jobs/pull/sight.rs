@@ -6,8 +6,8 @@ use anyhow::Result;
 use autoland_forge::{Ci, Mergeable, Outcome, Remark, Reviews, Standing, State, Verdict};
 use autoland_model::pull::Leave;
 
+use crate::digest::digest;
 use crate::forge::Upstream;
-use crate::lane::digest;
 
 /// What review bots write when they have not looked.
 const EXCUSES: [&str; 8] = [

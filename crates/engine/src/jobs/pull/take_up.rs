@@ -18,10 +18,11 @@ use super::sight::Sight;
 use super::{Dossier, Note, heard, pull_request};
 use crate::Refusal;
 use crate::backlog::Shelf;
-use crate::dispatcher::now;
-use crate::forge::{Ledger, Upstream};
-use crate::jobs::{Errand, Hand, locked};
-use crate::lane::digest;
+use crate::clock::now;
+use crate::digest::digest;
+use crate::forge::{ClaimsFile, Upstream};
+use crate::jobs::{Errand, Hand};
+use crate::sync::locked;
 
 /// GitHub works out whether a pull request can merge only once it is asked.
 const ASKS_AGAIN: usize = 5;
@@ -120,8 +121,8 @@ impl Claimant {
     fn take_up(&self, hand: &Hand, upstream: &Upstream) -> Result<News> {
         let Dossier { item, station, source, tip, may_defer, .. } = &self.dossier;
         loop {
-            let mut ledger = upstream.ledger()?;
-            let (booking, pull, word) = match self.lot(hand, upstream, &ledger)? {
+            let mut file = upstream.claims_file()?;
+            let (booking, pull, word) = match self.lot(hand, upstream, &file)? {
                 Lot::Settled(news) => return Ok(*news),
                 Lot::Claim { booking, pull, word } => (booking, pull, word),
             };
@@ -136,15 +137,15 @@ impl Claimant {
             } else if latest != *tip && *may_defer && !self.is_aside {
                 return Ok(News::BaseMoved);
             }
-            let (key, is_unit) = (ledger.claims.key_for(item), pull.is_none());
+            let (key, is_unit) = (file.claims.key_for(item), pull.is_none());
             let booking = Booking {
                 holder: station.holder.clone(),
                 stance: Stance::Working,
                 until: now() + LEASE,
                 ..*booking
             };
-            ledger.claims.0.insert(key.clone(), booking.clone());
-            if upstream.store(&ledger, &format!("Claim {key}"))? {
+            file.claims.0.insert(key.clone(), booking.clone());
+            if upstream.store(&file, &format!("Claim {key}"))? {
                 drop(alone);
                 return Ok(News::Taken {
                     berth: self.berth(hand, upstream, key, booking, pull)?,
@@ -155,10 +156,10 @@ impl Claimant {
         }
     }
 
-    fn lot(&self, hand: &Hand, upstream: &Upstream, ledger: &Ledger) -> Result<Lot> {
+    fn lot(&self, hand: &Hand, upstream: &Upstream, file: &ClaimsFile) -> Result<Lot> {
         let Dossier { item, station, terms, checks, .. } = &self.dossier;
         let (base, picks) = (&hand.shop.charter.branch, terms.picking.is_some());
-        let old = ledger.claims.of(item);
+        let old = file.claims.of(item);
         let mut booking = old.cloned().unwrap_or_default();
         booking.issue = booking.issue.or(item.issue.filter(|_| station.pull.is_none()));
         (booking.item, booking.title) = old.map_or((item.id.clone(), item.title.clone()), |it| {
@@ -183,7 +184,7 @@ impl Claimant {
                 checks,
             )?;
             let berth = Berth {
-                key: ledger.claims.key_for(item),
+                key: file.claims.key_for(item),
                 issue: booking.issue,
                 pull: opened,
                 ..Berth::default()
@@ -235,7 +236,7 @@ impl Claimant {
             let most =
                 terms.picking.as_ref().and_then(|it| it.daily_units).filter(|_| !self.is_begun);
             let is_own = booking.stance == Stance::Working && booking.holder == station.holder;
-            if !is_own && most.is_some_and(|most| ledger.claims.units_today(base, now()) >= most) {
+            if !is_own && most.is_some_and(|most| file.claims.units_today(base, now()) >= most) {
                 return settled(News::Capped(Cap::Daily));
             }
             (booking.since, booking.tree, booking.files) = (now(), None, Vec::new());

@@ -4,15 +4,16 @@ use anyhow::Result;
 use autoland_forge::Verdict;
 use autoland_model::ids::Owner;
 use autoland_model::pull::{Booking, LEASE, Listening, News, Notice, Reply, Sorting, Stance};
-use autoland_model::run::{Run, timestamp};
+use autoland_model::run::Run;
 use autoland_model::template::fenced;
-use autoland_model::text::{inert, trim_middle};
+use autoland_model::text::{inert, timestamp, trim_middle};
 
 use super::{Dossier, errand};
-use crate::dispatcher::now;
-use crate::forge::{Ledger, Upstream};
-use crate::jobs::{Errand, Hand, locked};
-use crate::lane::digest;
+use crate::clock::now;
+use crate::digest::digest;
+use crate::forge::{ClaimsFile, Upstream};
+use crate::jobs::{Errand, Hand};
+use crate::sync::locked;
 
 const LONGEST_TIMELINE: usize = 60;
 
@@ -45,8 +46,8 @@ impl Teller {
         let (Dossier { submission, station, item, .. }, notice) = (&self.dossier, &self.notice);
         let berth = &submission.berth;
         let loss =
-            |ledger: &Ledger| self.dossier.loss(ledger).filter(|_| notice.stance != Stance::Done);
-        if let Some(loss) = loss(&upstream.ledger()?) {
+            |file: &ClaimsFile| self.dossier.loss(file).filter(|_| notice.stance != Stance::Done);
+        if let Some(loss) = loss(&upstream.claims_file()?) {
             return Ok(loss);
         }
         notice.replies.iter().try_for_each(|reply| self.reply(hand, upstream, reply))?;
@@ -54,8 +55,8 @@ impl Teller {
         let listening = is_new.then(|| self.announce(hand, upstream)).transpose()?;
         let _alone = locked(&hand.shop.claiming);
         loop {
-            let mut ledger = upstream.ledger()?;
-            if let Some(loss) = loss(&ledger) {
+            let mut file = upstream.claims_file()?;
+            if let Some(loss) = loss(&file) {
                 return Ok(loss);
             }
             let new = || Booking {
@@ -65,7 +66,7 @@ impl Teller {
                 holder: station.holder.clone(),
                 ..Booking::default()
             };
-            let booking = ledger.claims.0.entry(berth.key.clone()).or_insert_with(new);
+            let booking = file.claims.0.entry(berth.key.clone()).or_insert_with(new);
 
             let (old, heard) = (booking.clone(), notice.replies.iter().map(|reply| &reply.to.id));
             *booking = Booking {
@@ -92,7 +93,7 @@ impl Teller {
             };
             let is_as_it_was = *booking == old && old.until - now() > LEASE * 3 / 4;
             booking.until = now() + LEASE;
-            if is_as_it_was || upstream.store(&ledger, &format!("Update {}", berth.key))? {
+            if is_as_it_was || upstream.store(&file, &format!("Update {}", berth.key))? {
                 return Ok(News::Told(notice.clone()));
             }
         }

@@ -15,7 +15,8 @@ use super::verdict::{Verdict, Vigil, judge};
 use super::{Dossier, Note, heard};
 use crate::Refusal;
 use crate::forge::Upstream;
-use crate::jobs::{Errand, Hand, locked};
+use crate::jobs::{Errand, Hand};
+use crate::sync::locked;
 
 /// Time for CI to show itself, and with bots for them to read the change too.
 const USUAL_QUIET: [Duration; 2] = [Duration::from_secs(60), Duration::from_secs(5 * 60)];

@@ -1,6 +1,7 @@
 //! What is seen before a deploy: that the smoke script fails, and that nothing else does.
 
 use anyhow::Result;
+use autoland_journal::Store;
 use autoland_model::check::Exit;
 use autoland_model::ids::Oid;
 use autoland_model::release::{Before, Live, Made, Move, Standing};
@@ -10,7 +11,6 @@ use autoland_model::text::{one_line, some_of};
 use super::commands::{Commands, Ran};
 use super::{Situation, made};
 use crate::jobs::Hand;
-use crate::runs;
 
 /// The lengths of a commit's id, from its shortest safe form.
 const ID_LENGTHS: std::ops::RangeInclusive<usize> = 7..=64;
@@ -195,7 +195,8 @@ pub(super) fn release_now(
 fn left_by_other_runs(hand: &Hand, commit: &Oid, live: Option<&Oid>) -> Result<Vec<String>> {
     let (repo, own) = (&hand.shop.repo, &hand.shop.charter.id);
     // A journal that does not open has nothing to say.
-    let others: Vec<(String, Standing)> = runs::all(Some(repo))?
+    let others: Vec<(String, Standing)> = Store::new(repo.git_dir())
+        .runs()?
         .iter()
         .filter(|it| it.id() != own)
         .filter_map(|it| {

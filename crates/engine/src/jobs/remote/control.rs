@@ -10,8 +10,8 @@ use autoland_model::ids::Oid;
 use autoland_steps::{Finished, Spool};
 use serde::{Deserialize, Serialize};
 
-use crate::jobs::locked;
 use crate::jobs::piece::{Piece, Product};
+use crate::sync::locked;
 
 const HOMES: &str = "homes.json";
 

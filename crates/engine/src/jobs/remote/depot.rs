@@ -9,7 +9,7 @@ use autoland_host::git::Repo;
 use autoland_model::ids::Oid;
 
 use super::mail::{ref_of, refs_of};
-use crate::jobs::locked;
+use crate::sync::locked;
 
 /// These many stay after their steps, so that a push need only send what is new. Every push is
 /// told of every ref, so more would slow them all.

@@ -21,18 +21,11 @@ use autoland_remote::{Line, Server, Tls};
 pub(crate) use self::outbox::{Outbox, forsake, recall};
 pub(super) use self::tenancy::Tenancy;
 pub use self::worker::{Duties, Report, Worker};
-use crate::project::read_bytes;
+use crate::files::read_bytes;
+use crate::readiness::missing_feature;
 use crate::{Machine, Refusal};
 
 const LARGEST_PEM: u64 = 1 << 20;
-
-/// What a build without workers says to whoever wants them.
-pub(crate) fn missing_feature() -> Option<Refusal> {
-    autoland_remote::CONNECT.is_none().then(|| Refusal {
-        message: "this autoland was built without workers".into(),
-        hint: "install it again with `--features workers` added to `cargo install`".into(),
-    })
-}
 
 /// Connects as `caller`, with the credentials that `settings` name in the checkout `root`.
 fn connect(

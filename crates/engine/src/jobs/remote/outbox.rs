@@ -22,9 +22,10 @@ use super::mail::{Envelope, Request};
 use super::presence::Presence;
 use super::trip::{Route, Ticket, Trip};
 use super::{Tenancy, connect, remote_refusal};
+use crate::digest::digest;
 use crate::jobs::piece::{Piece, Product};
-use crate::jobs::{Hand, Workshop, locked};
-use crate::lane::digest;
+use crate::jobs::{Hand, Workshop};
+use crate::sync::locked;
 use crate::{Machine, Refusal};
 
 /// A worker that is away for longer frees a run's workspaces by their age.

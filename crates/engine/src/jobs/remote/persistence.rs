@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result, ensure};
 use autoland_steps::Cancel;
 
-use crate::jobs::Cancelled;
+use crate::sync::Cancelled;
 
 /// A trouble that is over sooner is not worth a word.
 const UNNOTICED: Duration = Duration::from_secs(1);

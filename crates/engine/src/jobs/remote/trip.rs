@@ -16,8 +16,9 @@ use super::luggage::Packed;
 use super::persistence::persist;
 use super::{Outbox, Tenancy};
 use crate::Refusal;
+use crate::jobs::Hand;
 use crate::jobs::piece::{Piece, Product};
-use crate::jobs::{Cancelled, Hand, locked};
+use crate::sync::{Cancelled, locked};
 
 const TICKET: &str = "ticket.json";
 /// How often the engine asks for a step's new lines. Its result comes without asking.

@@ -23,9 +23,9 @@ use super::persistence::persist;
 use super::presence::Badge;
 use super::yard::Yard;
 use super::{connect, missing_feature, remote_refusal};
+use crate::digest::digest;
 use crate::jobs::piece::Piece;
-use crate::jobs::{Cancelled, locked};
-use crate::lane::digest;
+use crate::sync::{Cancelled, locked};
 use crate::{Project, Refusal, readiness};
 
 /// The latest commits keep a ref here, so that a fetch gets only what is new.

@@ -24,9 +24,10 @@ use super::control::{Control, has_worked};
 use super::mail::{Commission, Delivery, File};
 use super::tenancy::Tenants;
 use crate::changes::take_files;
+use crate::clock::now;
 use crate::jobs::piece::{Piece, Product};
-use crate::jobs::{Hand, Workshop, locked};
-use crate::rehearsal::without_workflow;
+use crate::jobs::{Hand, Workshop};
+use crate::sync::locked;
 use crate::{Observer, Project, Refusal};
 
 const TENANTS: &str = "tenants.json";
@@ -83,7 +84,7 @@ impl Yard {
         let lock = folder.lock()?.map_err(|pid| anyhow::anyhow!("process {pid} has the run"))?;
         autoland_steps::end_leftovers(&folder.steps())?;
         let tenants = Spool::new(folder.path().to_owned()).read(TENANTS).unwrap_or_default();
-        let run = without_workflow(&folder, repo.empty_tree()?);
+        let run = Run::unstored(folder.id(), repo.empty_tree()?, now());
         let (machine, session) = (project.machine.clone(), Session::of(settings.clone()));
         Ok(Self {
             shop: Workshop::new(machine, repo.clone(), folder, &run, session)?,

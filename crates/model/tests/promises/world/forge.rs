@@ -1,13 +1,13 @@
 //! The forge of that world: other engines, CI, reviewers and people, at random.
 
-use autoland_model::answer::read_items;
+use autoland_model::fields::read_items;
 use autoland_model::guard::Footprint;
 use autoland_model::ids::Owner;
-use autoland_model::job::{Conflict, Job, Outcome};
+use autoland_model::job::{Job, Outcome};
 use autoland_model::pull::{
     Adoption, Berth, Cap, Chore, Found, News, Offer, Opened, Picked, Remark, Station,
 };
-use autoland_model::task::Draft;
+use autoland_model::task::{Conflict, Draft};
 use serde_json::{Value, json};
 
 use super::{World, judged};

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Plan;
 use crate::backlog::{Shelf, Source};
-use crate::dispatcher::now;
+use crate::clock::now;
 use crate::{Project, Refusal, forge, run_log};
 
 const ANSWERED: &str = "answered, and so ready again";
@@ -69,7 +69,7 @@ impl Project {
         };
         let reached = self.upstream().and_then(|(repo, upstream)| {
             let (tip, issues) = (upstream.fetch_base(&plan.branch)?, upstream.forge.open_issues()?);
-            Ok((upstream, (repo, tip), issues, upstream.ledger()?.claims))
+            Ok((upstream, (repo, tip), issues, upstream.claims_file()?.claims))
         });
         let mut open = None;
         let (upstream, commit, claims) = match reached {
