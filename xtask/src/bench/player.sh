@@ -58,11 +58,7 @@ design)
 test-plan) answer "\"questions\": [], \"tests\": [$(list 2 "{\"command\": \"test -f src/WU-$m.@\", \"proves\": [\"F$m.@\"]}")]" ;;
 spec) answer "\"questions\": [], \"units\": [$(list 2 "{\"id\": \"WU-$m.@\", \"title\": \"Unit\", \"description\": \"F$m.@\"}")]" ;;
 accept)
-  case $prompt in
-  *"F$m.1"*) target=WU-$m.1 ;;
-  *first-1*) target=first-1 ;;
-  *) target=more$m-1 ;;
-  esac
+  target=$(echo "$prompt" | grep -oE '(F[0-9]+\.1|(first|more[0-9]+)-1):' | head -n 1 | sed 's/F/WU-/; s/://')
   write "tests/test_hidden_$call.sh" "# src/$target"
   ;;
 improve) answer "\"items\": [$(features "more$call")]" ;;
