@@ -17,7 +17,9 @@ pub(crate) fn check(files: &[String]) -> Result<()> {
         let text = std::fs::read_to_string(tools::root().join(file))?;
         let source = text.split("#[cfg(test)]\nmod tests {").next().unwrap_or_default();
         let module = first_word(within);
-        let named = source.split("crate::").skip(1).map(first_word).filter(|it| *it != module);
+        let code = source.lines().filter(|line| !line.trim_start().starts_with("//"));
+        let paths = code.flat_map(|line| line.split("crate::").skip(1));
+        let named = paths.map(first_word).filter(|it| *it != module);
         crates.entry(name).or_default().entry(module.clone()).or_default().extend(named);
     }
     for (name, mut graph) in crates {

@@ -4,6 +4,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use autoland_model::text::wrap;
 use serde::Serialize;
 
 pub(crate) struct Ui {
@@ -46,6 +47,11 @@ impl Ui {
         self.is_json || writeln!(io::stdout().lock(), "{text}").is_ok()
     }
 
+    /// The same for prose, which a terminal would break anywhere.
+    pub(crate) fn tell(&self, text: &str) -> bool {
+        self.say(&if self.is_live() { fitted(text).join("\n") } else { text.to_owned() })
+    }
+
     /// One line of JSON, with `--json` only. Returns whether anyone is still reading.
     pub(crate) fn json(&self, value: &impl Serialize) -> bool {
         let line = || serde_json::to_string(value).expect("autoland's own types have text keys");
@@ -56,4 +62,15 @@ impl Ui {
     pub(crate) fn complain(&self, text: &str) {
         let _ = writeln!(io::stderr().lock(), "{text}");
     }
+}
+
+/// The lines of `text`, broken between words to the terminal's width.
+pub(crate) fn fitted(text: &str) -> Vec<String> {
+    // A full line would be followed by an empty one.
+    let width = usize::from(console::Term::stdout().size().1).saturating_sub(1);
+    let fit = |line: &str| {
+        let indent = line.len() - line.trim_start().len() + 2;
+        wrap(line, width, &" ".repeat(indent.min(width / 3)))
+    };
+    text.split('\n').flat_map(fit).collect()
 }

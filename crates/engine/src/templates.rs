@@ -81,10 +81,14 @@ pub(crate) fn with_files<'source>(repo: &Repo, commit: &Oid) -> Environment<'sou
     });
     env.add_function("milestones_in", {
         let read = read.clone();
-        move |path: &str, only: Option<&str>| {
+        move |path: &str, only: Option<&str>, built: Option<Vec<String>>| {
             let found =
                 milestones::read(path, read(path)?.as_bytes(), only.filter(|it| !it.is_empty()));
-            let found = Vec::from_iter(found.map_err(invalid)?.iter().map(ItemSpec::in_full));
+            let in_full = |it: ItemSpec| {
+                ItemSpec { done: it.done || built.iter().flatten().any(|id| *id == it.id), ..it }
+                    .in_full()
+            };
+            let found = Vec::from_iter(found.map_err(invalid)?.into_iter().map(in_full));
             Ok::<_, Error>(minijinja::Value::from(Serde(found)))
         }
     });

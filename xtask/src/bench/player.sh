@@ -73,7 +73,7 @@ qa)
   flow=1
   while [ $flow -le "$size" ]; do
     [ $flow = 1 ] && soak=--soak || soak=
-    ./qa flow flow-$flow --covers notes $soak
+    ./qa flow flow-$flow --covers notes ${soak:+"$soak"}
     for _ in 1 2 3 4 5 6 7 8 9 10; do ./qa click Add; done
     ./qa expect '10 notes'
     flow=$((flow + 1))

@@ -72,7 +72,7 @@ pub(super) fn workflow_with(
         json["backlog"] = serde_json::json!(backlog);
     }
     ui.json(&json);
-    ui.say(&view::plan::text(&plan, backlog.is_none()));
+    ui.tell(&view::plan::text(&plan, backlog.is_none()));
     backlog.iter().for_each(|backlog| _ = ui.say(&view::backlog::text(backlog)));
     ui.say("This was a dry run: nothing was started or written.");
     Ok(Exit::Done)
@@ -122,7 +122,7 @@ pub(super) fn detach(
 }
 
 fn ask(ui: &Ui, question: &Question) -> Option<Answer> {
-    ui.can_ask().then(|| ui.say(&view::summary::question(question)))?;
+    ui.can_ask().then(|| ui.tell(&view::summary::question(question)))?;
     let choices = one_line(&question.choices.join(", "), 200);
     loop {
         let typed = match choices.is_empty() {
@@ -141,16 +141,16 @@ fn ask(ui: &Ui, question: &Question) -> Option<Answer> {
 }
 
 fn drive(ui: &Ui, project: &mut Project, mut plan: Plan, respond: Respondent) -> Result<Exit> {
-    if let Some(run) = plan.so_far.as_ref().filter(|_| plan.is_over()) {
-        project.make_latest(&plan)?;
-        ui.say("This run has finished already. To do it again, add `--fresh`.\n");
-        return conclude(ui, &project.machine, run);
-    }
     if let Some(number) = project.merged_in(&plan)? {
         ui.json(&serde_json::json!({ "run": plan.id, "merged_in": number }));
         let branch = one_line(&plan.branch, 200);
         ui.say(&format!("{branch} was merged in #{number}, so this is finished. Give further work a name of its own."));
         return Ok(Exit::Done);
+    }
+    if let Some(run) = plan.so_far.as_ref().filter(|_| plan.is_over()) {
+        project.make_latest(&plan)?;
+        ui.say("This run has finished already. To do it again, add `--fresh`.\n");
+        return conclude(ui, &project.machine, run);
     }
     // Before the run is taken, so that no wake-up from another process can be missed.
     // SIGHUP is left alone, or `nohup` would no longer keep a run going.
@@ -164,7 +164,7 @@ fn drive(ui: &Ui, project: &mut Project, mut plan: Plan, respond: Respondent) ->
         move || forward(signals, &controls)
     });
 
-    ui.say(&view::plan::text(&plan, false));
+    ui.tell(&view::plan::text(&plan, false));
     if ui.is_detached {
         ui.json(&serde_json::json!({ "run": plan.id, "running": true, "pid": std::process::id() }));
         ui.say("It runs in the background. `autoland attach` or `autoland ui` shows it, and `autoland stop` ends it.");
@@ -199,7 +199,7 @@ pub(super) fn conclude(ui: &Ui, machine: &Machine, run: &Run) -> Result<Exit> {
         ui.json(&summary);
     }
     let flag = StoredRun::open(machine, Some(&run.charter.id))?.flag()?;
-    ui.say(&view::summary::text(&status, None, &flag));
+    ui.tell(&view::summary::text(&status, None, &flag));
     Ok(Exit::of_run(run))
 }
 

@@ -24,7 +24,7 @@ pub(super) fn status(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exi
     let subject = run.goal.as_ref().or(run.work_file.as_ref()).map_or("", String::as_str);
     let heading = one_line(&format!("{} {subject}", run.workflow), 80);
     let state = format!("run {}, {}", run.id, summary::state(run, engine.is_some()));
-    ui.say(&format!(
+    ui.tell(&format!(
         "{}  {}\n\n{}",
         style(heading).bold(),
         style(state).dim(),
@@ -51,7 +51,7 @@ pub(super) fn inbox(ui: &Ui, machine: &Machine, which: &WhichRun) -> Result<Exit
     };
     match run.inbox.iter().map(show).collect::<Vec<_>>() {
         none if none.is_empty() => ui.say("No question waits for you."),
-        questions => ui.say(&questions.join("\n\n")),
+        questions => ui.tell(&questions.join("\n\n")),
     };
     Ok(Exit::Done)
 }

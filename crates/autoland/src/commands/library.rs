@@ -75,6 +75,9 @@ pub(super) fn help(ui: &Ui, project: &Project, name: &str) -> Result<Exit> {
         .bin_name(format!("autoland {}", one_line(name, 80)))
         .about(one_line(&workflow.description, 200))
         .after_help(format!("{heading}{}", inputs.collect::<String>()));
+    ui.json(
+        &json!({ "name": name, "description": workflow.description, "inputs": workflow.inputs }),
+    );
     ui.say(command.render_help().to_string().trim_end());
     Ok(Exit::Done)
 }

@@ -10,13 +10,13 @@ use autoland_model::ids::{JobId, Owner};
 use autoland_model::job::Job;
 use autoland_model::run::Run;
 use autoland_model::task::Phase;
-use autoland_model::text::{one_line, wrap};
+use autoland_model::text::one_line;
 use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
 use super::lines::{self, Line, Tone};
 use super::{cost, padded, quotas, span};
-use crate::ui::Ui;
+use crate::ui::{Ui, fitted};
 
 const TICK: Duration = Duration::from_millis(120);
 
@@ -122,16 +122,14 @@ impl Board {
     fn print(&self, line: &Line) {
         let columns = usize::from(console::Term::stdout().size().1);
         let text = line.render();
-        let _ = self.lines.println(
-            match matches!(line.tone, Tone::Bad | Tone::Notice) || columns < 72 {
-                true => text
-                    .lines()
-                    .flat_map(|it| wrap(it, columns, "  "))
-                    .collect::<Vec<_>>()
-                    .join("\n"),
-                false => console::truncate_str(&text, columns, "…").into_owned(),
-            },
-        );
+        let rows = match line.tone {
+            _ if columns < 72 && line.tone != Tone::Notice => {
+                fitted(&Vec::from_iter(text.split_whitespace()).join(" "))
+            }
+            Tone::Bad | Tone::Notice => fitted(&text),
+            _ => vec![console::truncate_str(&text, columns, "…").into_owned()],
+        };
+        rows.iter().for_each(|row| _ = self.lines.println(row));
     }
 
     fn show(&mut self, run: &Run) {

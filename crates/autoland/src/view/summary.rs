@@ -283,7 +283,9 @@ fn next_steps(Status { run, items }: &Status, engine: Option<u32>) -> Vec<(Strin
         });
     }
     if steps.is_empty() {
-        steps.extend(run.is_proposed.then(|| ("the pull request".into(), "read it, and merge it")));
+        steps.extend(
+            run.is_proposed.then(|| ("the pull request".into(), "merge it, if it is still open")),
+        );
         steps.push(("autoland report".into(), "the evidence for each item"));
     }
     steps.dedup_by(|later, earlier| later.0 == earlier.0);

@@ -104,6 +104,30 @@ fn a_question_holds_no_cycle_up_and_an_improvement_may_build_on_what_has_landed(
 }
 
 #[test]
+fn a_feature_that_lands_between_the_stages_gets_its_hidden_tests() {
+    let scene = demo_scene(
+        SCRIPT,
+        &format!(
+            r#"{LAUNCH}
+            "red ui-003 1 ") status blocked "Count what?" ;;
+            "accept  1 ") signal accepting; await answered; echo 'expect one 1 echo 1' >tests/one.sh ;;
+            accept*) echo "expect more 1 echo 1" >"tests/more$CALL.sh" ;;"#
+        ),
+    );
+    scene.write("features.json", FEATURES);
+    scene.write("autoland.toml", &(scene.read("autoland.toml") + "[qa]\nenabled = false\n"));
+    scene.commit("List the features");
+    let mut run = scene.start(&["evolve", "--cycles", "1"]);
+    scene.wait_for("accepting");
+    scene.run(&["answer", "ui-003", "Tasks"]).exits(0);
+    run.until(&["ui-003", "landed"]);
+    scene.signal("answered");
+    run.wait().exits(0);
+    assert!(!scene.prompt("accept", "", 1).contains("ui-003"));
+    assert_holds(&scene.prompt("accept", "", calls_of(&scene, "accept")), "ui-003");
+}
+
+#[test]
 fn too_few_improvements_go_back_and_a_fault_that_stays_goes_to_the_inbox() {
     let scene = demo_scene(
         SCRIPT,

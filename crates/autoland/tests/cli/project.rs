@@ -296,9 +296,10 @@ fn a_committed_edit_to_the_plan_and_an_added_item_count_in_the_run_that_is_going
         "green fix-login"*) honest ;;
         "qa  1 ") ./qa flow login --covers fix-login && ./qa run app && ./qa expect usage; demo ;;"#,
     );
-    // The plan reaches the checkout with a delivery.
+
     let mut run = scene.start(&PROJECT);
     scene.wait_for("building");
+    assert!(scene.has("docs/autoplan/plan.md"));
     run.interrupt();
     run.wait().exits(130);
     let plan = scene.read("docs/autoplan/plan.md");
@@ -335,4 +336,23 @@ fn another_tools_finished_milestone_is_left_alone_and_a_new_goal_numbers_on_from
     scene.run(&["answer", "1", "accept"]).exits(0);
     scene.run(&PROJECT).exits(3).says("so `M0` must be `M1`");
     assert_holds(&scene.prompt("plan", "", 1), "from `M1`. The project has a build and tests");
+}
+
+#[test]
+fn a_run_with_no_goal_follows_its_plan_too_and_builds_no_milestone_twice() {
+    let scene = demo_scene(
+        SCRIPT,
+        r#"launch*) answer '{"app": {"kind": "other"}}' ;;
+        "red WU-0.1 1 ") signal building; await edited; demo ;;"#,
+    );
+    let plan = "### M0 — Hello\n- F0.1: Print the usage\n\n### M1 — Sums\n- F1.1: Work out a tip\n";
+    scene.write("docs/autoplan/plan.md", plan);
+    scene.commit("Plan");
+    let run = scene.start(&["project"]);
+    scene.wait_for("building");
+    scene.write("docs/autoplan/plan.md", "### M0 — Hello\n- F0.1: Print the usage\n- F0.2: Wave\n");
+    scene.commit("Change my mind");
+    scene.signal("edited");
+    run.wait().exits(0).says("You have changed F0.2 in a milestone that had begun");
+    assert_eq!((scene.landed_on("main"), calls_of(&scene, "spec")), (vec!["WU-0.1".into()], 1));
 }

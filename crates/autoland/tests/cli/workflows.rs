@@ -272,3 +272,17 @@ fn defaults_reach_an_inner_workflow_its_prompts_parts_and_its_help() {
     scene.run(&["inner", "--help"]).exits(0).says("One row").says("\n  element  ");
     scene.run(&["iner", "--help"]).exits(2).says("did you mean `inner`?");
 }
+
+#[test]
+fn a_build_that_does_not_wait_still_builds_what_an_answer_sets_free() {
+    let workflow = "inputs.items.type = 'items'
+        stage = [{ name = 'build', do = 'build', items = 'inputs.items', wait = false, on.incomplete.goto = 'next' }]";
+    let scene = with_workflow(workflow, &[]);
+    scene.features(&[autoland_testkit::item("a", &[]), autoland_testkit::item("b", &["a"])]);
+    scene.commit("List");
+    scene.agent(r#""red a 1") status blocked "Which?" ;;"#);
+    scene.run(&["mine"]).exits(3);
+    scene.run(&["answer", "a", "This"]).exits(0);
+    scene.run(&["resume"]).exits(0);
+    assert_eq!(scene.landed_on("main"), ["a", "b"]);
+}

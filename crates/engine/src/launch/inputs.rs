@@ -24,6 +24,8 @@ const ITEMS: &str = "items";
 pub(super) const MILESTONES: &str = "milestones";
 /// The input that names the one of them that was asked for.
 const MILESTONE: &str = "milestone";
+/// The input that says whether they are from the committed file in `marks`.
+const IS_OWN_PLAN: &str = "is_own_plan";
 /// The input that says whether dependencies are wanted for the work file's items.
 const NEEDS_DEPENDENCIES: &str = "needs_dependencies";
 
@@ -86,6 +88,9 @@ pub(super) fn gather(
     );
     if let Some(id) = work.milestone.as_ref().filter(|_| takes(MILESTONE)) {
         inputs.insert(MILESTONE.into(), json!(id));
+    }
+    if work.is_own_plan && takes(IS_OWN_PLAN) {
+        inputs.insert(IS_OWN_PLAN.into(), json!(true));
     }
     if work.wants_dependencies && takes(NEEDS_DEPENDENCIES) {
         inputs.insert(NEEDS_DEPENDENCIES.into(), json!(true));

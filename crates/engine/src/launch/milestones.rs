@@ -66,11 +66,14 @@ impl Project {
         }
         let mut milestones = milestones::of(&list, &file)?;
         let mut notes = Vec::new();
+        let mut is_own_plan = workflow.marks.as_ref() == Some(&file);
         if let Some(repo) = &self.repo
             && let Some(base) = self.base(branch)?
-            && repo.entry(&base, &file).ok().flatten().is_none()
         {
-            notes.push(format!("{file} is not committed, so agents cannot read it and its features will not be ticked."));
+            if repo.entry(&base, &file).ok().flatten().is_none() {
+                notes.push(format!("{file} is not committed, so agents cannot read it and its features will not be ticked."));
+            }
+            is_own_plan = is_own_plan && repo.uncommitted(Some(&file))?.is_empty();
         }
         self.heed_foreign_state(&file, &mut milestones, &mut notes);
         let milestone =
@@ -83,6 +86,7 @@ impl Project {
             file: Some(file),
             milestones: Some(milestones),
             milestone,
+            is_own_plan,
             notes,
             ..Work::default()
         })

@@ -92,6 +92,7 @@ impl Project {
         let stages = &workflows[&workflow].stages;
         let real_name = |typed: String| {
             let aliased = stages.iter().find(|stage| stage.aliases.contains(&typed));
+            let aliased = aliased.filter(|_| !stages.iter().any(|stage| stage.is_called(&typed)));
             aliased.map_or(typed, |stage| stage.name.clone())
         };
         let from_stage = from_stage.map(real_name);

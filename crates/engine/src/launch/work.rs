@@ -25,6 +25,8 @@ pub(super) struct Work {
     pub(super) milestones: Option<Vec<ItemSpec>>,
     /// The id of the one that was asked for.
     pub(super) milestone: Option<String>,
+    /// Whether they are from the workflow's own file, in which the run will tick them.
+    pub(super) is_own_plan: bool,
     /// The Taskmaster tag that the items are under.
     pub(super) tag: Option<String>,
     /// Whether an agent is to propose dependencies, so that an ordered list can run in parallel.

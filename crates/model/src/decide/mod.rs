@@ -262,6 +262,9 @@ impl Decider<'_> {
             {
                 Ending::Waiting
             }
+            (None, Some(Ok(()))) if self.run.inbox().any(|question| question.blocking) => {
+                Ending::Waiting
+            }
             _ => Ending::Incomplete,
         }
     }

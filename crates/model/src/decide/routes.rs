@@ -159,7 +159,7 @@ impl Decider<'_> {
         }
     }
 
-    fn deliver_soon(&mut self) {
+    pub(super) fn deliver_soon(&mut self) {
         if self.run.queue.undelivered && self.run.sitting.obstacle.is_none() {
             self.emit(Event::DeliveryDue);
         }

@@ -206,8 +206,7 @@ impl Decider<'_> {
             _ => true,
         };
         let may_start = |item: &&Item| {
-            self.run.stands_at(&item.stage)
-                && self.run.workflow_end().is_none()
+            self.is_taking_items(&item.stage)
                 && has_room(&item.stage)
                 && !item.spec.files.iter().any(|file| taken.contains(file))
                 && !self.is_held_back(item)
@@ -217,6 +216,14 @@ impl Decider<'_> {
         let mut begun =
             begun.filter(|item| self.run.visits[&item.stage].picked.begun.contains(&item.spec.id));
         begun.find(may_start).or_else(|| self.run.board.ready().find(may_start))
+    }
+
+    /// A stage that has not waited for answers still builds what those set free.
+    fn is_taking_items(&self, key: &StageKey) -> bool {
+        match (&self.run.stage(key).action, self.run.workflow_end()) {
+            (Action::Build(build), None | Some(Ok(()))) if !build.wait => true,
+            (_, end) => end.is_none() && self.run.stands_at(key),
+        }
     }
 
     fn agent_of<'a>(&'a self, call: &'a Call) -> &'a Agent {

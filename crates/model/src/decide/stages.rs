@@ -84,6 +84,10 @@ impl Decider<'_> {
             Action::Each { .. } => {
                 let elements = self.elements(key)?;
                 self.emit(Event::ElementsListed { key: key.clone(), elements });
+                // A person can edit only what has reached their branch.
+                if !self.run.watched().is_empty() {
+                    self.deliver_soon();
+                }
             }
         }
         Ok(())

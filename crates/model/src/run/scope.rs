@@ -1,6 +1,6 @@
 //! What a workflow's conditions and templates can read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use crate::guard::matcher;
 use crate::ids::{FrameKey, Owner, StageKey};
 use crate::template;
 use crate::text::timestamp;
-use crate::workflow::{Action, JOURNAL, Names};
+use crate::workflow::{Action, JOURNAL, Names, outcome};
 
 impl Run {
     /// What the condition or template `source` can read in `frame`.
@@ -109,6 +109,12 @@ impl Run {
             json!({ "id": question.id, "from": question.asker.name(), "text": question.text, "answer": answer, "note": note })
         });
         let is_here = |item: &&Item| self.visits[&item.stage].frame.0.starts_with(&here.0);
+        let hidden = self.hidden_tests();
+        let about = |item: &Item| {
+            let mut about = self.about(item);
+            about["hidden_tests"] = json!(hidden.get(item.spec.id.as_str()));
+            about
+        };
         let app = self.app().map(|app| json!({ "kind": app.kind, "build": app.build, "start": app.start, "instructions": app.instructions(), "address": app.address("") }));
         json!({
             "run": self.charter.id, "branch": self.charter.branch, "trunk": self.charter.station.as_ref().map(|it| &it.trunk),
@@ -117,7 +123,7 @@ impl Run {
             "work_file": self.charter.work_file,
             "commits_work_file": self.session.as_ref().is_some_and(|it| it.commits_work_file),
             "app": app,
-            "items": self.board.items().iter().filter(is_here).map(|it| self.about(it)).collect::<Vec<_>>(),
+            "items": self.board.items().iter().filter(is_here).map(about).collect::<Vec<_>>(),
             "stages": stages.collect::<Vec<_>>(),
             "elements": elements.collect::<Vec<_>>(),
             "questions": questions.collect::<Vec<_>>(),
@@ -135,6 +141,23 @@ impl Run {
             "cost": (self.spend.unpriced_calls == 0).then_some(self.spend.known_usd),
             "has_blind_budget": self.has_blind_budget(),
         })
+    }
+
+    /// Each item that an `accept` stage has taken on, and whether its tests have `passed` or are `open`.
+    fn hidden_tests(&self) -> BTreeMap<&str, &str> {
+        let mut states = BTreeMap::new();
+        for (key, visit) in &self.visits {
+            let Action::Accept { .. } = self.stage(key).action else { continue };
+            let has_passed = visit.ended.as_ref().is_some_and(|it| it.outcome == outcome::PASS);
+            let features = visit.briefing.get("features").and_then(Value::as_array);
+            for id in features.into_iter().flatten().filter_map(|it| it["id"].as_str()) {
+                let state = states.entry(id).or_insert("open");
+                if has_passed {
+                    *state = "passed";
+                }
+            }
+        }
+        states
     }
 
     /// An item as `journal.items` has it.
