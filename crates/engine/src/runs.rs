@@ -3,8 +3,6 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use autoland_model::text::printable;
-
 use anyhow::{Context, Result};
 use autoland_host::git::Repo;
 use autoland_journal::{Journal, RunFolder, Store};
@@ -14,6 +12,7 @@ use autoland_model::ids::JobId;
 use autoland_model::problem::suggestion;
 use autoland_model::run::Run;
 use autoland_model::status::Status;
+use autoland_model::text::printable;
 use autoland_model::timesheet::Timesheet;
 
 use crate::jobs::spool;

@@ -224,13 +224,13 @@ fn conform_milestones(value: &Value) -> Result<Value, Vec<String>> {
 
 /// Reads a list of items that can be built. Plain texts become items that depend on nothing.
 pub fn read_items(value: &Value) -> Result<Vec<ItemSpec>, Vec<String>> {
-    read_items_beside(value, |_| false)
+    read_items_beside(value, |_, _| false)
 }
 
-/// The same, for items that may also depend on any id that `is_known`.
+/// The same, but an item may also depend on an id outside the list, if that pair `is_known`.
 pub(crate) fn read_items_beside(
     value: &Value,
-    is_known: impl Fn(&str) -> bool,
+    is_known: impl Fn(&str, &str) -> bool,
 ) -> Result<Vec<ItemSpec>, Vec<String>> {
     let list = match value {
         Value::Array(list) => list,
@@ -253,8 +253,9 @@ pub(crate) fn read_items_beside(
     };
     let items = list.iter().enumerate().map(read).collect::<Result<Vec<_>, Vec<String>>>()?;
     let mut faults = graph::faults(&items);
-    faults
-        .retain(|fault| !matches!(fault, GraphFault::Unknown { missing, .. } if is_known(missing)));
+    faults.retain(
+        |fault| !matches!(fault, GraphFault::Unknown { id, missing, .. } if is_known(id, missing)),
+    );
     match faults.is_empty() {
         true => Ok(items),
         false => Err(faults.iter().take(50).map(ToString::to_string).collect()),

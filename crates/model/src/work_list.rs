@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::{Graph, ItemSpec};
-
 use crate::problem::Problem;
 
 /// Each item carries its own copy of the context into the journal and the prompt.

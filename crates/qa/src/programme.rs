@@ -8,7 +8,6 @@ use autoland_model::qa::{Action, AppKind, COLD_START, Flow, Performed, Trouble};
 
 use crate::baseline::Baseline;
 use crate::driver::Stopped;
-
 use crate::performer::Performer;
 use crate::recorder::{Entry, Recorder};
 use crate::server::{Server, run_to_end};

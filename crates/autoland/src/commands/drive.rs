@@ -8,12 +8,10 @@ use autoland_engine::runs::StoredRun;
 use autoland_engine::{Controls, Machine, Project, Refusal};
 use autoland_model::event::{Ending, Order};
 use autoland_model::flow::{Answer, Question};
-
 use autoland_model::run::Run;
 use autoland_model::settings::Flags;
 use autoland_model::status::Status;
 use autoland_model::text::one_line;
-
 use signal_hook::consts::{SIGINT, SIGTERM, SIGURG};
 use signal_hook::iterator::Signals;
 

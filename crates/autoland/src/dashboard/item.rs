@@ -1,7 +1,6 @@
 //! One item or stage: what was asked, what the engine saw, and every try.
 
 use anyhow::{Context, Result};
-
 use autoland_model::event::Order;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::{Oid, Owner, StageKey};

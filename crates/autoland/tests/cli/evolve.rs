@@ -114,7 +114,8 @@ fn a_feature_that_lands_between_the_stages_gets_its_hidden_tests() {
             accept*) echo "expect more 1 echo 1" >"tests/more$CALL.sh" ;;"#
         ),
     );
-    scene.write("features.json", FEATURES);
+    let old = r#"{"id": "old", "description": "Old", "passes": true}, {"id": "core-001", "depends_on": ["old"]"#;
+    scene.write("features.json", &FEATURES.replace(r#"{"id": "core-001""#, old));
     scene.write("autoland.toml", &(scene.read("autoland.toml") + "[qa]\nenabled = false\n"));
     scene.commit("List the features");
     let mut run = scene.start(&["evolve", "--cycles", "1"]);

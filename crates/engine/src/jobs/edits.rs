@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use autoland_host::git::Repo;
-
 use autoland_model::check::Check;
 use autoland_model::guard::{self, Footprint, Remit, Rule};
 use autoland_model::ids::Oid;

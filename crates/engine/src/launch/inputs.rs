@@ -8,7 +8,6 @@ use autoland_model::ids::FrameKey;
 use autoland_model::problem::suggestion;
 use autoland_model::renumbering::keep_ids;
 use autoland_model::run::Run;
-
 use autoland_model::workflow::Workflow;
 use serde_json::{Value, json};
 

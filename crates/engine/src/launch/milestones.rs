@@ -4,7 +4,6 @@ use std::path::Path;
 
 use anyhow::Result;
 use autoland_model::graph::ItemSpec;
-
 use autoland_model::text::some_of;
 use autoland_model::work_list::{Choice, WorkList};
 use autoland_model::workflow::Workflow;

@@ -29,10 +29,14 @@ impl Decider<'_> {
         key: &StageKey,
         expression: &str,
     ) -> Result<Vec<ItemSpec>, String> {
-        fields::read_items_beside(&self.run.evaluate(key, expression)?, |id| {
-            self.run.board.get(id).is_some()
-        })
-        .map_err(|errors| format!("`{expression}`: {}", errors.join("; ")))
+        // An item that is listed again may need what was done before the run.
+        let is_known = |id: &str, needed: &str| {
+            let board = &self.run.board;
+            board.get(needed).is_some()
+                || board.get(id).is_some_and(|it| it.spec.depends_on.iter().any(|it| it == needed))
+        };
+        fields::read_items_beside(&self.run.evaluate(key, expression)?, is_known)
+            .map_err(|errors| format!("`{expression}`: {}", errors.join("; ")))
     }
 
     pub(super) fn plan_items(&mut self, key: &StageKey) -> Result<(), String> {

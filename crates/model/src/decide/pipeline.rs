@@ -6,10 +6,9 @@ use super::Decider;
 use crate::agent::{Agent, Fault, Quota, Reply};
 use crate::answer::{Status, Verdict, WorkAnswer};
 use crate::event::{Event, Report};
-use crate::halt::Halt;
-
 use crate::fields;
 use crate::guard::{self, Rule, Violation};
+use crate::halt::Halt;
 use crate::ids::{JobId, Millis, Oid, Owner};
 use crate::job::{AgentJob, Edits, Job, Step};
 use crate::ledger::{Blame, RedSeen, Rejection};

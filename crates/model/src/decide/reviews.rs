@@ -3,7 +3,6 @@
 use super::Decider;
 use crate::answer::Verdict;
 use crate::event::Event;
-
 use crate::ids::Owner;
 use crate::job::{AgentJob, Step};
 use crate::task::{Draft, Phase, Review};

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::{Berth, Cap, Notice, Offer, Opened, Remark};
-
 use crate::guard::Footprint;
 use crate::ids::Oid;
 use crate::ledger::{Rejection, TestId};

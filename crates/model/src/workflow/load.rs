@@ -7,10 +7,9 @@ use super::file::{InputFile, Text, WorkflowFile};
 use super::names::JOURNAL;
 use super::routes::TARGETS;
 use super::{Action, Input, Names, Stage, Workflow};
+use crate::fields::Type;
 use crate::problem::{Problem, from_toml};
 use crate::spanned::Spanned;
-
-use crate::fields::Type;
 use crate::{fields, template};
 
 pub(super) const TYPES: [(&str, Type); 12] = [

@@ -19,9 +19,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::fields::{Type, conform};
-use crate::template;
-
 use crate::settings::{ACCEPTANCE, QA, REFEREE};
+use crate::template;
 
 /// A loaded workflow file. Every name in it is known and every cycle is bounded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,7 +11,6 @@ use autoland_model::job::Examined;
 use autoland_model::run::Run;
 use autoland_model::text::{some_of, trim_middle};
 use autoland_model::workflow::outcome;
-
 use serde_json::json;
 
 use super::{Desk, Examination, refused};

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use autoland_host::folders::remove;
-
 use autoland_model::flow::Conclusion;
 use autoland_model::graph::ItemSpec;
 use autoland_model::ids::StageKey;
@@ -19,7 +18,6 @@ use serde_json::{Value, json};
 
 use super::gallery::Gallery;
 use super::{Desk, Examination, refused};
-
 use crate::jobs::app::{Specimen, briefed, folder_name, stored_flows};
 use crate::jobs::{Hand, Workshop};
 

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-
 use autoland_model::ids::{Oid, StageKey};
 use autoland_model::job::Outcome;
 use autoland_model::release::{Before, Live, Made, Move, Release, Went};
