@@ -297,7 +297,8 @@ fn a_committed_edit_to_the_plan_and_an_added_item_count_in_the_run_that_is_going
         "qa  1 ") ./qa flow login --covers fix-login && ./qa run app && ./qa expect usage; demo ;;"#,
     );
 
-    let mut run = scene.start(&PROJECT);
+    // Reviewers that run at once would share a number, and so a file for their prompts.
+    let mut run = scene.start(&[&PROJECT[..], &["--sequential"]].concat());
     scene.wait_for("building");
     assert!(scene.has("docs/autoplan/plan.md"));
     run.interrupt();
